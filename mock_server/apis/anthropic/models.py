@@ -1,0 +1,68 @@
+"""What is known of each Claude model. No rule that depends on the model applies to a name that is not here."""
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+
+class Model(Struct, frozen=True):
+    """The defaults forbid nothing."""
+
+    max_tokens: int | None = None
+    prefill: bool | None = None
+    system_role: bool | None = None
+    temperature_with_top_p: bool = True
+    sampling: bool = True
+    manual_thinking: bool = True
+    adaptive_thinking: bool = True
+    forced_tools: bool = True
+    binds_thinking: bool = False
+
+
+_4_0 = Model(prefill=True, system_role=False, adaptive_thinking=False)
+_4_5 = replace(_4_0, max_tokens=64_000, temperature_with_top_p=False)
+_4_6 = Model(max_tokens=128_000, prefill=False, system_role=False)
+_4_7 = replace(_4_6, sampling=False, manual_thinking=False)
+_4_8 = replace(_4_7, system_role=True)
+_5_5 = replace(_4_8, forced_tools=False, binds_thinking=True)
+
+MODELS = {
+    "claude-sonnet-4-0": _4_0,
+    "claude-opus-4-0": _4_0,
+    "claude-opus-4-1": replace(_4_0, temperature_with_top_p=False),
+    "claude-haiku-4-5": _4_5,
+    "claude-sonnet-4-5": _4_5,
+    "claude-opus-4-5": replace(_4_5, temperature_with_top_p=True),
+    "claude-sonnet-4-6": replace(_4_6, temperature_with_top_p=False),
+    "claude-opus-4-6": _4_6,
+    "claude-mythos-preview": Model(prefill=False),
+    "claude-opus-4-7": _4_7,
+    "claude-opus-4-8": _4_8,
+    "claude-sonnet-5": _4_8,
+    "claude-opus-5": _4_8,
+    "claude-fable-5": _4_8,
+    "claude-mythos-5": _4_8,
+    "claude-fable-5-1": _5_5,
+    "claude-mythos-5-1": replace(_5_5, binds_thinking=False),
+    "claude-haiku-5-5": replace(_5_5, forced_tools=True),
+    "claude-sonnet-5-5": _5_5,
+    "claude-opus-5-5": _5_5,
+    "claude-sonnet-5-6": _4_8,
+    "claude-opus-5-6": _4_8,
+    "claude-fable-5-2": _4_8,
+    "claude-mythos-5-2": _4_8,
+}
+
+# A date, and what Bedrock and Vertex put around a name.
+_DECORATION = re.compile(r"^(\w+\.)?anthropic\.|([-@]\d{8})?(-v\d(:\d)?)?$")
+
+
+def facts(name: str) -> Model:
+    return _facts(name[:100])
+
+
+@lru_cache(maxsize=256)
+def _facts(name: str) -> Model:
+    return MODELS.get(_DECORATION.sub("", name), Model())

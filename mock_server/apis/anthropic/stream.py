@@ -1,0 +1,43 @@
+"""Slice a Messages response into its events."""
+
+import json
+
+from mock_server.sse import Event, pieces, words
+from mock_server.wire import Object, as_list, as_object, objects, without
+
+_KNOWN_AT_THE_END = ("stop_reason", "stop_sequence", "stop_details", "container")
+_ONLY_AT_THE_START = ("cache_creation", "service_tier", "inference_geo", "speed")
+
+
+def stream(response: Object, request: Object) -> list[Event]:
+    usage = as_object(response.get("usage"))
+    ending = {key: response[key] for key in _KNOWN_AT_THE_END if key in response}
+    start = {**response, **dict.fromkeys(ending), "content": [], "usage": {**usage, "output_tokens": 1}}
+    events: list[Event] = [{"type": "message_start", "message": start}]
+    for index, block in enumerate(objects(response.get("content"))):
+        opening, deltas = _slice(block)
+        events.append({"type": "content_block_start", "index": index, "content_block": opening})
+        if index == 0:
+            events.append({"type": "ping"})
+        events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
+        events.append({"type": "content_block_stop", "index": index})
+    events.append({"type": "message_delta", "delta": ending, "usage": without(usage, *_ONLY_AT_THE_START)})
+    events.append({"type": "message_stop"})
+    return events
+
+
+def _slice(block: Object) -> tuple[Object, list[Object]]:
+    """A block as it is opened, and the deltas that complete it."""
+    match block:
+        case {"type": "text", "text": str(text)}:
+            cited = [{"type": "citations_delta", "citation": one} for one in as_list(block.get("citations"))]
+            opening = {**block, "text": "", **({"citations": []} if cited else {})}
+            return opening, cited + [{"type": "text_delta", "text": word} for word in words(text)]
+        case {"type": "thinking", "thinking": str(text), "signature": signature}:
+            deltas = [{"type": "thinking_delta", "thinking": word} for word in words(text)]
+            signed = {"type": "signature_delta", "signature": signature}
+            return {**block, "thinking": "", "signature": ""}, [*deltas, signed]
+        case {"type": "tool_use" | "server_tool_use" | "mcp_tool_use", "input": dict(given)}:
+            parts = ["", *pieces(json.dumps(given, ensure_ascii=False) if given else "")]
+            return {**block, "input": {}}, [{"type": "input_json_delta", "partial_json": part} for part in parts]
+    return block, []

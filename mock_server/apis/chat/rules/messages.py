@@ -1,0 +1,197 @@
+"""Rules on the shape of messages, and on pairing each tool call with its result."""
+
+from collections.abc import Iterator
+
+from mock_server.apis.openai.findings import (
+    ARGUMENTS_AS_SERVED,
+    AS_JSON,
+    STRING_OR_PARTS,
+    empty_array,
+    missing,
+    not_among,
+    too_long,
+    wrong_type,
+)
+from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint
+from mock_server.conversation import Conversation, Part
+from mock_server.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rules
+from mock_server.wire import Object, Path, as_list, as_object, objects, show_path
+
+rules = Rules()
+
+_ROLES = ("system", "assistant", "user", "function", "tool", "developer")
+
+
+def _irregular(c: Conversation) -> list[tuple[Path, Object]]:
+    return [(at, message) for at, message in c.irregular if type(message) is dict] if c.irregular else []
+
+
+def _exchanges(c: Conversation) -> Iterator[tuple[list[Part], list[Part]]]:
+    """The calls of each message with the results that follow, unless one result plainly answers one call."""
+    calls: list[Part] = []
+    for turn in c.turns:
+        results = turn.results
+        if (calls or results) and not (len(calls) == len(results) == 1 and results[0].id == calls[0].id):
+            yield calls, results
+        calls = turn.calls
+    if calls:
+        yield calls, []
+
+
+def _unanswered(calls: list[Part], results: list[Part]) -> list[Part]:
+    answered = {result.id for result in results}
+    return [call for call in calls if call.id not in answered]
+
+
+def _about(at: Path, key: str, message: str, hint: str = "") -> Finding:
+    return Finding(at, message, f"messages.[{at[1]}].{key}", hint=hint)
+
+
+def _stray_hint(c: Conversation, result: Part, unanswered: list[Part]) -> str:
+    append = "`messages.append(reply.choices[0].message)`"
+    return stray_result_hint(c, result, unanswered, append=append, id_key="`tool_call_id=call.id`")
+
+
+@rules.reject("chat-unknown-role", THIN, "Use system, developer, user, assistant or tool.")
+def unknown_role(c: Conversation) -> Findings:
+    """A message has an unknown role, or none."""
+    for at, message in c.irregular:
+        if type(message) is not dict:
+            yield wrong_type(at, "an object", message, "Make every message a dict with a role.")
+        elif "role" not in message:
+            yield missing((*at, "role"), "Append the reply's message, `reply.choices[0].message`, and not the reply.")
+        elif message["role"] not in _ROLES:
+            yield not_among((*at, "role"), message["role"], _ROLES)
+
+
+@rules.reject("chat-content-wrong-type", STRONG, AS_JSON)
+def content_wrong_type(c: Conversation) -> Findings:
+    """A message's content is an object, a number or a boolean."""
+    for at, message in _irregular(c):
+        content = message.get("content")
+        if content is not None and not isinstance(content, str | list):
+            yield wrong_type((*at, "content"), STRING_OR_PARTS, content)
+
+
+@rules.reject("chat-content-part-without-type", STRONG, AS_JSON)
+def part_without_type(c: Conversation) -> Findings:
+    """A list of content holds something that is no typed part."""
+    for at, message in _irregular(c):
+        for j, part in enumerate(as_list(message.get("content"))):
+            if type(part) is not dict:
+                yield wrong_type((*at, "content", j), "an object", part)
+            elif "type" not in part:
+                yield missing((*at, "content", j, "type"))
+
+
+@rules.reject("chat-tool-calls-empty", THIN, "Leave `tool_calls` out when there are none.")
+def tool_calls_empty(c: Conversation) -> Findings:
+    """An assistant message has an empty list of tool calls."""
+    for at, message in _irregular(c):
+        if message.get("role") == "assistant" and message.get("tool_calls") == []:
+            yield empty_array((*at, "tool_calls"))
+
+
+@rules.reject("chat-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED)
+def arguments_not_string(c: Conversation) -> Findings:
+    """A tool call's arguments are no string."""
+    for call in c.calls if c.irregular else ():
+        if not isinstance(as_object(call.raw.get("function")).get("arguments", ""), str):
+            yield wrong_type((*call.at, "function", "arguments"), "a string", call.value)
+
+
+@rules.warn("chat-tool-call-id-length", DISPUTED, "Keep the id as it was served, or make yours shorter.")
+def id_length(c: Conversation) -> Findings:
+    """A tool call's id has more than 64 characters."""
+    for call in c.calls if c.irregular else ():
+        if len(call.id) > 64:
+            yield too_long((*call.at, "id"), call.id, 64)
+
+
+@rules.warn("chat-image-outside-user", DISPUTED, "Send the image in a user message, after the tool results.")
+def image_outside_user(c: Conversation) -> Findings:
+    """A message that is not the user's holds an image."""
+    for at, message in _irregular(c):
+        role = message.get("role")
+        if role != "user" and any(part.get("type") == "image_url" for part in objects(message.get("content"))):
+            yield Finding(
+                at,
+                f"Invalid '{show_path(at)}'. Image URLs are only allowed for messages with role 'user', but this "
+                f"message with role '{role}' contains an image URL.",
+            )
+
+
+@rules.reject("chat-tool-call-id-missing", THIN, "Give the result the id of its call: `tool_call_id=call.id`.")
+def id_missing(c: Conversation) -> Findings:
+    """A tool message has no `tool_call_id`."""
+    for at, message in _irregular(c):
+        if message.get("role") == "tool" and message.get("tool_call_id") is None:
+            why = "Missing parameter 'tool_call_id': messages with role 'tool' must have a 'tool_call_id'."
+            yield _about(at, "tool_call_id", why)
+
+
+@rules.reject("chat-tool-call-id-unknown", STRONG, "Give the result the id of its call.")
+def id_unknown(c: Conversation) -> Findings:
+    """A tool message answers none of the calls just before it."""
+    for calls, results in _exchanges(c) if c.results else ():
+        called = {call.id for call in calls}
+        for result in results if calls else ():
+            if result.id not in called:
+                why = (
+                    f"Invalid parameter: 'tool_call_id' of '{result.id}' not found in 'tool_calls' of previous message."
+                )
+                yield _about(result.at, "tool_call_id", why, _stray_hint(c, result, _unanswered(calls, results)))
+
+
+@rules.reject("chat-duplicate-tool-message", STRONG, "Send each result once.")
+def duplicate_result(c: Conversation) -> Findings:
+    """Two tool messages in a row answer the same call."""
+    for turn in c.turns:
+        if len(turn.results) > 1:
+            first: dict[str, Part] = {}
+            for result in turn.results:
+                if (earlier := first.setdefault(result.id, result)) is not result:
+                    places = f"in {show_path(earlier.at)} and {show_path(result.at)}"
+                    why = f"Invalid parameter: Duplicate value for 'tool_call_id' of '{result.id}', {places}."
+                    yield _about(result.at, "tool_call_id", why)
+
+
+@rules.reject("chat-tool-calls-unanswered", STRONG, f"{ANSWER_EVERY_CALL}, before any other message.")
+def calls_unanswered(c: Conversation) -> Findings:
+    """A tool call has no result among the tool messages directly after it."""
+    for calls, results in _exchanges(c) if c.calls else ():
+        if unanswered := _unanswered(calls, results):
+            yield Finding(
+                unanswered[0].at,
+                "An assistant message with 'tool_calls' must be followed by tool messages responding to each "
+                "'tool_call_id'. The following tool_call_ids did not have response messages: "
+                + ", ".join(call.id for call in unanswered),
+                "messages",
+            )
+
+
+@rules.reject("chat-tool-message-without-call", STRONG, "Append the assistant reply before its results.")
+def result_without_call(c: Conversation) -> Findings:
+    """Tool messages do not directly follow a message with tool calls."""
+    for calls, results in _exchanges(c) if c.results else ():
+        if not calls:  # The misspelling is the provider's.
+            why = "messages with role 'tool' must be a response to a preceeding message with 'tool_calls'."
+            yield _about(results[0].at, "role", f"Invalid parameter: {why}", _stray_hint(c, results[0], []))
+
+
+@rules.reject("chat-content-null", STRONG, "Send a string. For a tool that returns None, send `json.dumps(None)`.")
+def content_null(c: Conversation) -> Findings:
+    """A message has no content, and is no assistant message with a call, a refusal or audio."""
+    for at, message in _irregular(c):
+        role = message.get("role")
+        excused = role == "function" or (
+            role == "assistant"
+            and any(message.get(key) is not None for key in ("tool_calls", "function_call", "refusal", "audio"))
+        )
+        if message.get("content") is not None or excused:
+            continue
+        if role != "developer":
+            yield _about(at, "content", "Invalid value for 'content': expected a string, got null.")
+        else:
+            place = (*at, "content")
+            yield wrong_type(place, STRING_OR_PARTS, None) if "content" in message else missing(place)

@@ -1,0 +1,39 @@
+"""Slice a chat completion into its chunks."""
+
+from mock_server.sse import DONE, Event, pieces, words
+from mock_server.wire import Object, as_object, as_text, objects, without
+
+
+def stream(response: Object, request: Object) -> list[Event]:
+    with_usage = as_object(request.get("stream_options")).get("include_usage") is True
+    envelope = {**without(response, "choices", "usage"), "object": "chat.completion.chunk"}
+    if with_usage:
+        envelope["usage"] = None
+    events: list[Event] = []
+    for choice in objects(response.get("choices")):
+        index = choice.get("index", 0)
+        events += [
+            {**envelope, "choices": [{"index": index, "delta": delta, "logprobs": None, "finish_reason": None}]}
+            for delta in _deltas(as_object(choice.get("message")))
+        ]
+        events.append({**envelope, "choices": [{**without(choice, "message"), "delta": {}}]})
+    if with_usage:
+        events.append({**envelope, "choices": [], "usage": response.get("usage")})
+    return [*events, DONE]
+
+
+def _deltas(message: Object) -> list[Object]:
+    """Clients join every string that they get twice, so a role, an id or a name is sent once."""
+    texts = {key: text for key in ("content", "refusal") if isinstance(text := message.get(key), str)}
+    rest = {key: value for key, value in message.items() if value != [] and key != "tool_calls"}
+    deltas = [{**rest, **dict.fromkeys(texts, "")}]
+    deltas += [{key: word} for key, text in texts.items() for word in words(text)]
+    for index, call in enumerate(objects(message.get("tool_calls"))):
+        function = as_object(call.get("function"))
+        opening = {**call, "function": {**function, "arguments": ""}} if function else call
+        deltas.append({"tool_calls": [{"index": index, **opening}]})
+        deltas += [
+            {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
+            for piece in pieces(as_text(function.get("arguments")))
+        ]
+    return deltas

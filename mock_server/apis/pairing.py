@@ -1,0 +1,26 @@
+"""Why a tool result found no call, in the user's terms. The three APIs differ only in what a turn is called."""
+
+from collections.abc import Sequence
+
+from mock_server.conversation import Conversation, Part
+
+ANSWER_EVERY_CALL = "Send one result for every call in the reply, also for parallel calls and for tools that fail"
+
+
+def stray_result_hint(c: Conversation, result: Part, unanswered: Sequence[Part], *, append: str, id_key: str) -> str:
+    """`append` is the code that replays a turn, and `id_key` says where a result's id comes from."""
+    if any(call.id == result.id for call in c.calls):
+        return "This result is not directly after the turn that made its call. Send it there, once, and nowhere else."
+    served = c.context.memory.get(result.id)
+    if unanswered and not (served and any(call.id == result.id for call in served.calls)):
+        ids = ", ".join(call.id for call in unanswered)
+        return f"The id is wrong: expected {ids}. Copy it from the call: {id_key}."
+    if any(part is result for part in next(turn for turn in c.turns if turn.role != "system").parts):
+        return (
+            "The history starts after the call that this result answers. Send the whole history; "
+            "if you trim it, drop a call and its result together."
+        )
+    return (
+        f"Append the assistant reply before its results: {append}. "
+        "If you trim the history, drop a call and its result together."
+    )

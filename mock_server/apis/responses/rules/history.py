@@ -1,0 +1,149 @@
+"""Rules on stored state, and on pairing each function call with its output."""
+
+from itertools import pairwise
+
+from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint
+from mock_server.apis.responses.read import is_reference
+from mock_server.conversation import Conversation, Part
+from mock_server.rules import DISPUTED, STRONG, Finding, Findings, Rules
+from mock_server.wire import Object, Path, as_object, as_text, objects
+
+rules = Rules()
+
+_WHOLE_OUTPUT = "Replay the whole output, reasoning included: `input += response.output`."
+
+
+def _identified(c: Conversation) -> list[tuple[Path, Object, str]]:
+    """The place, item and id of each item that has one."""
+    held = len(c.context.held.items) if c.context.held else 0
+    return [
+        (("input", i - held) if i >= held else ("history", i), item, item["id"])
+        for i, item in enumerate(c.items)
+        if type(item) is dict and "id" in item and type(item["id"]) is str
+    ]
+
+
+def _unanswered(c: Conversation) -> list[Part]:
+    answered = {result.id for result in c.results}
+    return [call for call in c.calls if call.id not in answered and not _may_wait(c, call)]
+
+
+def _may_wait(c: Conversation, call: Part) -> bool:
+    declared = (tool for tool in objects(c.body.get("tools")) if tool.get("name") == call.name)
+    return call.raw.get("async") is True or any(tool.get("async") is True for tool in declared)
+
+
+def _no_output(call: Part) -> Finding:
+    return Finding(call.at, f"No tool output found for function call {call.id}.", "input")
+
+
+@rules.reject(
+    "responses-previous-response-not-found",
+    STRONG,
+    "That response was made with `store=False`, or deleted. Store it, or send the whole history as `input`.",
+    "previous_response_id",
+)
+def previous_not_found(c: Conversation) -> Findings:
+    """`previous_response_id` names a response of this server that is not stored."""
+    id = as_text(c.body["previous_response_id"])
+    if served := c.context.memory.get(id):
+        is_response = served.api == c.api and served.response.get("id") == id
+        if not (served.stored and is_response):
+            yield Finding(
+                ("previous_response_id",),
+                f"Previous response with id '{id}' not found.",
+                "previous_response_id",
+                "previous_response_not_found",
+                "" if is_response else "That is not the id of a response. Pass `response.id`.",
+            )
+
+
+@rules.reject(
+    "responses-item-not-found",
+    STRONG,
+    "With `store=False`, pass items back whole, and reasoning with its `encrypted_content`.",
+    status=404,
+)
+def item_not_found(c: Conversation) -> Findings:
+    """An item is only named, and this server served it with `store: false`."""
+    for at, item in c.irregular:
+        item = as_object(item)
+        if is_reference(item) or (item.get("type") == "reasoning" and not item.get("encrypted_content")):
+            served = c.context.memory.get(as_text(item.get("id")))
+            if served and not served.stored:
+                yield Finding(
+                    at,
+                    f"Item with id '{item['id']}' not found. Items are not persisted when `store` is set to false. "
+                    "Try again with `store` set to true, or remove this item from your input.",
+                    "input",
+                )
+
+
+@rules.reject("responses-duplicate-item-id", STRONG, "Append each item once.")
+def duplicate_item(c: Conversation) -> Findings:
+    """Two items share an id, also where the server already holds one of them."""
+    first: dict[str, Path] = {}
+    for at, _, id in _identified(c) if len(c.items) > 1 else ():
+        if id and first.setdefault(id, at) is not at and at[0] == "input":
+            hint = "The server already holds that item: send only what is new." if first[id][0] == "history" else ""
+            message = f"Duplicate item found with id {id}. Remove duplicate items from your input and try again."
+            yield Finding(at, message, "input", hint=hint)
+
+
+@rules.reject("responses-item-without-reasoning", STRONG, _WHOLE_OUTPUT)
+def item_without_reasoning(c: Conversation) -> Findings:
+    """A stored item of this server comes back with its id, but without the reasoning item before it."""
+    items = _identified(c) if c.context.memory and len(c.items) > 1 and c.body.get("store") is not False else []
+    present = {id for _, _, id in items}
+    for at, _, id in items:
+        served = c.context.memory.get(id)
+        for before, item in pairwise(served.output) if served and served.stored else ():
+            if item.get("id") == id and before.get("type") == "reasoning" and before.get("id") not in present:
+                if item.get("type") in ("function_call", "message"):
+                    without = f"without its required 'reasoning' item: '{before.get('id')}'"
+                    yield Finding(at, f"Item '{id}' of type '{item['type']}' was provided {without}.", "input")
+
+
+@rules.warn("responses-reasoning-without-following-item", DISPUTED, _WHOLE_OUTPUT)
+def reasoning_without_following(c: Conversation) -> Findings:
+    """A stored reasoning item of this server comes back without the item that followed it."""
+    present = {id for _, _, id in _identified(c)} if c.thoughts else set()
+    for thought in c.thoughts:
+        served = c.context.memory.get(thought.id)
+        for item, after in pairwise(served.output) if served and served.stored else ():
+            if item.get("id") == thought.id and "id" in after and as_text(after["id"]) not in present:
+                message = f"Item '{thought.id}' of type 'reasoning' was provided without its required following item."
+                yield Finding(thought.at, message, "input")
+
+
+@rules.reject("responses-output-without-call", STRONG, "Append the reply's output before the results.")
+def output_without_call(c: Conversation) -> Findings:
+    """A function's output answers no call, in the request or in the history that this server holds."""
+    if not c.results or c.partial:
+        return
+    called = {call.id for call in c.calls}
+    strays = [result for result in c.results if result.id and result.id not in called and result.at[0] == "input"]
+    others = (part.raw for turn in c.turns for part in turn.parts if part.kind == "other")
+    called_otherwise = {as_text(item.get("call_id")) for item in others} if strays else ()
+    for result in strays:
+        if result.id not in called_otherwise:
+            append = "`input += response.output`, or pass `previous_response_id=response.id`"
+            id_key = "`call_id=item.call_id`, and not `item.id`"
+            hint = stray_result_hint(c, result, _unanswered(c), append=append, id_key=id_key)
+            message = f"No tool call found for function call output with call_id {result.id}."
+            yield Finding(result.at, message, "input", hint=hint)
+
+
+@rules.reject("responses-call-without-output", STRONG, f"{ANSWER_EVERY_CALL}.")
+def call_without_output(c: Conversation) -> Findings:
+    """A function call in the input has no output."""
+    if c.calls and not any(is_reference(as_object(item)) and c.partial for _, item in c.irregular):
+        yield from (_no_output(call) for call in _unanswered(c) if call.at[0] == "input")
+
+
+@rules.reject(
+    "responses-chained-call-without-output", STRONG, f"{ANSWER_EVERY_CALL}.", "previous_response_id conversation"
+)
+def chained_call_without_output(c: Conversation) -> Findings:
+    """A function call in the history that this server holds has no output."""
+    yield from (_no_output(call) for call in _unanswered(c) if call.at[0] == "history")

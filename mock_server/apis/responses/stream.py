@@ -1,0 +1,72 @@
+"""Slice a Responses response into its events. The last event holds the whole of it, so folding is a look-up."""
+
+from mock_server.sse import Event, pieces, words
+from mock_server.wire import Object, as_list, as_text, objects
+
+_LAST = ("response.completed", "response.incomplete", "response.failed")
+
+
+def ends_stream(event: Event) -> bool:
+    return isinstance(event, dict) and event.get("type") in _LAST
+
+
+def fold(events: list[Event]) -> Object | None:
+    responses = objects([event.get("response") for event in objects(events) if ends_stream(event)])
+    return responses[-1] if responses else None
+
+
+def stream(response: Object, request: Object) -> list[Event]:
+    begun: Object = {**response, "status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    events: list[Object] = [{"type": f"response.{stage}", "response": begun} for stage in ("created", "in_progress")]
+    for index, item in enumerate(objects(response.get("output"))):
+        opening, inner = _slice(item, {"item_id": item.get("id"), "output_index": index})
+        events.append({"type": "response.output_item.added", "output_index": index, "item": opening})
+        events += inner
+        events.append({"type": "response.output_item.done", "output_index": index, "item": item})
+    last = f"response.{response.get('status')}"
+    events.append({"type": last if last in _LAST else "response.completed", "response": response})
+    for number, event in enumerate(events):
+        event["sequence_number"] = number
+    return list(events)
+
+
+def _slice(item: Object, place: Object) -> tuple[Object, list[Object]]:
+    """An item as it is added, and the events that complete it."""
+    events: list[Object] = []
+    match item:
+        case {"type": "function_call", "arguments": str(text)}:
+            events = _spell("function_call_arguments", "arguments", text, pieces(text), place)
+            return {**item, "status": "in_progress", "arguments": ""}, events
+        case {"type": "message", "content": list(parts)}:
+            for n, part in enumerate(objects(parts)):
+                events += _part("content_part", part, {**place, "content_index": n})
+            return {**item, "status": "in_progress", "content": []}, events
+        case {"type": "reasoning", "summary": list(parts)}:
+            for n, part in enumerate(objects(parts)):
+                events += _part("reasoning_summary_part", part, {**place, "summary_index": n})
+            return {**item, "summary": []}, events
+    return item, events
+
+
+def _part(name: str, part: Object, place: Object) -> list[Object]:
+    opening, events = part, []
+    key = "refusal" if part.get("type") == "refusal" else "text"
+    text = as_text(part.get(key))
+    match part.get("type"):
+        case "output_text":
+            opening = {**part, "text": "", "annotations": []}
+            events = _spell("output_text", key, text, words(text), {**place, "logprobs": []})
+            events[-1:-1] = [
+                {"type": "response.output_text.annotation.added", **place, "annotation_index": n, "annotation": one}
+                for n, one in enumerate(as_list(part.get("annotations")))
+            ]
+        case "refusal" | "summary_text":
+            opening = {**part, key: ""}
+            events = _spell("refusal" if key == "refusal" else "reasoning_summary_text", key, text, words(text), place)
+    added = {"type": f"response.{name}.added", **place, "part": opening}
+    return [added, *events, {"type": f"response.{name}.done", **place, "part": part}]
+
+
+def _spell(name: str, key: str, text: str, deltas: list[str], place: Object) -> list[Object]:
+    each = {"type": f"response.{name}.delta", **place}
+    return [*[{**each, "delta": delta} for delta in deltas], {"type": f"response.{name}.done", **place, key: text}]

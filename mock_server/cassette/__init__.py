@@ -1,0 +1,1 @@
+"""The cassette format: loading, choosing a reply, comparing requests, scrubbing and saving."""

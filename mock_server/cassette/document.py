@@ -1,0 +1,230 @@
+"""YAML as looptape reads it: JSON's scalars, no repeated keys, bounded size, and a line for every complaint."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path as File
+from typing import Any, NoReturn
+
+import yaml
+from msgspec import Struct
+
+from mock_server.wire import Path, show_path
+from mock_server.wording import clip, printable
+
+MAX_BYTES = 64 * 2**20
+MAX_NESTING = 160
+MAX_ALIASED = 16 * 2**20
+"""How much all aliases may expand to, in characters. Each value counts eight more."""
+
+SIDE_FILE = "<looptape-file "
+
+_LOCATED_DEPTH = 6
+_WORDS = {
+    spelling: value
+    for word, value in (("null", None), ("true", True), ("false", False))
+    for spelling in (word, word.title(), word.upper())
+} | {"": None, "~": None}
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99}|(?=\.[0-9]))(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
+_NO_KEY = object()
+
+
+class CassetteError(ValueError):
+    """A cassette that cannot be used. The message gives the file, the line and what to do."""
+
+
+class MissingCassette(CassetteError, FileNotFoundError):
+    pass
+
+
+class Document(Struct):
+    value: Any
+    name: str = "replies"
+    file: File | None = None
+    lines: dict[Path, int] = {}
+    typed: dict[Path, str] = {}
+    """Numbers and booleans as they were typed, for the keys that want text."""
+    single: bool = False
+    """Whether it is one reply given in code, which its name locates well enough."""
+    refers: bool = False
+    """Whether some text refers to a side file."""
+
+    def place(self, at: Path) -> str:
+        for depth in range(len(at), -1, -1):
+            if line := self.lines.get(at[:depth]):
+                return f"{self.name}:{line}"
+        if self.single or self.file:
+            return self.name
+        return show_path(at if at and isinstance(at[0], str) else (self.name, *at))
+
+    def fail(self, at: Path, message: str) -> NoReturn:
+        raise CassetteError(printable(f"{self.place(at)}: {message}".strip()))
+
+
+def read_bytes(file: File) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise MissingCassette(f"there is no cassette at {file.absolute()}") from None
+    except OSError as error:
+        raise CassetteError(f"{file}: cannot be read: {error.strerror}") from None
+
+
+def read_document(file: File) -> Document:
+    return parse_document(read_bytes(file), str(file), file)
+
+
+def parse_document(data: bytes, name: str, file: File | None = None) -> Document:
+    document = Document(None, name, file)
+    if len(data) > MAX_BYTES:
+        document.fail((), f"a cassette may have at most {MAX_BYTES // 2**20} MiB. Split it.")
+    try:
+        document.value = _Builder(document).build(yaml.parse(data, yaml.CSafeLoader))
+    except yaml.MarkedYAMLError as error:
+        raise CassetteError(_explain(error, data, name)) from None
+    except yaml.reader.ReaderError as error:
+        line = data.count(b"\n", 0, error.position) + 1
+        raise CassetteError(f"{name}:{line}: {error.reason}. Save the file as UTF-8 text.") from None
+    return document
+
+
+def _explain(error: yaml.MarkedYAMLError, data: bytes, name: str) -> str:
+    unclosed = error.context_mark if "end of stream" in str(error.problem) or "flow" in str(error.context) else None
+    mark = unclosed or error.problem_mark
+    line = mark.line if mark else 0
+    text = b"".join(data.splitlines()[line : line + 1]).replace(b"\0", b"")
+    if b"\t" in text[: len(text) - len(text.lstrip(b" \t-"))]:
+        advice = "Indent with spaces: YAML allows no tabs there."
+    elif unclosed:
+        advice = "Close the quote or bracket, or put the whole text in quotes."
+    else:
+        advice = "Check the indentation, and put text in quotes if it has `: ` or starts with a symbol."
+    return f"{name}:{line + 1}: not valid YAML: {error.problem}. {advice}"
+
+
+def scalar(text: str) -> Any:
+    """The value of text that stands without quotes."""
+    if text in _WORDS:
+        return _WORDS[text]
+    if number := _NUMBER.fullmatch(text):
+        return float(text) if number[2] or number[3] else int(text)
+    return text
+
+
+class _Open(Struct):
+    """A list or mapping whose end has not been read yet."""
+
+    value: Any
+    at: Path
+    anchor: str | None
+    weight_before: int
+    key: Any = _NO_KEY
+    depth: int = 0
+    """Of the deepest value in it, aliases expanded."""
+
+
+class _Builder:
+    """Builds values from parser events with no recursion, so that the limits hold before anything is expanded."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._stack = [_Open([], (), None, 0)]
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._weight = self._aliased = 0
+
+    def build(self, events: Iterator[Any]) -> Any:
+        for event in events:
+            kind = type(event)
+            if kind is yaml.ScalarEvent:
+                self._scalar(event)
+            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                self._check_depth(event, 1)
+                value: Any = {} if kind is yaml.MappingStartEvent else []
+                self._stack.append(_Open(value, self._locate(event), event.anchor, self._weight))
+                self._weight += 8
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                self._close(event)
+            elif kind is yaml.AliasEvent:
+                self._alias(event)
+        return next((root for root in self._stack[0].value if root is not None), None)
+
+    def _fail(self, event: Any, message: str) -> NoReturn:
+        raise CassetteError(f"{self._document.name}:{event.start_mark.line + 1}: {message}")
+
+    def _check_depth(self, event: Any, more: int) -> None:
+        if len(self._stack) - 1 + more > MAX_NESTING:
+            self._fail(event, f"values are nested deeper than {MAX_NESTING} levels.")
+
+    def _locate(self, event: Any) -> Path:
+        """Where the value that starts with this event goes."""
+        parent = self._stack[-1]
+        if len(self._stack) == 1:
+            if any(root is not None for root in parent.value) and getattr(event, "value", None) != "":
+                self._fail(event, "a cassette is one YAML document. Remove the `---` before this line.")
+            at: Path = ()
+        elif type(parent.value) is list:
+            at = (*parent.at, len(parent.value))
+        elif parent.key is _NO_KEY:
+            self._fail(event, "a key must be text. If this is text with braces or brackets, put it in quotes.")
+        else:
+            at = (*parent.at, parent.key)
+        if len(at) <= _LOCATED_DEPTH:
+            self._document.lines.setdefault(at, event.start_mark.line + 1)
+        return at
+
+    def _scalar(self, event: Any) -> None:
+        parent, text = self._stack[-1], event.value
+        self._weight += len(text) + 8
+        if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
+            self._fail(event, f"the tag {clip(event.tag)} is not supported. If this is text, put it in quotes.")
+        if parent.key is _NO_KEY and type(parent.value) is dict:
+            if text in parent.value:
+                self._fail(event, f"the key {clip(text)!r} is repeated. Remove one, or start a new reply with `- `.")
+            parent.key = text
+            if len(parent.at) < _LOCATED_DEPTH:
+                self._document.lines[(*parent.at, text)] = event.start_mark.line + 1
+            return
+        value, at = text if event.style or event.tag else scalar(text), self._locate(event)
+        if value is not text and value is not None and len(at) <= _LOCATED_DEPTH:
+            self._document.typed[at] = text
+        if SIDE_FILE in text:
+            self._document.refers = True
+        if event.anchor:
+            self._anchors[event.anchor] = value, len(text) + 8, 0
+        self._add(value, 0)
+
+    def _close(self, event: Any) -> None:
+        done = self._stack.pop()
+        if type(done.value) is dict and isinstance(merged := done.value.get("<<"), dict | list):
+            del done.value["<<"]
+            for other in merged if isinstance(merged, list) else [merged]:
+                if not isinstance(other, dict):
+                    self._fail(event, "`<<` merges mappings only.")
+                done.value = other | done.value
+        if done.anchor:
+            self._anchors[done.anchor] = done.value, self._weight - done.weight_before, done.depth + 1
+        self._add(done.value, done.depth + 1)
+
+    def _alias(self, event: Any) -> None:
+        if event.anchor not in self._anchors:
+            self._fail(event, f"no anchor &{clip(event.anchor)} ends before this. If this is text, put it in quotes.")
+        value, weight, depth = self._anchors[event.anchor]
+        self._weight += weight
+        self._aliased += weight
+        if self._aliased > MAX_ALIASED:
+            self._fail(event, f"aliases expand to more than {MAX_ALIASED // 2**20} MiB. Use `times` to repeat a reply.")
+        self._check_depth(event, depth)
+        self._locate(event)
+        self._add(value, depth)
+
+    def _add(self, value: Any, depth: int) -> None:
+        parent = self._stack[-1]
+        if depth > parent.depth:
+            parent.depth = depth
+        if type(parent.value) is list:
+            parent.value.append(value)
+        else:
+            parent.value[parent.key] = value
+            parent.key = _NO_KEY

@@ -1,0 +1,115 @@
+"""Read a whole cassette."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path as File
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mock_server.cassette.document import Document, read_document
+from mock_server.cassette.exchanges import Exchange, read_exchange
+from mock_server.cassette.ignore import Ignore, read_ignore
+from mock_server.cassette.node import Node
+from mock_server.cassette.recorded import RecordingReader
+from mock_server.cassette.replies import read_reply
+from mock_server.cassette.side_files import with_side_files
+from mock_server.reply import Reply
+from mock_server.wire import Object
+
+VERSION = 1
+PLAY_MODES = ("once", "repeat", "per-conversation")
+MATCH_MODES = ("request", "order")
+SETTINGS = ("play", "match", "ignore", "redact")
+KEYS = ("looptape", *SETTINGS, "replies", "exchanges")
+
+Source = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
+"""A path, or a list or mapping shaped like the YAML."""
+
+
+class Cassette(Struct, frozen=True):
+    replies: tuple[Reply, ...] = ()
+    exchanges: tuple[Exchange, ...] = ()
+    play: str | None = None
+    match: str | None = None
+    ignore: tuple[Ignore, ...] = ()
+    redact: tuple[re.Pattern[str], ...] = ()
+    settings: Object = {}
+    """The four above as they were written, for a new recording to keep."""
+    name: str = ""
+
+    @property
+    def is_recording(self) -> bool:
+        """Whether the recorder wrote it, and can write it again."""
+        return bool(self.exchanges) or any(reply.asked for reply in self.replies)
+
+    def extended(self, more: "Cassette") -> "Cassette":
+        return Cassette(
+            self.replies + more.replies,
+            self.exchanges + more.exchanges,
+            more.play or self.play,
+            more.match or self.match,
+            self.ignore + more.ignore,
+            self.redact + more.redact,
+            self.settings | more.settings,
+            self.name or more.name,
+        )
+
+
+def load(source: "Source | Cassette") -> Cassette:
+    if isinstance(source, Cassette):
+        return source
+    return from_document(read_document(File(source)) if isinstance(source, str | os.PathLike) else Document(source))
+
+
+def from_document(document: Document) -> Cassette:
+    root = Node(document, (), with_side_files(document))
+    if root.value is None:
+        root.fail("the cassette is empty. Write `replies:` and a list, such as `- text: Hello`.")
+    if isinstance(root.value, list | tuple):
+        fields = {"replies": root}
+    else:
+        if isinstance(root.value, Mapping):
+            _check_format(root)
+        fields = root.fields(KEYS, ("replies",), "A cassette is `replies:` and a list.")
+    if not isinstance(fields["replies"].value, list | tuple):
+        fields["replies"].expected("a list of replies", "Start each with `- `.")
+
+    recording, replies = RecordingReader(), []
+    for node in fields["replies"].members():
+        reply = read_reply(node)
+        if "request" in reply.source or "recorded" in reply.source:
+            reply = recording.read(node, reply)
+        replies.append(reply)
+    return replace(
+        read_settings(fields),
+        replies=tuple(replies),
+        exchanges=tuple(map(read_exchange, fields["exchanges"].members() if "exchanges" in fields else ())),
+        name=document.name if document.file else "",
+    )
+
+
+def read_settings(fields: dict[str, Node]) -> Cassette:
+    return Cassette(
+        play=fields["play"].choice(PLAY_MODES) if "play" in fields else None,
+        match=fields["match"].choice(MATCH_MODES) if "match" in fields else None,
+        ignore=tuple(map(read_ignore, fields["ignore"].members())) if "ignore" in fields else (),
+        redact=tuple(one.regex() for one in fields["redact"].members()) if "redact" in fields else (),
+        settings={key: fields[key].value for key in SETTINGS if key in fields},
+    )
+
+
+def options(**given: Any) -> Cassette:
+    """Settings that were given in code, checked like those in a file."""
+    given = {key: value for key, value in given.items() if value}
+    return replace(read_settings(Node(Document(given, "option"), (), given).fields(SETTINGS)), settings={})
+
+
+def _check_format(root: Node) -> None:
+    if "interactions" in root.value:
+        root.fail("this is a vcrpy cassette. Convert it with `looptape import`.")
+    if (version := root.value.get("looptape", VERSION)) != VERSION:
+        message = f"this looptape reads format {VERSION}, and the cassette says {version!r}. Upgrade looptape."
+        root.document.fail(("looptape",), message)

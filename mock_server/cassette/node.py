@@ -1,0 +1,88 @@
+"""A value in a cassette that knows where it stands, so that a wrong one can say so."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Collection, Mapping
+from typing import Any, NoReturn
+
+from msgspec import Struct
+
+from mock_server.cassette.document import Document
+from mock_server.wire import Object, Path, copy
+from mock_server.wording import clip, suggest
+
+
+class Node(Struct, frozen=True):
+    document: Document
+    at: Path
+    value: Any
+
+    def fail(self, message: str) -> NoReturn:
+        self.document.fail(self.at, message)
+
+    def expected(self, what: str, advice: str = "") -> NoReturn:
+        name = next((f"`{step}`" for step in reversed(self.at) if isinstance(step, str) and step != "replies"), "this")
+        found = "nothing" if self.value is None else clip(repr(self.value), 50)
+        self.fail(f"{name} must be {what}, but is {found}. {advice}")
+
+    def fields(self, known: Collection[str], required: Collection[str] = (), advice: str = "") -> dict[str, Node]:
+        if not isinstance(self.value, Mapping):
+            self.expected("a mapping", advice)
+        fields = {key: Node(self.document, (*self.at, key), value) for key, value in self.value.items()}
+        for key, field in fields.items():
+            if key not in known:
+                field.fail(f"unknown key {clip(str(key))!r}. {suggest(str(key), known)} {advice * (' ' in str(key))}")
+        for key in required:
+            if key not in fields:
+                self.fail(f"`{key}` is missing. {advice}")
+        return fields
+
+    def members(self) -> list[Node]:
+        """The members of a list. Anything else is a list of one."""
+        if not isinstance(self.value, list | tuple):
+            return [self]
+        return [Node(self.document, (*self.at, n), member) for n, member in enumerate(self.value)]
+
+    def text(self) -> str:
+        if self.at in self.document.typed:
+            return self.document.typed[self.at]
+        if not isinstance(self.value, str):
+            self.expected("text", "Put it in quotes.")
+        return str(self.json())
+
+    def choice(self, choices: Collection[str]) -> str:
+        if (text := self.text()) not in choices:
+            self.fail(f"unknown value {clip(text)!r}. {suggest(text, choices)}")
+        return text
+
+    def whole(self, least: int = 0, most: int = 10**12, advice: str = "") -> int:
+        if type(self.value) is not int or not least <= self.value <= most:
+            limits = f" from {least} to {most}" if most < 10**12 else f", {least} or more" if least >= 0 else ""
+            self.expected(f"a whole number{limits}", advice)
+        return self.value
+
+    def number(self, *, positive: bool = False) -> float:
+        value = self.value
+        if type(value) not in (int, float) or not 0 <= value <= 10**9 or (positive and not value) or math.isnan(value):
+            self.expected("a number above 0" if positive else "a number, 0 or more")
+        return float(value)
+
+    def regex(self) -> re.Pattern[str]:
+        try:
+            return re.compile(self.text())
+        except (re.error, RecursionError, OverflowError) as error:
+            self.fail(f"not a valid regex: {error}.")
+
+    def json(self) -> Any:
+        """The value as plain JSON, whatever Python types it was given in."""
+        try:
+            return copy(self.value)
+        except (TypeError, ValueError, RecursionError) as error:
+            self.fail(f"this cannot be sent as JSON: {error}.")
+
+    def object(self) -> Object:
+        if not isinstance(self.value, Mapping):
+            self.expected("a mapping")
+        return dict(self.json())

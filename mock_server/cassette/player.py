@@ -1,0 +1,169 @@
+"""Choose the reply for a call."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from mock_server.cassette.comparison import Comparison, Fingerprint, asked_in
+from mock_server.cassette.conditions import misfit
+from mock_server.cassette.difference import request_changed, shared_length
+from mock_server.cassette.load import Cassette
+from mock_server.cassette.passes import Conversations, Pass
+from mock_server.cassette.secrets import Scrubber
+from mock_server.conversation import Conversation, Part
+from mock_server.problem import Problem, Unanswerable, own_problem
+from mock_server.reply import Asked, Reply
+from mock_server.wording import count
+
+
+class Cue(Struct, frozen=True):
+    """A reply that a call could take."""
+
+    position: int
+    reply: Reply
+    of: Pass
+    matched: bool = False
+    """Whether the call equals the reply's recorded request."""
+
+
+class Player:
+    def __init__(self, cassette: Cassette, scrubber: Scrubber) -> None:
+        self.cassette = cassette
+        self.scrubber = scrubber
+        self.comparison = Comparison(cassette.ignore, scrubber)
+        self.taken: defaultdict[int, int] = defaultdict(int)
+        """How often each reply has been served, over all passes."""
+        self._pass = Pass()
+        self._conversations = Conversations()
+        self._index: dict[Fingerprint, list[int]] | None = None
+        self._prints: dict[int, Fingerprint] = {}
+        self._scripted: list[int] = []
+
+    def extend(self, more: Cassette) -> None:
+        self.cassette = self.cassette.extended(more)
+        self.scrubber.add(more.redact)
+        self.comparison = Comparison(self.cassette.ignore, self.scrubber)
+        self._index = None
+
+    @property
+    def by_request(self) -> bool:
+        return self.cassette.match != "order" and bool(self._indexed())
+
+    def find(self, c: Conversation) -> Cue | None:
+        """Uses nothing up."""
+        play = self.cassette.play
+        current = self._conversations.resume(c) if play == "per-conversation" else self._pass
+        sent = self.comparison.fingerprint(asked_in(c)) if self.by_request else None
+        cue = self._first(current, c, sent)
+        if cue is None and (play == "repeat" or (play == "per-conversation" and sent)):
+            cue = self._first(Pass(), c, sent)
+        return cue
+
+    def nearest(self, asked: Asked, *, unused: bool) -> Cue | None:
+        """The recording whose request is most like this one. An unused one comes before a used one."""
+        sent = self.comparison.fingerprint(asked)
+
+        def distance(position: int) -> tuple[bool, int, int]:
+            recorded = self._prints[position]
+            apart = sum(a != b for a, b in zip(recorded, sent, strict=False)) + 2 * abs(len(recorded) - len(sent))
+            return self._used_up(self._pass, position), apart, -shared_length(recorded[1:], sent[1:])
+
+        self._indexed()
+        position = min(self._prints, key=distance, default=None)
+        if position is None or (unused and self._used_up(self._pass, position)):
+            return None
+        return Cue(position, self.cassette.replies[position], self._pass)
+
+    def take(self, cue: Cue) -> int:
+        """Use a reply up once. Returns how often it had been served before."""
+        cue.of.used[cue.position] = cue.of.used.get(cue.position, 0) + 1
+        if self.cassette.play != "per-conversation":
+            self._pass = cue.of
+        self.taken[cue.position] += 1
+        return self.taken[cue.position] - 1
+
+    def served(self, cue: Cue, c: Conversation, parts: list[Part] | None) -> None:
+        """Note what a taken reply came to: these parts, or None if it failed."""
+        if self.cassette.play == "per-conversation":
+            self._conversations.suspend(cue.of, c, parts)
+
+    def unused(self) -> list[Reply]:
+        replies = enumerate(self.cassette.replies)
+        return [reply for position, reply in replies if self.taken[position] < reply.times < math.inf]
+
+    def unused_problem(self) -> Problem | None:
+        if not (unused := self.unused()):
+            return None
+        lines = [f"  {reply.place}: {reply.summary()}" for reply in unused[:5]] + ["  and more"] * (len(unused) > 5)
+        return own_problem(
+            "unused-replies",
+            "\n".join([f"the code stopped with {count(len(unused), 'reply', 'replies')} not used up:", *lines]),
+            "If the loop should go on, send the tool results and call again. If it is right to stop, remove the reply, "
+            "or give it `times: forever` so that it may go unused.",
+        )
+
+    def miss(self, c: Conversation) -> Unanswerable:
+        """Why `find` found nothing."""
+        replies, asked = self.cassette.replies, asked_in(c)
+        if not replies and not self.cassette.name:
+            hint = 'Mark the test with `@pytest.mark.cassette("name.yaml")`, or add a reply with `tape.reply(...)`.'
+            return Unanswerable("no-cassette", "there is no cassette to answer this call", hint)
+        cue = self.nearest(asked, unused=self.cassette.play in (None, "once")) if self.by_request else None
+        if cue and cue.reply.asked and self.comparison.fingerprint(asked) not in self._indexed():
+            recorded, view = cue.reply.asked, self.comparison.view
+            if recorded.api == asked.api:
+                return request_changed(view(recorded), view(asked), cue.reply.place)
+            message = f"this call is to {asked.api}, and the nearest recording, {cue.reply.place}, to {recorded.api}"
+            return Unanswerable("request-changed", message, "With `match: order`, a recording plays on any API.")
+        left = [
+            reply for position, reply in enumerate(replies) if reply.when and not self._used_up(self._pass, position)
+        ]
+        if left:
+            lines = [f"  {reply.place}: `when` {misfit(reply.when, c) or 'fits, but too early'}" for reply in left[:5]]
+            message = "\n".join(["no reply that is left fits this call:", *lines])
+            return Unanswerable("no-reply-left", message, "Change the `when`, or add a reply for this call.")
+        return Unanswerable(
+            "no-reply-left",
+            f"no reply is left for this call: the cassette has only {count(len(replies), 'reply', 'replies')}",
+            "If the loop should have ended, check how it handles the last reply's stop reason. If the call is right, "
+            + ("record it with `--tape-record=changed`." if self.by_request else "add a reply for it."),
+        )
+
+    def _used_up(self, current: Pass, position: int) -> bool:
+        return current.used.get(position, 0) >= self.cassette.replies[position].times
+
+    def _first(self, current: Pass, c: Conversation, sent: Fingerprint | None) -> Cue | None:
+        replies = self.cassette.replies
+        while current.start < len(replies) and self._used_up(current, current.start):
+            current.start += 1
+        candidates: Iterable[int] = range(current.start, len(replies))
+        if sent is not None:
+            candidates = sorted([*self._indexed().get(sent, ()), *self._scripted_due(current)])
+        for position in candidates:
+            reply = replies[position]
+            if not self._used_up(current, position) and not (reply.when and misfit(reply.when, c)):
+                return Cue(position, reply, current, matched=sent is not None and reply.asked is not None)
+        return None
+
+    def _scripted_due(self, current: Pass) -> Iterator[int]:
+        """Among recordings, a scripted reply waits for its `when`, or else for the recordings before it."""
+        waiting = next((at for at in self._prints if not self._used_up(current, at)), math.inf) if self._scripted else 0
+        return (at for at in self._scripted if at < waiting or self.cassette.replies[at].when)
+
+    def _indexed(self) -> dict[Fingerprint, list[int]]:
+        """Positions by request. An error or a fault that is spliced in belongs to the request of the next recording."""
+        if self._index is None:
+            self._index, self._prints, self._scripted = {}, {}, []
+            known: dict[int, bytes] = {}
+            spliced: list[int] = []
+            for position, reply in enumerate(self.cassette.replies):
+                if reply.asked:
+                    self._prints[position] = self.comparison.fingerprint(reply.asked, known)
+                    self._index.setdefault(self._prints[position], []).extend([*spliced, position])
+                    spliced = []
+                else:
+                    (spliced if (reply.error or reply.fault) and not reply.when else self._scripted).append(position)
+            self._scripted += spliced
+        return self._index

@@ -1,0 +1,134 @@
+"""Read the keys of one reply."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import cast, get_args
+
+from mock_server.apis import APIS
+from mock_server.cassette.node import Node
+from mock_server.conversation import Kind, Part
+from mock_server.reply import ApiError, Condition, Fault, FaultKind, Reply, Usage
+
+PART_KEYS = ("thinking", "text", "json", "refusal", "tool_use")
+"""In the order in which a reply says them."""
+KEYS = (
+    *PART_KEYS,
+    *"content stop_reason usage error fault delay pace times when expect request recorded".split(),
+)
+SUBJECTS = ("user", "system", "tool_result", "model", "api", "tools")
+STOP_REASONS = (
+    *("end_turn", "tool_use", "max_tokens", "stop_sequence", "pause_turn", "refusal"),
+    *("model_context_window_exceeded", "schema_enforcement_failed", "compaction", "server_timeout"),
+)
+FAULTS: tuple[FaultKind, ...] = get_args(FaultKind)
+
+_SAYS_SOMETHING = {*PART_KEYS, "content", "stop_reason", "error", "fault", "recorded"}
+_CALL_SHAPE = "A call is `{name: ..., input: {...}}`."
+
+
+def read_reply(node: Node) -> Reply:
+    place = node.document.place(node.at)
+    if callable(node.value):
+        return Reply(make=node.value, place=place)
+    if isinstance(node.value, str) or node.at in node.document.typed:
+        return Reply((Part("text", node.text()),), source={"text": node.text()}, place=place)
+    fields = node.fields(KEYS, advice="A reply is text in quotes, or a mapping such as `text: ...`.")
+    make = fields.pop("content").value if "content" in fields and callable(fields["content"].value) else None
+    if not make and _SAYS_SOMETHING.isdisjoint(fields):
+        node.fail("this reply says nothing. Give it `text`, `tool_use`, `json`, `refusal`, `error` or `fault`.")
+    for key in ("content", "error"):
+        if key in fields and (other := next((one for one in PART_KEYS if one in fields), None)):
+            advice = "Move it into the list." if key == "content" else "Make them two replies."
+            fields[other].fail(f"`{other}` cannot stand beside `{key}`. {advice}")
+    usage = fields["usage"].fields(Usage.__struct_fields__) if "usage" in fields else {}
+    return Reply(
+        parts=tuple(_content(fields["content"]) if "content" in fields else _parts(fields)),
+        stop_reason=fields["stop_reason"].choice(STOP_REASONS) if "stop_reason" in fields else None,
+        usage={key: count.whole() for key, count in usage.items()},
+        error=_error(fields["error"]) if "error" in fields else None,
+        fault=_fault(fields["fault"]) if "fault" in fields else None,
+        delay=fields["delay"].number() if "delay" in fields else 0,
+        pace=fields["pace"].number(positive=True) if "pace" in fields else None,
+        times=_times(fields["times"]) if "times" in fields else 1,
+        when=tuple(_conditions(fields["when"])) if "when" in fields else (),
+        expect=tuple(_conditions(fields["expect"])) if "expect" in fields else (),
+        make=make,
+        source=dict(node.value),
+        place=place,
+    )
+
+
+def _parts(fields: dict[str, Node]) -> Iterator[Part]:
+    for key in PART_KEYS:
+        if key not in fields:
+            continue
+        if key == "tool_use":
+            calls = [_call(one) for one in fields[key].members()]
+            given = [call.id for call in calls if call.id]
+            if len(set(given)) < len(given):
+                fields[key].fail("two of these calls share an id. Leave `id` out, and each gets its own.")
+            yield from calls
+        elif key == "json":
+            yield Part("text", json.dumps(fields[key].json(), ensure_ascii=False))
+        else:
+            yield Part(cast(Kind, key), fields[key].text())
+
+
+def _content(node: Node) -> Iterator[Part]:
+    for member in node.members():
+        if not isinstance(member.value, Mapping):
+            yield Part("text", member.text())
+        elif "type" in member.value:
+            yield Part("other", raw=member.object())
+        else:
+            yield from _parts(member.fields(PART_KEYS))
+
+
+def _call(node: Node) -> Part:
+    fields = node.fields(("name", "input", "id"), ("name",), _CALL_SHAPE)
+    given = fields.get("input")
+    value = (
+        {} if given is None or given.value is None else given.text() if isinstance(given.value, str) else given.object()
+    )
+    return Part("tool_use", value, id=fields["id"].text() if "id" in fields else "", name=fields["name"].text())
+
+
+def _times(node: Node) -> float:
+    return math.inf if node.value == "forever" else node.whole(1, advice="Write a count, or `forever`.")
+
+
+def _error(node: Node) -> ApiError:
+    if not isinstance(node.value, Mapping):
+        return ApiError(node.whole(400, 599))
+    fields = node.fields(("status", "type", "message", "code", "details", "retry_after"), ("status",))
+    words = {key: fields[key].text() for key in ("type", "message", "code") if key in fields}
+    return ApiError(
+        fields["status"].whole(400, 599),
+        details=fields["details"].object() if "details" in fields else None,
+        retry_after=fields["retry_after"].number() if "retry_after" in fields else None,
+        **words,
+    )
+
+
+def _fault(node: Node) -> Fault:
+    if not isinstance(node.value, Mapping):
+        kind = node.choice(FAULTS)
+        if kind not in FAULTS[:2]:
+            node.fail(f"this fault needs a number. Write `fault: {{{kind}: 3}}`.")
+        return Fault(kind)
+    fields = node.fields(FAULTS[2:])
+    if len(fields) != 1:
+        node.expected("one fault", "Give each fault a reply of its own.")
+    [(kind, amount)] = fields.items()
+    return Fault(cast(FaultKind, kind), amount.number() if kind == "stall" else amount.whole(-(10**12)))
+
+
+def _conditions(node: Node) -> Iterator[Condition]:
+    for subject, field in node.fields(SUBJECTS, advice="For example: `{user: order}`.").items():
+        for wanted in field.members():
+            if isinstance(wanted.value, Mapping):
+                yield Condition(subject, wanted.fields(("regex",), ("regex",))["regex"].regex())
+            else:
+                whole_name = subject == "api" and not any(wanted.text() in name for name in APIS)
+                yield Condition(subject, wanted.choice(APIS) if whole_name else wanted.text())

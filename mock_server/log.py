@@ -1,0 +1,75 @@
+"""The requests and problems so far."""
+
+from collections import deque
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from mock_server.call import Call, Request, notes
+from mock_server.memory import Memory
+from mock_server.problem import Problem
+
+_OVERHEAD = 6000
+"""Roughly the bytes that an entry takes beside its bodies."""
+_MAX_PROBLEMS = 2000
+
+
+class Log:
+    """With a `cap` in bytes, the oldest requests are dropped, and with them what the server remembers of them."""
+
+    def __init__(self, cap: int | None = None) -> None:
+        self.memory = Memory()
+        self.requests: deque[Request] = deque()
+        self.problems: deque[Problem] = deque(maxlen=_MAX_PROBLEMS if cap else None)
+        self.disabled: set[str] = set()
+        self.call_count = 0
+        self.dropped = 0
+        self.version = 0
+        """Rises with every change."""
+        self.on_settled: Callable[[Request, list[Problem]], None] | None = None
+        self._cap = cap
+        self._weights: deque[int] = deque()
+        self._weight = 0
+        self._warned: set[int] = set()
+        self._unsettled: list[Problem] = []
+
+    @property
+    def calls(self) -> list[Call]:
+        return [request for request in list(self.requests) if isinstance(request, Call)]
+
+    def add(self, request: Request) -> None:
+        self.requests.append(request)
+        self.version += 1
+
+    def settle(self, request: Request, size: int) -> None:
+        """Note that a request has its answer, and how many bytes it holds on to beside its own body."""
+        self.version += 1
+        if self.on_settled:
+            self.on_settled(request, self._unsettled)
+        self._unsettled = []
+        if self._cap is None:
+            return
+        self._weights.append(len(request.body) + size + _OVERHEAD)
+        self._weight += self._weights[-1]
+        while self._weight > self._cap and len(self._weights) > 1:
+            self._weight -= self._weights.popleft()
+            oldest = self.requests.popleft()
+            self.dropped += 1
+            if isinstance(oldest, Call) and (served := notes(oldest).served):
+                self.memory.forget(served)
+
+    def report(self, problem: Problem, call: Call | None = None) -> None:
+        """A warning is given once, since each call repeats the history and the tools of the one before."""
+        if problem.rule in self.disabled:
+            return
+        if problem.severity == "warning":
+            key = hash((problem.rule, problem.message))
+            if key in self._warned:
+                return
+            if self._cap and len(self._warned) >= _MAX_PROBLEMS:
+                self._warned.clear()
+            self._warned.add(key)
+        message = problem.message[:4000] if self._cap else problem.message
+        self.problems.append(replace(problem, call=call.number if call else None, message=message))
+        self._unsettled.append(self.problems[-1])
+        self.version += 1

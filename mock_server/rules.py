@@ -1,0 +1,114 @@
+"""The table that an API's rules join. A rule is a small generator of findings; its docstring goes to the manual."""
+
+from collections.abc import Callable, Collection, Iterator
+from enum import Enum
+
+from msgspec import Struct
+
+from mock_server.conversation import Conversation
+from mock_server.problem import Problem, Severity
+from mock_server.reply import ApiError
+from mock_server.wire import Path, show_path
+
+
+class Evidence(Enum):
+    """How well a rule is known. None was tried against a live API by this project."""
+
+    STRONG = "several independent reports, or real recorded traffic"
+    THIN = "a single probe or report, or second-hand quotes only"
+    DISPUTED = "sources disagree, or the behaviour may have changed"
+
+
+STRONG, THIN, DISPUTED = Evidence
+
+
+class Finding(Struct, frozen=True):
+    at: Path
+    message: str
+    """The provider's words."""
+    param: str | None = None
+    code: str | None = None
+    hint: str = ""
+    """Replaces the rule's own hint."""
+    doubtful: bool = False
+    """The provider may well accept this case, so it is only a warning."""
+
+
+Findings = Iterator[Finding]
+Check = Callable[[Conversation], Findings]
+
+
+class Rule(Struct, frozen=True):
+    id: str
+    severity: Severity
+    evidence: Evidence
+    hint: str
+    check: Check
+    needs: tuple[str, ...]
+    """The request keys without one of which the rule cannot apply."""
+    status: int
+
+
+class Breach(Struct, frozen=True):
+    rule: Rule
+    finding: Finding
+
+    @property
+    def refuses(self) -> bool:
+        return self.rule.severity == "error" and not self.finding.doubtful
+
+    @property
+    def error(self) -> ApiError:
+        found = self.finding
+        return ApiError(self.rule.status, found.message, "invalid_request_error", found.code, found.param)
+
+    @property
+    def problem(self) -> Problem:
+        found = self.finding
+        severity: Severity = "error" if self.refuses else "warning"
+        return Problem(self.rule.id, severity, None, show_path(found.at), found.message, found.hint or self.rule.hint)
+
+
+class Rules:
+    """Rules in the order in which the provider checks them: the first that refuses gives the error."""
+
+    def __init__(self, *tables: "Rules") -> None:
+        self.all: list[Rule] = [rule for table in tables for rule in table.all]
+        self._by_keys: dict[tuple[str, ...], list[Rule]] = {}
+
+    def reject(
+        self, id: str, evidence: Evidence, hint: str, needs: str = "", status: int = 400
+    ) -> Callable[[Check], Check]:
+        return self._add(id, "error", evidence, hint, needs, status)
+
+    def warn(self, id: str, evidence: Evidence, hint: str, needs: str = "") -> Callable[[Check], Check]:
+        return self._add(id, "warning", evidence, hint, needs, 400)
+
+    def _add(
+        self, id: str, severity: Severity, evidence: Evidence, hint: str, needs: str, status: int
+    ) -> Callable[[Check], Check]:
+        def add(check: Check) -> Check:
+            self.all.append(Rule(id, severity, evidence, hint, check, tuple(needs.split()), status))
+            return check
+
+        return add
+
+    def breaches(self, conversation: Conversation, disabled: Collection[str]) -> list[Breach]:
+        """The gravest breach of each rule. Every rule runs on any JSON, whatever the others found."""
+        gravest: dict[str, Breach] = {}
+        for rule in self._applying_to(tuple(conversation.body)):
+            for finding in rule.check(conversation):
+                breach = Breach(rule, finding)
+                if breach.refuses:
+                    gravest[rule.id] = breach
+                    break
+                gravest.setdefault(rule.id, breach)
+        return [breach for id, breach in gravest.items() if id not in disabled]
+
+    def _applying_to(self, keys: tuple[str, ...]) -> list[Rule]:
+        rules = self._by_keys.get(keys)
+        if rules is None:
+            rules = [rule for rule in self.all if not rule.needs or not set(rule.needs).isdisjoint(keys)]
+            if len(self._by_keys) < 256 and sum(map(len, keys)) < 1000:
+                self._by_keys[keys] = rules
+        return rules

@@ -1,0 +1,135 @@
+"""The server as a program uses it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from types import TracebackType
+from typing import Any, TypeVar
+
+from mock_server.call import Call, Request
+from mock_server.cassette.document import Document
+from mock_server.cassette.load import Cassette, Source, from_document, load, options
+from mock_server.catalog import check_rule_ids
+from mock_server.edges.listener import Listener
+from mock_server.log import Log
+from mock_server.pipeline import Pipeline
+from mock_server.problem import Problem
+
+Self = TypeVar("Self", bound="MockServer")
+
+
+class MockServer:
+    """Answers Anthropic's and OpenAI's SDKs from a cassette, on a free loopback port.
+
+    It reports problems and raises none. A cassette that cannot be used raises `CassetteError` here.
+    `play` and `match` replace the cassette's own; `ignore` and `redact` add to its lists.
+    """
+
+    def __init__(
+        self,
+        cassette: Source | None = None,
+        *,
+        record: str = "none",
+        upstream: str | Mapping[str, str] | None = None,
+        play: str | None = None,
+        match: str | None = None,
+        ignore: Iterable[Mapping[str, str]] = (),
+        redact: Iterable[str] = (),
+        disable: Iterable[str] = (),
+    ) -> None:
+        self._options = options(play=play, match=match, ignore=_listed(ignore), redact=_listed(redact))
+        loaded = Cassette() if cassette is None else load(cassette)
+        self._pipeline = Pipeline(loaded.extended(self._options), self._new_log())
+        self._listener: Listener | None = None
+        self._url = ""
+        self._finished = False
+        self.disable(*_listed(disable))
+
+    @property
+    def url(self) -> str:
+        """Anthropic's base URL. OpenAI's is this with `/v1` added."""
+        if not self._url:
+            raise RuntimeError("the server has no URL before it starts: use `with`, or call start()")
+        return self._url
+
+    @property
+    def requests(self) -> list[Request]:
+        """Every request, in order."""
+        return list(self._pipeline.log.requests)
+
+    @property
+    def calls(self) -> list[Call]:
+        """The requests to a model, refused ones and retries included."""
+        return self._pipeline.log.calls
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Every problem so far. Unused replies are known once the server has stopped."""
+        return list(self._pipeline.log.problems)
+
+    def load(self: Self, cassette: Source) -> Self:
+        """Add the replies of a cassette."""
+        return self._add(load(cassette).extended(self._options))
+
+    def reply(self: Self, reply: str | Mapping[str, Any] | Callable[[Call], Any] | None = None, /, **keys: Any) -> Self:
+        """Add one reply: text, the keys of the YAML, or a function from a call to either."""
+        given = {} if reply is None else reply if isinstance(reply, Mapping) else {_key_for(reply): reply}
+        name = f"reply {len(self._pipeline.player.cassette.replies) + 1}"
+        return self._add(from_document(Document([{**given, **keys}], name, single=True)))
+
+    def disable(self, *rules: str) -> None:
+        """Turn these rules off: a request that breaks them is answered."""
+        check_rule_ids(rules)
+        self._pipeline.log.disabled.update(rules)
+
+    def start(self: Self) -> Self:
+        if self._listener is None:
+            self._listener = self._listen()
+            self._url = self._listener.url
+        return self
+
+    def stop(self, *, save: bool = True) -> None:
+        """With `save=False`, a recording does not replace the cassette."""
+        listener, self._listener = self._listener, None
+        if listener:
+            listener.close()
+            self._finish()
+
+    def __enter__(self: Self) -> Self:
+        return self.start()
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.stop(save=error is None)
+
+    def _new_log(self) -> Log:
+        return Log()
+
+    def _listen(self) -> Listener:
+        return Listener(self._pipeline.handle)
+
+    def _add(self: Self, more: Cassette) -> Self:
+        with self._pipeline.lock:
+            self._pipeline.player.extend(more)
+        return self
+
+    def _finish(self) -> None:
+        """Report what can only be known at the end."""
+        with self._pipeline.lock:
+            if not self._finished and (unused := self._pipeline.player.unused_problem()):
+                self._pipeline.log.report(unused)
+            self._finished = True
+
+
+def start(cassette: Source | None = None, **options: Any) -> MockServer:
+    """A `MockServer` that has started. Call its `stop()` when you are done."""
+    return MockServer(cassette, **options).start()
+
+
+def _key_for(reply: object) -> str:
+    return "content" if callable(reply) else "text"
+
+
+def _listed(given: Iterable[Any]) -> list[Any]:
+    return [given] if isinstance(given, str | Mapping) else list(given)
