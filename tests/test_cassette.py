@@ -96,7 +96,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1
         ("- !!python/name:os.system x", 1, "is not supported"),
         ("- &a [*a]", 1, "no anchor"),
         ("- a\n- café au lait".encode("latin-1"), 2, "Save the file as UTF-8"),
-        ("[" * 100_000, 1, "nested deeper than 160"),
+        ("[" * 200 + "]" * 200, 1, "nested deeper than 160"),
         (BOMB, 7, "aliases expand to more than 16 MiB"),
     ],
     ids=lambda value: str(value)[:30],
