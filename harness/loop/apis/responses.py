@@ -1,0 +1,56 @@
+"""OpenAI Responses, with the history held by the client."""
+
+from typing import Any
+
+from ..tools import Tool
+from ..values import Json, ToolCall, ToolResult, Turn, Usage
+
+HISTORY = "input"
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+_STOP_REASONS = {"completed": "end_turn", "max_output_tokens": "max_tokens", "content_filter": "refusal"}
+
+
+def begin(prompt: list[Json], system: str | None, tools: list[Tool], max_tokens: int) -> tuple[Json, list[Json]]:
+    offered = [  # Strict mode would make every optional argument a required one.
+        {
+            "type": "function",
+            "name": one.name,
+            "description": one.description,
+            "parameters": one.schema,
+            "strict": False,
+        }
+        for one in tools
+    ]
+    settings = {"max_output_tokens": max_tokens, "instructions": system, "tools": offered}
+    return {key: value for key, value in settings.items() if value}, prompt
+
+
+def create(client: Any, request: Json) -> Any:
+    return client.responses.create(**request)
+
+
+def stream(client: Any, request: Json) -> Any:
+    return create(client, {**request, "stream": True})
+
+
+def fold(events: list[Any]) -> Json:
+    return next((event.response.to_dict(mode="json") for event in events if event.type in _LAST_EVENTS), {})
+
+
+def read(response: Json) -> Turn:
+    if not response.get("status"):
+        return Turn("cut_off")
+    items, usage = response["output"], response.get("usage") or {}
+    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    ending = (response.get("incomplete_details") or {}).get("reason") or response["status"]
+    return Turn(
+        "refusal" if any(part["type"] == "refusal" for part in parts) else _STOP_REASONS.get(ending, ending),
+        "".join(part.get("text") or part.get("refusal") or "" for part in parts),
+        [ToolCall(one["call_id"], one["name"], one["arguments"]) for one in items if one["type"] == "function_call"],
+        Usage(usage.get("input_tokens", 0), usage.get("output_tokens", 0)),
+        items,
+    )
+
+
+def answer(results: list[ToolResult]) -> list[Json]:
+    return [{"type": "function_call_output", "call_id": result.id, "output": result.content} for result in results]

@@ -1,0 +1,109 @@
+"""Run the loop against a client: `run` for a sync one, `arun` for an async one."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from .apis import Api, choose
+from .logic import converse
+from .tools import Toolbox
+from .values import Json, Result, Turn
+
+
+def run(
+    client: Any,
+    prompt: str | Sequence[Json],
+    *,
+    model: str,
+    tools: Iterable[Callable[..., Any]] = (),
+    api: str | None = None,
+    system: str | None = None,
+    stream: bool = False,
+    max_steps: int = 20,
+    max_input_tokens: int | None = None,
+    max_result_chars: int | None = None,
+    max_tokens: int = 1024,
+    **request: Any,
+) -> Result:
+    """Ask the model and run the tools that it calls, until it has answered or a limit is reached.
+
+    `prompt` is text, or messages in the API's own form. `tools` are functions with type hints.
+    `api` is `anthropic-messages`, `openai-chat` (the default for an OpenAI client) or `openai-responses`.
+    `max_input_tokens` is summed over the calls. Other keywords go into every request. The SDK's errors are raised.
+    """
+    adapter, toolbox = choose(client, api), Toolbox(tools)
+    if _is_async(client) or any(inspect.iscoroutinefunction(tool.function) for tool in toolbox.tools):
+        raise TypeError("an async client or an async tool needs `await arun(...)`")
+    settings, history = adapter.begin(_messages(prompt), system, toolbox.tools, max_tokens)
+    request = {"model": model, **settings, **request}
+    steps = converse(adapter, request, history, max_steps, max_input_tokens, max_result_chars)
+    outcome: Any = None
+    while True:
+        try:
+            need = steps.send(outcome)
+        except StopIteration as done:
+            result: Result = done.value
+            return result
+        if isinstance(need, list):
+            outcome = [toolbox.run(call) for call in need]
+        else:
+            outcome = _ask(client, adapter, need, stream)
+
+
+async def arun(
+    client: Any,
+    prompt: str | Sequence[Json],
+    *,
+    model: str,
+    tools: Iterable[Callable[..., Any]] = (),
+    api: str | None = None,
+    system: str | None = None,
+    stream: bool = False,
+    max_steps: int = 20,
+    max_input_tokens: int | None = None,
+    max_result_chars: int | None = None,
+    max_tokens: int = 1024,
+    **request: Any,
+) -> Result:
+    """As `run`. Tools may be async, and those of one turn then run at once."""
+    adapter, toolbox = choose(client, api), Toolbox(tools)
+    if not _is_async(client):
+        raise TypeError("`arun` needs an async client. With this one, call `run(...)`")
+    settings, history = adapter.begin(_messages(prompt), system, toolbox.tools, max_tokens)
+    request = {"model": model, **settings, **request}
+    steps = converse(adapter, request, history, max_steps, max_input_tokens, max_result_chars)
+    outcome: Any = None
+    while True:
+        try:
+            need = steps.send(outcome)
+        except StopIteration as done:
+            result: Result = done.value
+            return result
+        if isinstance(need, list):
+            outcome = await asyncio.gather(*map(toolbox.arun, need))
+        else:
+            outcome = await _aask(client, adapter, need, stream)
+
+
+def _ask(client: Any, api: Api, request: Json, stream: bool) -> Turn:
+    if not stream:
+        return api.read(api.create(client, request).to_dict(mode="json"))
+    with api.stream(client, request) as events:
+        return api.read(api.fold(list(events)))
+
+
+async def _aask(client: Any, api: Api, request: Json, stream: bool) -> Turn:
+    if not stream:
+        return api.read((await api.create(client, request)).to_dict(mode="json"))
+    opening = api.stream(client, request)
+    async with await opening if inspect.isawaitable(opening) else opening as events:
+        return api.read(api.fold([event async for event in events]))
+
+
+def _messages(prompt: str | Sequence[Json]) -> list[Json]:
+    return [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
+
+
+def _is_async(client: Any) -> bool:
+    return hasattr(client, "__aenter__")
