@@ -1,0 +1,14 @@
+"""The `looptape` command. Each subcommand is a module, and imports what is slow to import only when it runs."""
+
+import click
+
+from harness.cli import demo, lint, run, serve
+
+
+@click.group(
+    commands=[demo.demo, lint.lint, run.run, serve.serve],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="looptape", message="looptape %(version)s")
+def main() -> None:
+    """Test tool loops through the real Anthropic and OpenAI SDKs, with no key and no network."""

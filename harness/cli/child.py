@@ -1,0 +1,60 @@
+"""Run the user's program as a shell would."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+
+from harness.cli.failure import fail
+
+_CANNOT_RUN, _NOT_FOUND, _SIGNALLED = 126, 127, 128
+
+
+def run_child(command: Sequence[str], variables: Mapping[str, str | None]) -> int:
+    """Its exit status. A variable that is None is unset."""
+    environment = {name: value for name, value in {**os.environ, **variables}.items() if value is not None}
+    child: subprocess.Popen[bytes] | None = None
+    early: list[int] = []
+
+    def forward(number: int, frame: object) -> None:
+        if child is None:
+            early.append(number)
+        elif number != signal.SIGINT or not _in_foreground():
+            child.send_signal(number)
+
+    numbers = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, forward) for number in numbers}
+    try:
+        child = _start(command, environment)
+        for number in early:
+            child.send_signal(number)
+        status = child.wait()
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    return status if status >= 0 else _SIGNALLED - status
+
+
+def _start(command: Sequence[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(command, env=environment)
+    except FileNotFoundError:
+        advice = " Give the program and its arguments as separate words." if " " in command[0] else ""
+        fail(f"cannot run {command[0]!r}: there is no such program.{advice}", _NOT_FOUND)
+    except OSError as error:
+        advice = f" Try `-- python {command[0]}`." if command[0].endswith(".py") else ""
+        fail(f"cannot run {command[0]!r}: {error.strerror}.{advice}", _CANNOT_RUN)
+
+
+def _in_foreground() -> bool:
+    """If so, the terminal has sent Ctrl-C to the child as well, and a second one would cut its clean-up short."""
+    if not hasattr(os, "tcgetpgrp"):
+        return True
+    return any(os.isatty(stream) and _owns(stream) for stream in range(3))
+
+
+def _owns(terminal: int) -> bool:
+    try:
+        return os.tcgetpgrp(terminal) == os.getpgrp()
+    except OSError:
+        return False

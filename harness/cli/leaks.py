@@ -1,0 +1,49 @@
+"""Find the lines of a cassette that hold a secret."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from mock_server.cassette.document import Document
+from mock_server.cassette.secrets import Scrubber
+from mock_server.wire import Path
+
+_COMMENT = re.compile(r"(?:^|\s)#(.*)")
+
+
+def find_leaks(data: bytes, document: Document, redact: Iterable[re.Pattern[str]]) -> list[tuple[int, str]]:
+    """The line and the kind of each. Values are searched as loaded, so YAML's escapes and folding hide nothing."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    lines = re.split(r"\r\n?|\n", data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace"))
+    scrubber = Scrubber(redact)
+    leaks = {(_line(document, lines, at, secret), kind) for at, secret, kind in _walk(document.value, (), scrubber)}
+    comments = "\n".join(found[1] if (found := _COMMENT.search(line)) else "" for line in lines)
+    leaks |= {(comments.count("\n", 0, start) + 1, kind) for start, _, kind in scrubber.find(comments)}
+    return sorted(leaks)
+
+
+def _walk(value: Any, at: Path, scrubber: Scrubber) -> Iterator[tuple[Path, str, str]]:
+    if at == ("redact",):  # A pattern may well match itself.
+        scrubber = Scrubber()
+    if isinstance(value, str):
+        if scrubber.value(value) != value:
+            yield from ((at, value[start:end], kind) for start, end, kind in scrubber.find(value))
+    elif isinstance(value, list):
+        for index, member in enumerate(value):
+            yield from _walk(member, (*at, index), scrubber)
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            if scrubber.value({key: None}) != {key: None}:
+                yield from _walk(key, (*at, key), scrubber)
+            # Only its key and its neighbour `type` tell a signature from a secret.
+            if not isinstance(member, str) or scrubber.value(held := {"type": value.get("type"), key: member}) != held:
+                yield from _walk(member, (*at, key), scrubber)
+
+
+def _line(document: Document, lines: list[str], at: Path, secret: str) -> int:
+    """Where the secret is spelled out, or else where the value that holds it starts."""
+    first = next((line for depth in range(len(at), -1, -1) if (line := document.lines.get(at[:depth]))), 1)
+    last = min((line for line in document.lines.values() if line > first), default=len(lines))
+    start = secret.strip().partition("\n")[0]
+    return next((number for number, line in enumerate(lines[first - 1 : last], first) if start in line), first)

@@ -1,0 +1,80 @@
+"""What the demo shows: sound loops on every API, and a broken one being caught."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import anthropic
+
+import harness
+from harness import Tape
+from harness.cli.failure import ERRORS, fail
+from harness.cli.terminal import say
+from harness.loop import run
+from harness.report import call_lines
+
+CLAUDE, GPT = "claude-sonnet-5-5", "gpt-5.5"
+ORDER_PROMPT = "Where is order 481516?"
+
+
+def get_order_status(order_id: str) -> dict[str, str]:
+    """Look up an order."""
+    return {"order_id": order_id, "status": "shipped"}
+
+
+def get_weather(city: str) -> str:
+    """The weather in a city now."""
+    return {"Paris": "18°C, cloudy", "Tokyo": "24°C, sunny"}[city]
+
+
+def play() -> None:
+    say("The real SDKs talk to a local server that answers from a cassette: no key, no network.")
+    for api in ("anthropic-messages", "openai-chat", "openai-responses"):
+        _sound(f"Order status on {api}", "order_status.yaml", api, ORDER_PROMPT, get_order_status)
+    prompt = "What is the weather in Paris and Tokyo?"
+    _sound("Parallel calls, streamed", "parallel_weather.yaml", "anthropic-messages", prompt, get_weather, stream=True)
+    _broken()
+    say("\nFour sound loops passed, and the broken one was caught.", style="bold green")
+    say("Try your own program: looptape run CASSETTE -- python agent.py")
+
+
+def _sound(title: str, name: str, api: str, prompt: str, tool: Callable[..., Any], stream: bool = False) -> None:
+    say(f"\n{title} ({name})", style="bold cyan")
+    with Tape(_cassette(name)) as tape:
+        client, model = (tape.anthropic, CLAUDE) if api == "anthropic-messages" else (tape.openai, GPT)
+        run(client, prompt, model=model, tools=[tool], api=api, stream=stream)
+        tape.assert_call_count(2)
+        tape.assert_tool_ids()
+        tape.assert_replay_order()
+    for call in tape.calls:
+        say("\n".join(call_lines(call)))
+    say("Passed: 2 calls, every tool call answered by its id, the turn replayed unchanged.", style="green")
+
+
+def _broken() -> None:
+    say("\nA broken loop: it leaves the model's turn out of the history, and hides the exception", style="bold cyan")
+    try:
+        with Tape(_cassette("order_status.yaml")) as tape, suppress(anthropic.BadRequestError):
+            _forgetful_loop(tape.anthropic)
+    except AssertionError as failure:
+        say("Caught, as intended. A test would fail with this report:\n", style="yellow")
+        say(str(failure))
+    else:
+        fail("the demo's broken loop was not caught. This is a bug in looptape: please report it.", ERRORS)
+
+
+def _forgetful_loop(client: Any) -> None:
+    schema = {"type": "object", "properties": {"order_id": {"type": "string"}}}
+    request = {"model": CLAUDE, "max_tokens": 1024, "tools": [{"name": "get_order_status", "input_schema": schema}]}
+    question = {"role": "user", "content": ORDER_PROMPT}
+    [call] = client.messages.create(messages=[question], **request).content
+    result = {"type": "tool_result", "tool_use_id": call.id, "content": "shipped"}
+    client.messages.create(messages=[question, {"role": "user", "content": [result]}], **request)
+
+
+def _cassette(name: str) -> Path:
+    """A wheel has the cassettes inside the package, and a checkout beside it."""
+    package = Path(harness.__file__).parent
+    bundled = package / "cassettes" / name
+    return bundled if bundled.exists() else package.parent / "cassettes" / name
