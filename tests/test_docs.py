@@ -1,0 +1,77 @@
+"""The docs are tests: their files run, their cassettes load and their links lead somewhere."""
+
+import re
+import textwrap
+from pathlib import Path
+from urllib.parse import unquote
+
+# pytester forgets the modules that a run imports, and these are too slow to import for every page.
+import anthropic  # noqa: F401
+import openai  # noqa: F401
+import pytest
+
+from mock_server.cassette.document import parse_document
+from mock_server.cassette.load import from_document
+
+ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]
+RUN_ELSEWHERE = {"docs/frameworks.md"}
+
+FENCE = re.compile(r"^( *)(`{3,})(\w*)[^\n]*\n(.*?)^\1\2 *$", re.M | re.S)
+FILE_NAME = re.compile(r"# ((?:[\w.-]+/)*[\w-]+\.\w+)\n")
+LINK = re.compile(r"\]\((?![a-z]+:)([^)#\s]*)(?:#([^)\s]*))?\)")
+
+pytestmark = pytest.mark.parametrize("page", PAGES)
+
+
+def read(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def blocks(page):
+    """The line, language, file name and text of each fenced block."""
+    text = read(page)
+    for found in FENCE.finditer(text):
+        body = textwrap.dedent(found[4])
+        named = FILE_NAME.match(body)
+        yield text.count("\n", 0, found.start()) + 1, found[3], named and named[1], body
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", read(page)), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_files_run(page, pytester):
+    if page in RUN_ELSEWHERE:
+        pytest.skip("needs the frameworks, and has its own runner")
+    files = {}
+    for line, language, name, body in blocks(page):
+        assert name or language not in ("python", "py"), f"{page}:{line}: start the block with `# file_name.py`"
+        if name:
+            assert name not in files, f"{page}:{line}: {name} is already on this page"
+            files[name] = body
+    for name, body in files.items():
+        (pytester.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (pytester.path / name).write_text(body, encoding="utf-8")
+        if name.endswith(".py"):
+            compile(body, name, "exec")
+    if any(Path(name).match("test_*.py") for name in files):
+        pytester.syspathinsert()
+        result = pytester.runpytest_inprocess()
+        assert result.ret == pytest.ExitCode.OK
+        assert not result.parseoutcomes().keys() & {"skipped", "xfailed"}
+
+
+def test_cassettes_load(page):
+    for line, language, name, body in blocks(page):
+        if language in ("yaml", "yml") and (not name or "cassettes/" in name):
+            from_document(parse_document(("\n" * line + body).encode(), page))
+
+
+def test_links_resolve(page):
+    for path, anchor in LINK.findall(re.sub(r"`[^`\n]*`", "", FENCE.sub("", read(page)))):
+        target = (ROOT / page).parent / unquote(path) if path else ROOT / page
+        assert target.exists(), f"{page} links to {path}, which does not exist"
+        if anchor and target.suffix == ".md":
+            assert anchor in anchors(target), f"{page} links to {path}#{anchor}, which is no heading"
