@@ -1,0 +1,60 @@
+"""Real SDK clients for one server. Each SDK is imported when its first client is asked for."""
+
+import asyncio
+import ssl
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal
+
+from mock_server.cassette.secrets import PLACEHOLDER_KEY
+
+Sdk = Literal["anthropic", "openai"]
+
+_CLASSES = {"anthropic": "Anthropic", "openai": "OpenAI"}
+
+
+class Clients:
+    """Timeouts and retries stay at the SDKs' defaults, since the SDKs behave differently with others."""
+
+    def __init__(self, url: str) -> None:
+        self._urls = {"anthropic": url, "openai": f"{url}/v1"}
+        self._made: dict[tuple[Sdk, bool], Any] = {}
+
+    def get(self, sdk: Sdk, *, is_async: bool = False) -> Any:
+        if (sdk, is_async) not in self._made:
+            self._made.setdefault((sdk, is_async), self._make(sdk, is_async))
+        return self._made[sdk, is_async]
+
+    def close(self) -> None:
+        for (_, is_async), client in self._made.items():
+            if not is_async:
+                client.close()
+        if waiting := [client for (_, is_async), client in self._made.items() if is_async]:
+            with ThreadPoolExecutor(1) as thread:  # This thread may be running a loop of its own.
+                thread.submit(asyncio.run, _close_all(waiting)).result()
+
+    def _make(self, sdk: Sdk, is_async: bool) -> Any:
+        module = import_module(sdk)
+        if is_async:
+            # An idle connection would tie the client to one event loop, which may close before the tape does.
+            default = module.DEFAULT_CONNECTION_LIMITS
+            limits = type(default)(max_connections=default.max_connections, max_keepalive_connections=0)
+            http = module.DefaultAsyncHttpxClient(verify=_no_certificates(), trust_env=False, limits=limits)
+        else:
+            http = module.DefaultHttpxClient(verify=_no_certificates(), trust_env=False)
+        make = getattr(module, "Async" * is_async + _CLASSES[sdk])
+        return make(base_url=self._urls[sdk], api_key=PLACEHOLDER_KEY, http_client=http)
+
+
+@cache
+def _no_certificates() -> ssl.SSLContext:
+    """Loading certificates is nearly all that a client costs, and plain HTTP needs none."""
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+async def _close_all(clients: list[Any]) -> None:
+    for client in clients:
+        with suppress(RuntimeError):  # A stream that was left open belongs to another loop.
+            await client.close()

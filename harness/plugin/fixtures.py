@@ -1,0 +1,55 @@
+"""The `tape` fixture and its clients."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from anthropic import Anthropic, AsyncAnthropic
+    from openai import AsyncOpenAI, OpenAI
+
+    from harness.plugin.run import Run
+    from harness.tape import Tape
+
+RUN: pytest.StashKey[Run] = pytest.StashKey()
+
+
+@pytest.fixture
+def tape(request: pytest.FixtureRequest) -> Iterator[Tape]:
+    """A running looptape server with the test's cassette, SDK clients and assertions."""
+    __tracebackhide__ = True
+    from harness.plugin.run import Run
+
+    run = request.node.stash[RUN] = Run(request.node)
+    try:
+        yield run.tape.start()
+    finally:
+        del request.node.stash[RUN]
+        run.close()
+
+
+@pytest.fixture
+def anthropic_client(tape: Tape) -> Anthropic:
+    """A real `anthropic.Anthropic` that talks to the tape."""
+    return tape.anthropic
+
+
+@pytest.fixture
+def openai_client(tape: Tape) -> OpenAI:
+    """A real `openai.OpenAI` that talks to the tape."""
+    return tape.openai
+
+
+@pytest.fixture
+def async_anthropic_client(tape: Tape) -> AsyncAnthropic:
+    """A real `anthropic.AsyncAnthropic` that talks to the tape."""
+    return tape.async_anthropic
+
+
+@pytest.fixture
+def async_openai_client(tape: Tape) -> AsyncOpenAI:
+    """A real `openai.AsyncOpenAI` that talks to the tape."""
+    return tape.async_openai

@@ -1,0 +1,27 @@
+"""The `cassette` marker, which gives a test a tape whether or not it asks for the fixture."""
+
+import pytest
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "cassette(name=None, **options): answer the test's Anthropic and OpenAI calls from this cassette. "
+        "With no name, from the one that is named after the test.",
+    )
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    for item in items:
+        if isinstance(item, pytest.Function) and item.get_closest_marker("cassette"):
+            _open_tape_first(item)
+
+
+def _open_tape_first(item: pytest.Function) -> None:
+    """Before the other function-scoped fixtures, so that a client that one of them builds reaches the tape."""
+    definitions = item._fixtureinfo.name2fixturedefs
+    names = [name for name in item.fixturenames if name != "tape"]
+    narrow = (n for n, name in enumerate(names) if name in definitions and definitions[name][-1].scope == "function")
+    names.insert(next(narrow, len(names)), "tape")
+    item.fixturenames = names  # A new list: the cases of a parametrised test share the old one.
