@@ -38,7 +38,7 @@ def report(problems: Sequence[Problem], calls: Sequence[Call], cassette_name: st
     blocks = [
         f"looptape: {_headline(groups[0][0], by_number) if groups else 'no errors'}",
         transcript(calls, {group[0].call for group in groups if group[0].call}, printable(cassette_name)),
-        *(_explained(group, by_number) for group in groups),
+        *(_explained(group, by_number, groups[0][0]) for group in groups),
         _others([problem for problem in problems if not any(problem in group for group in groups)]),
     ]
     text = "\n\n".join(filter(None, blocks))
@@ -58,7 +58,7 @@ def origin(error: BaseException) -> str:
 
 def user_lines(error: BaseException) -> list[str]:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
-    return [f"  {short_name(frame.filename)}:{frame.lineno}: {clip(frame.line or '', 100)}" for frame in frames[-4:]]
+    return [f"  {short_name(frame.filename)}:{frame.lineno}: {clip(frame.line or '', 120)}" for frame in frames[-4:]]
 
 
 def short_name(path: str) -> str:
@@ -76,10 +76,10 @@ def _headline(problem: Problem, calls: dict[int, Call]) -> str:
     return f"call {problem.call} {what} ({problem.rule})"
 
 
-def _explained(group: list[Problem], calls: dict[int, Call]) -> str:
+def _explained(group: list[Problem], calls: dict[int, Call], first: Problem) -> str:
     problem, *repeats = group
     call = calls.get(problem.call or 0)
-    lines = [f"{_title(problem)}:"]
+    lines = [f"{_title(problem)}:"] if problem.call or problem is not first else []
     if call and problem.path and (around := excerpt(notes(call).conversation(), problem.path)):
         lines += [*around, ""]
     speaker = "" if problem.rule in OWN else "The API says: "

@@ -14,7 +14,7 @@ _MAX_CALLS = 8
 
 def transcript(calls: Sequence[Call], marked: Collection[int] = (), cassette_name: str = "") -> str:
     """Of many calls, only the first, the last and those that lead to a marked number are shown."""
-    apis = " and ".join(dict.fromkeys(call.api for call in calls))
+    apis = ", ".join(dict.fromkeys(call.api for call in calls))
     title = f"{count(len(calls), 'call')} to {apis}" if calls else "No calls"
     lines = [f"{title}, with {cassette_name}" if cassette_name else title]
     width = len(str(calls[-1].number)) if calls else 0

@@ -20,7 +20,6 @@ RUN: pytest.StashKey[Run] = pytest.StashKey()
 @pytest.fixture
 def tape(request: pytest.FixtureRequest) -> Iterator[Tape]:
     """A running looptape server with the test's cassette, SDK clients and assertions."""
-    __tracebackhide__ = True
     from harness.plugin.run import Run
 
     run = request.node.stash[RUN] = Run(request.node)

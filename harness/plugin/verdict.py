@@ -6,9 +6,12 @@ import pytest
 
 from harness.plugin.fixtures import RUN
 
-__tracebackhide__ = True
-
 _OUTCOMES = (Exception, pytest.fail.Exception, pytest.skip.Exception)
+
+
+def __tracebackhide__(caught: pytest.ExceptionInfo[BaseException] | None) -> bool:
+    """A report prints no frames anyway, and pytest adds a remark to it if they are all hidden."""
+    return caught is None or bool(getattr(caught.value, "pytrace", True))
 
 
 @pytest.hookimpl(wrapper=True)
