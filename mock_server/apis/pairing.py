@@ -15,7 +15,7 @@ def stray_result_hint(c: Conversation, result: Part, unanswered: Sequence[Part],
     if unanswered and not (served and any(call.id == result.id for call in served.calls)):
         ids = ", ".join(call.id for call in unanswered)
         return f"The id is wrong: expected {ids}. Copy it from the call: {id_key}."
-    if any(part is result for part in next(turn for turn in c.turns if turn.role != "system").parts):
+    if next(part for turn in c.turns if turn.role != "system" or turn.results for part in turn.parts) is result:
         return (
             "The history starts after the call that this result answers. Send the whole history; "
             "if you trim it, drop a call and its result together."
