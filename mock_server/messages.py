@@ -56,6 +56,9 @@ def json_answer(value: Any, status: int = 200) -> Answer:
 class Witness(Protocol):
     """Is told what an upstream answers, as it arrives."""
 
+    settled: bool
+    """Whether it has the whole answer, or has been told that none will come."""
+
     def begin(self, status: int, headers: list[tuple[str, str]], seconds: float) -> dict[str, str]:
         """Returns the headers to pass on."""
 

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from types import TracebackType
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from mock_server.call import Call, Request
-from mock_server.cassette.document import Document
+from mock_server.cassette.document import CassetteError, Document
 from mock_server.cassette.load import Cassette, Source, from_document, load, options
 from mock_server.catalog import check_rule_ids
 from mock_server.edges.listener import Listener
 from mock_server.log import Log
 from mock_server.pipeline import Pipeline
 from mock_server.problem import Problem
+from mock_server.recording.destination import Destination
+from mock_server.recording.recorder import Recorder
+from mock_server.wording import suggest
+
+RECORD_MODES = ("none", "missing", "changed", "all", "accept")
 
 Self = TypeVar("Self", bound="MockServer")
 
@@ -38,8 +47,12 @@ class MockServer:
         disable: Iterable[str] = (),
     ) -> None:
         self._options = options(play=play, match=match, ignore=_listed(ignore), redact=_listed(redact))
-        loaded = Cassette() if cassette is None else load(cassette)
-        self._pipeline = Pipeline(loaded.extended(self._options), self._new_log())
+        mode, loaded = _opening(cassette, record)
+        self._pipeline = pipeline = Pipeline(loaded.extended(self._options), self._new_log())
+        if mode != "none" and isinstance(cassette, str | os.PathLike):
+            destination = Destination(upstream, self._keys())
+            file = Path(cassette).absolute()
+            pipeline.recorder = Recorder(file, mode, destination, pipeline.player, pipeline.lock, loaded.settings)
         self._listener: Listener | None = None
         self._url = ""
         self._finished = False
@@ -94,6 +107,8 @@ class MockServer:
         if listener:
             listener.close()
             self._finish()
+            if self._pipeline.recorder:
+                self._pipeline.recorder.close(keep=save)
 
     def __enter__(self: Self) -> Self:
         return self.start()
@@ -102,6 +117,10 @@ class MockServer:
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         self.stop(save=error is None)
+
+    def _keys(self) -> Mapping[str, str]:
+        """Where the real keys are."""
+        return os.environ
 
     def _new_log(self) -> Log:
         return Log()
@@ -117,7 +136,8 @@ class MockServer:
     def _finish(self) -> None:
         """Report what can only be known at the end."""
         with self._pipeline.lock:
-            if not self._finished and (unused := self._pipeline.player.unused_problem()):
+            replaces = self._pipeline.recorder and self._pipeline.recorder.mode != "accept"
+            if not self._finished and not replaces and (unused := self._pipeline.player.unused_problem()):
                 self._pipeline.log.report(unused)
             self._finished = True
 
@@ -125,6 +145,22 @@ class MockServer:
 def start(cassette: Source | None = None, **options: Any) -> MockServer:
     """A `MockServer` that has started. Call its `stop()` when you are done."""
     return MockServer(cassette, **options).start()
+
+
+def _opening(cassette: Source | None, record: str) -> tuple[str, Cassette]:
+    """What `record` comes to for this cassette, and what to play meanwhile."""
+    if record not in RECORD_MODES:
+        raise ValueError(f"unknown record mode {record!r}. {suggest(str(record), RECORD_MODES)}")
+    if not isinstance(cassette, str | os.PathLike):
+        if record != "none":
+            raise ValueError("recording needs the path of a cassette to save to")
+        return record, Cassette() if cassette is None else load(cassette)
+    if record in ("none", "accept") or (record != "all" and Path(cassette).exists()):
+        return "none" if record == "missing" else record, load(cassette)
+    try:
+        return "all", replace(load(cassette), replies=(), exchanges=())  # its settings stay
+    except CassetteError:
+        return "all", Cassette()
 
 
 def _key_for(reply: object) -> str:

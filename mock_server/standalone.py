@@ -30,8 +30,11 @@ class Standalone(MockServer):
     ) -> None:
         self._address, self._on_request = (host, port), on_request
         super().__init__(cassette, **options)
-        player = self._pipeline.player
-        player.cassette = replace(player.cassette, play=player.cassette.play or "repeat")
+        player, recorder = self._pipeline.player, self._pipeline.recorder
+        if recorder:
+            recorder.as_it_goes = True
+        else:
+            player.cassette = replace(player.cassette, play=player.cassette.play or "repeat")
 
     def _new_log(self) -> Log:
         log = Log(LOG_CAP)

@@ -42,6 +42,12 @@ class Comparison:
         items = [self._item(api, position, item) for position, item in enumerate(asked.items)]
         return {**self._settings(asked.settings), api.history_key: items}
 
+    def other(self, request: Object) -> Object:
+        """A request to another endpoint as it is compared. A path to ignore starts inside its JSON."""
+        for path in self._paths:
+            request = without_path(request, ("json", *path))
+        return dict(self._masked(request))
+
     def fingerprint(self, asked: Asked, known: dict[int, bytes] | None = None) -> Fingerprint:
         """`known` gives digests by the identity of an item, for requests that share their items."""
         api = APIS[asked.api]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path as File
@@ -26,8 +27,8 @@ _WORDS = {
     for word, value in (("null", None), ("true", True), ("false", False))
     for spelling in (word, word.title(), word.upper())
 } | {"": None, "~": None}
-_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99}|(?=\.[0-9]))(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
-_NO_KEY = object()
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99}|(?=\.[0-9]))(\.[0-9]*)?([eE][-+]?[0-9]{1,3})?")
+_NO_KEY, _MERGE = object(), object()
 
 
 class CassetteError(ValueError):
@@ -109,7 +110,8 @@ def scalar(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
     if number := _NUMBER.fullmatch(text):
-        return float(text) if number[2] or number[3] else int(text)
+        value = float(text) if number[2] or number[3] else int(text)
+        return value if math.isfinite(value) else text
     return text
 
 
@@ -182,7 +184,7 @@ class _Builder:
         if parent.key is _NO_KEY and type(parent.value) is dict:
             if text in parent.value:
                 self._fail(event, f"the key {clip(text)!r} is repeated. Remove one, or start a new reply with `- `.")
-            parent.key = text
+            parent.key = _MERGE if text == "<<" and not event.style else text
             if len(parent.at) < _LOCATED_DEPTH:
                 self._document.lines[(*parent.at, text)] = event.start_mark.line + 1
             return
@@ -197,8 +199,8 @@ class _Builder:
 
     def _close(self, event: Any) -> None:
         done = self._stack.pop()
-        if type(done.value) is dict and isinstance(merged := done.value.get("<<"), dict | list):
-            del done.value["<<"]
+        if type(done.value) is dict and _MERGE in done.value:
+            merged = done.value.pop(_MERGE)
             for other in merged if isinstance(merged, list) else [merged]:
                 if not isinstance(other, dict):
                     self._fail(event, "`<<` merges mappings only.")

@@ -11,6 +11,7 @@ from mock_server.cassette.node import Node
 from mock_server.cassette.recorded import read_headers
 from mock_server.cassette.secrets import Scrubber
 from mock_server.messages import Answer, Incoming
+from mock_server.sse import Event, frames
 from mock_server.wire import Object, decode_or, encode
 
 _NOT_JSON = object()
@@ -35,7 +36,8 @@ class Exchange(Struct, frozen=True):
         return {"request": self.request, "response": {"status": self.status, "headers": self.headers, **content}}
 
     def answer(self) -> Answer:
-        return Answer(self.status, dict(self.headers), [self.body])
+        at_once = {"retry-after-ms": "1"} if self.status >= 400 else {}
+        return Answer(self.status, {**self.headers, **at_once}, [self.body])
 
 
 def _text(data: bytes) -> str | None:
@@ -74,7 +76,9 @@ def _part(data: bytes) -> Object:
     return {"sha256": hashlib.sha256(data).hexdigest()} if text is None else {"text": text}
 
 
-def scrubbed_body(body: bytes, scrubber: Scrubber) -> bytes:
+def scrubbed_body(body: bytes, events: list[Event] | None, scrubber: Scrubber) -> bytes:
+    if events and (scrubbed := scrubber.events(events)) != events:
+        return b"".join(frames(scrubbed, named=True))
     if (value := decode_or(body, _NOT_JSON)) is not _NOT_JSON:
         return encode(scrubber.value(value))
     return body if (text := _text(body)) is None else scrubber.text(text).encode()

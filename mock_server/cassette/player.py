@@ -61,7 +61,14 @@ class Player:
             cue = self._first(Pass(), c, sent)
         return cue
 
-    def nearest(self, asked: Asked, *, unused: bool) -> Cue | None:
+    def find_nearest(self, c: Conversation) -> Cue | None:
+        """As if the call were the unused recording that is most like it."""
+        near = self._nearest(asked_in(c), unused=True)
+        if near is None or not near.reply.asked or near.reply.asked.api != c.api:
+            return None
+        return self._first(self._pass, c, self._prints[near.position])
+
+    def _nearest(self, asked: Asked, *, unused: bool) -> Cue | None:
         """The recording whose request is most like this one. An unused one comes before a used one."""
         sent = self.comparison.fingerprint(asked)
 
@@ -110,7 +117,7 @@ class Player:
         if not replies and not self.cassette.name:
             hint = 'Mark the test with `@pytest.mark.cassette("name.yaml")`, or add a reply with `tape.reply(...)`.'
             return Unanswerable("no-cassette", "there is no cassette to answer this call", hint)
-        cue = self.nearest(asked, unused=self.cassette.play in (None, "once")) if self.by_request else None
+        cue = self._nearest(asked, unused=self.cassette.play in (None, "once")) if self.by_request else None
         if cue and cue.reply.asked and self.comparison.fingerprint(asked) not in self._indexed():
             recorded, view = cue.reply.asked, self.comparison.view
             if recorded.api == asked.api:

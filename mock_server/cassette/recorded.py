@@ -84,8 +84,9 @@ class RecordingReader:
         parent = self._parent(request["continues"]) if "continues" in request else None
         asked = self._asked(fields["request"], request, parent) if request else None
         recorded = _recorded(fields["recorded"], asked, parent) if "recorded" in fields else None
+        label = f"call {request['call'].whole()}" if "call" in request else ""
         source = without(reply.source, "request", "recorded")
-        reply = replace(reply, asked=asked, recorded=recorded, source=source, label=str(node.at))
+        reply = replace(reply, asked=asked, recorded=recorded, source=source, label=label)
         if asked and "call" in request:
             self._links[request["call"].whole()] = link(reply, asked)
         return reply

@@ -8,6 +8,7 @@ from aiohttp import web
 
 from mock_server.edges import loop
 from mock_server.edges.delivery import deliver
+from mock_server.edges.upstream import Upstream
 from mock_server.messages import MAX_BODY, Answer, Handler, Incoming
 
 # aiohttp would log a traceback for each client that speaks no HTTP or hangs up.
@@ -18,6 +19,7 @@ class Listener:
     def __init__(self, handler: Handler, host: str = "127.0.0.1", port: int = 0) -> None:
         """Starts at once. Raises OSError if the address is not free."""
         self._handler = handler
+        self._upstream = Upstream()
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listening = socket.create_server((host, port), family=family, backlog=1024)
         reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
@@ -40,6 +42,7 @@ class Listener:
             if connection.transport:
                 connection.transport.abort()
         await asyncio.sleep(0)
+        await self._upstream.close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         body = await _read(request)
@@ -47,8 +50,7 @@ class Listener:
             request.method, request.path, request.headers, body or b"", request.rel_url.raw_query_string, body is None
         )
         answer = self._handler(incoming)
-        assert isinstance(answer, Answer)
-        return await deliver(request, answer)
+        return await (deliver(request, answer) if isinstance(answer, Answer) else self._upstream.relay(request, answer))
 
 
 async def _read(request: web.BaseRequest) -> bytes | None:
