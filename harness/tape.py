@@ -29,6 +29,7 @@ class Tape(MockServer):
     """A `MockServer` that the environment points at while it is open. It takes the same arguments.
 
     Leaving `with` raises `AssertionError` if there are errors, and gives a `LooptapeWarning` for each warning.
+    A recording is saved only if nothing is raised.
     """
 
     def __init__(self, cassette: Source | None = None, **options: Any) -> None:
@@ -111,14 +112,17 @@ class Tape(MockServer):
         self._finish()
         problems = self._counted()
         failure = self._failure(problems, error) if isinstance(error, Exception | None) else None
-        self.stop(save=error is None and failure is None)
+        passed = error is None and failure is None
         try:
             for problem in problems:
                 if problem.severity == "warning":
                     warnings.warn(warning_text(problem), LooptapeWarning, stacklevel=2)
         except LooptapeWarning:  # A filter made it an error, which must not hide a graver one.
-            if error is None and failure is None:
+            if passed:
+                passed = False
                 raise
+        finally:
+            self.stop(save=passed)
         if failure:
             raise AssertionError(failure) from None
 

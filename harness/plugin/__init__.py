@@ -5,7 +5,10 @@ They load on every pytest run, so they import the server only once a test asks f
 
 pytest_plugins = [
     "harness.plugin.settings",
+    "harness.plugin.flags",
     "harness.plugin.marker",
     "harness.plugin.fixtures",
     "harness.plugin.verdict",
+    "harness.plugin.saves",
+    "harness.plugin.pruning",
 ]

@@ -7,7 +7,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         "cassette(name=None, **options): answer the test's Anthropic and OpenAI calls from this cassette. "
-        "With no name, from the one that is named after the test.",
+        "With no name, from the one that is named after the test. "
+        "Options: record, upstream, play, match, ignore, redact, disable.",
     )
 
 

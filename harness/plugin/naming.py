@@ -26,10 +26,10 @@ def default_name(item: pytest.Item) -> Path:
     portable = re.sub(r"[^A-Za-z0-9_.-]+", "_", exact)[:_MAX_LENGTH]
     if portable != exact or case != case.lower():
         portable = _tagged(portable.rstrip("_"), exact)
-    return _folder(item.path, item.config.rootpath) / f"{portable}.yaml"
+    return module_folder(item.path, item.config.rootpath) / f"{portable}.yaml"
 
 
-def _folder(file: Path, root: Path) -> Path:
+def module_folder(file: Path, root: Path) -> Path:
     if not file.is_relative_to(root):
         way = os.path.relpath(file, root) if file.drive == root.drive else file
         return Path(_tagged(file.stem, Path(way).as_posix()))

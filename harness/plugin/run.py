@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +11,9 @@ from msgspec.structs import replace
 
 from harness import LooptapeWarning
 from harness.plugin import settings
+from harness.plugin.flags import with_flags
 from harness.plugin.naming import default_name
+from harness.plugin.saves import NOTE, shown
 from harness.report import short_name, user_lines, warning_text
 from harness.tape import Tape
 from harness.transcript import transcript
@@ -25,6 +28,7 @@ Self = TypeVar("Self", bound="ProjectTape")
 __tracebackhide__ = True
 
 _OPTIONS = [name for name in inspect.signature(MockServer).parameters if name != "cassette"]
+_RECORD_IT = "Record it with `--tape-record=missing`."
 
 
 class ProjectTape(Tape):
@@ -39,7 +43,7 @@ class ProjectTape(Tape):
         if self._tried is None:
             return super().problems
         message = f"there is no cassette at {self._tried}"
-        hint = 'Write that file, or name another: `@pytest.mark.cassette("name.yaml")`.'
+        hint = f'{_RECORD_IT} Or write that file, or name another: `@pytest.mark.cassette("name.yaml")`.'
         return [replace(p, message=message, hint=hint) if p.rule == "no-cassette" else p for p in super().problems]
 
     def load(self: Self, cassette: Source) -> Self:
@@ -54,6 +58,8 @@ class Run:
     def __init__(self, item: pytest.Item) -> None:
         self.unusable: BaseException | None = None
         """What fails the test before it starts, if its marker, its cassette or a setting is wrong."""
+        self.spoiled = False
+        """Whether pytest has reported anything but a pass."""
         self._item = item
         self._judged = 0
         self._passed = False
@@ -85,12 +91,30 @@ class Run:
     def close(self) -> None:
         """Fails for what the teardown of other fixtures did. Only the test itself answers for unused replies."""
         self.tape.allow("unused-replies")
+        failure, passed = None, False
         try:
             failure = None if self.unusable else self.judge("teardown", None)
+            passed = self._passed and not self.spoiled
         finally:
-            self.tape.stop(save=self._passed)
-        if failure:
+            unsaved = self._stop(save=passed)
+        if failure := failure or unsaved:
             raise failure from None
+
+    def _stop(self, *, save: bool) -> BaseException | None:
+        """Notes what became of the recording. Returns what to raise if it could not be saved."""
+        recorder, failure = self.tape._pipeline.recorder, None
+        before = _version(recorder.file) if recorder else None
+        try:
+            self.tape.stop(save=save)
+        except (CassetteError, OSError) as error:
+            failure = _failed(f"looptape: {error}")
+        if recorder:
+            name = shown(recorder.file, self._item.config)
+            if recorder.rescued:
+                self._item.stash[NOTE] = f"not saved: {name}. The recording is at {recorder.rescued}"
+            elif save and _version(recorder.file) != before:
+                self._item.stash[NOTE] = f"saved {name}"
+        return failure
 
     def _warn(self, problems: list[Problem]) -> str | None:
         """Returns the text of the warnings that a filter makes errors."""
@@ -108,16 +132,21 @@ def _tape_for(item: pytest.Item, folder: Path) -> ProjectTape:
     """Raises ValueError with a message for the user."""
     marker = item.get_closest_marker("cassette")
     name, options = _arguments(marker) if marker else (None, {})
-    if marker and name is None:
-        file = folder / default_name(item)
-        tape = ProjectTape(folder, file, **options) if file.exists() else ProjectTape(folder, tried=file, **options)
-    elif isinstance(name, str | os.PathLike):
-        try:
-            tape = ProjectTape(folder, folder / name, **options)
-        except MissingCassette as error:
-            raise ValueError(f"{error}{_nearest(folder / name)}") from None
-    else:
-        tape = ProjectTape(folder, name, **options)
+    unnamed = marker is not None and name is None
+    if unnamed:
+        name = default_name(item)
+    file = folder / name if isinstance(name, str | os.PathLike) else None
+    options = with_flags(item.config, file, options)
+    options["ignore"] = [*_entries(options.get("ignore")), *settings.ignored(item.config)]
+    options["redact"] = [*_entries(options.get("redact")), *settings.redacted(item.config)]
+    try:
+        tape = ProjectTape(folder, file or name, **options)
+    except MissingCassette as error:
+        if file is None or file.exists():
+            raise
+        if not unnamed:
+            raise ValueError(f"{error}{_nearest(file)}\n{_RECORD_IT}") from None
+        tape = ProjectTape(folder, tried=file, **{**options, "record": "none"})
     rules = settings.disabled_rules(item.config)
     try:
         check_rule_ids(rules)
@@ -135,7 +164,25 @@ def _arguments(marker: pytest.Mark) -> tuple[Any, dict[str, Any]]:
     for option in options:
         if option not in _OPTIONS:
             raise ValueError(f"the `cassette` marker has no option {option!r}. {suggest(option, _OPTIONS)}")
+    upstream = options.get("upstream") or ""
+    if not all(isinstance(url, str) for url in (upstream.values() if isinstance(upstream, Mapping) else [upstream])):
+        raise ValueError("the marker's `upstream` is a URL, or a mapping from `anthropic` and `openai` to URLs")
     return names[0] if names else None, options
+
+
+def _entries(given: object) -> list[object]:
+    if isinstance(given, Iterable) and not isinstance(given, str | Mapping):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def _version(file: Path) -> tuple[int, int] | None:
+    """It changes when the file is replaced."""
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
 
 
 def _nearest(file: Path) -> str:

@@ -36,6 +36,15 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     _judge(item, None)
 
 
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Only a report shows a failed subtest, or a pass that a strict `xfail` turns into a failure."""
+    report = yield
+    if not report.passed and (run := item.stash.get(RUN, None)):
+        run.spoiled = True
+    return report
+
+
 def _judge(item: pytest.Item, raised: BaseException | None) -> None:
     run = item.stash.get(RUN, None)
     if run is None or isinstance(raised, pytest.exit.Exception):

@@ -1,0 +1,59 @@
+"""The command-line options for recording, and what they come to for one cassette."""
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("looptape")
+    group.addoption(
+        "--tape-record",
+        choices=("none", "missing", "changed", "all"),
+        metavar="MODE",
+        help="Record cassettes: none, missing, changed or all. One is saved only if its test passes.",
+    )
+    group.addoption("--tape-upstream", metavar="URL", help="The origin to record from. Default: the provider's.")
+    group.addoption(
+        "--tape-accept",
+        action="store_true",
+        help="Keep the recorded replies, and rewrite the recorded requests to today's. Uses no network.",
+    )
+    group.addoption(
+        "--tape-prune", action="store_true", help="After a complete, passing run, delete recordings that no test owns."
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("tape_accept") and config.getoption("tape_record"):
+        raise pytest.UsageError("--tape-accept records nothing, so it cannot be given with --tape-record")
+    if (upstream := config.getoption("tape_upstream")) is not None:
+        from mock_server.recording.destination import check_origin
+
+        try:
+            check_origin(upstream)
+        except ValueError as error:
+            raise pytest.UsageError(f"--tape-upstream: {error}") from None
+
+
+def with_flags(config: pytest.Config, file: Path | None, options: dict[str, Any]) -> dict[str, Any]:
+    """The flags outrank a marker's options, unless it says `record="none"`. They spare what is hand-written."""
+    options = dict(options)
+    if upstream := config.getoption("tape_upstream"):
+        options["upstream"] = upstream
+    mode = "accept" if config.getoption("tape_accept") else config.getoption("tape_record")
+    if mode and options.get("record") != "none":
+        applies = file is not None and (is_recording(file) if file.exists() else mode != "accept")
+        options["record"] = mode if applies else "none"
+    return options
+
+
+def is_recording(file: Path) -> bool:
+    """False for a hand-written cassette, and for a file that does not load."""
+    from mock_server.cassette.load import load
+
+    try:
+        return load(file).is_recording
+    except (OSError, ValueError):
+        return False
