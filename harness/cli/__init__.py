@@ -2,11 +2,11 @@
 
 import click
 
-from harness.cli import demo, lint, run, serve
+from harness.cli import convert, demo, lint, record, run, serve, show
 
 
 @click.group(
-    commands=[demo.demo, lint.lint, run.run, serve.serve],
+    commands=[convert.convert, demo.demo, lint.lint, record.record, run.run, serve.serve, show.show],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="looptape", message="looptape %(version)s")

@@ -5,11 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from mock_server.cassette.deltas import channels
 from mock_server.cassette.document import Document
 from mock_server.cassette.secrets import Scrubber
-from mock_server.wire import Path
+from mock_server.wire import Path, decode_or
 
 _COMMENT = re.compile(r"(?:^|\s)#(.*)")
+_JSON_TEXT = (("recorded", "body"), ("recorded", "echo"), ("recorded", "events"))
+_RAW_TEXT = (("recorded", "text"), ("response", "text"))
+_EVENT_DATA = re.compile(r"^data:(.*)", re.MULTILINE)
 
 
 def find_leaks(data: bytes, document: Document, redact: Iterable[re.Pattern[str]]) -> list[tuple[int, str]]:
@@ -26,7 +30,14 @@ def find_leaks(data: bytes, document: Document, redact: Iterable[re.Pattern[str]
 def _walk(value: Any, at: Path, scrubber: Scrubber) -> Iterator[tuple[Path, str, str]]:
     if at == ("redact",):  # A pattern may well match itself.
         scrubber = Scrubber()
-    if isinstance(value, str):
+    if isinstance(value, str) and at[2:] in _JSON_TEXT:
+        stored = decode_or(value.encode(), value)
+        yield from _walk(stored, (*at, "json"), scrubber)
+        if isinstance(stored, list):
+            yield from _split(stored, at, scrubber)
+    elif isinstance(value, str):
+        if at[2:] in _RAW_TEXT:
+            yield from _split([decode_or(data.encode(), "") for data in _EVENT_DATA.findall(value)], at, scrubber)
         if scrubber.value(value) != value:
             yield from ((at, value[start:end], kind) for start, end, kind in scrubber.find(value))
     elif isinstance(value, list):
@@ -36,9 +47,19 @@ def _walk(value: Any, at: Path, scrubber: Scrubber) -> Iterator[tuple[Path, str,
         for key, member in value.items():
             if scrubber.value({key: None}) != {key: None}:
                 yield from _walk(key, (*at, key), scrubber)
+            is_plain = isinstance(member, str) and (*at[2:], key) not in _JSON_TEXT + _RAW_TEXT
             # Only its key and its neighbour `type` tell a signature from a secret.
-            if not isinstance(member, str) or scrubber.value(held := {"type": value.get("type"), key: member}) != held:
+            if not is_plain or scrubber.value(held := {"type": value.get("type"), key: member}) != held:
                 yield from _walk(member, (*at, key), scrubber)
+
+
+def _split(events: list[Any], at: Path, scrubber: Scrubber) -> Iterator[tuple[Path, str, str]]:
+    """The secrets that a stream spells out over several events."""
+    scrubbed = scrubber.events(events)
+    for pieces in channels(events):
+        if any(scrubbed[number] != events[number] for number, _, _ in pieces):
+            text = "".join(piece for _, _, piece in pieces)
+            yield from ((at, text[start:end], kind) for start, end, kind in scrubber.find(text))
 
 
 def _line(document: Document, lines: list[str], at: Path, secret: str) -> int:

@@ -2,30 +2,27 @@
 
 import click
 
-from harness.cli.child import run_child
-from harness.cli.failure import ERRORS, failing_on_bad_cassette
-from harness.cli.terminal import say, say_problem
+from harness.cli.recording import upstream_option
 
 
 @click.command()
 @click.argument("cassette")
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
-def run(cassette: str, command: tuple[str, ...]) -> None:
+@click.option(
+    "--record",
+    type=click.Choice(["none", "missing", "changed", "all", "accept"]),
+    default="none",
+    show_default=True,
+    help="When to record. The cassette is saved only if the command exits 0 with no errors.",
+)
+@upstream_option
+def run(cassette: str, command: tuple[str, ...], record: str, upstream: str | None) -> None:
     """Run COMMAND with both SDKs pointed at CASSETTE.
 
     Exits with the command's status, or with 1 if that is 0 and there were errors.
     """
-    from harness.environment import variables
-    from harness.report import report
-    from mock_server import MockServer
+    from harness.cli.session import run_session
 
-    with failing_on_bad_cassette():
-        server = MockServer(cassette)
-    with server:
-        status = run_child(command, variables(server.url))
-    for problem in server.problems:
-        if problem.severity == "warning":
-            say_problem(problem)
-    if errors := [problem for problem in server.problems if problem.severity == "error"]:
-        say(report(errors, server.calls, cassette), stderr=True)
-    raise SystemExit(status or (ERRORS if errors else 0))
+    if upstream and record == "none":
+        raise click.UsageError("--upstream is for recording. Add --record missing, changed or all.")
+    raise SystemExit(run_session(cassette, command, record, upstream))

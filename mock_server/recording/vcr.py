@@ -16,7 +16,7 @@ from mock_server.messages import Incoming, Relay
 from mock_server.pipeline import Pipeline
 from mock_server.recording.destination import Destination
 from mock_server.recording.recorder import Recorder
-from mock_server.wire import Object, as_list, as_object, as_text, encode
+from mock_server.wire import Object, as_list, as_object, as_text, decode_or, encode
 
 _HOSTS = {urlsplit(api.provider.origin).hostname for api in APIS.values()}
 
@@ -39,8 +39,9 @@ def convert(source: Path, target: Path) -> Counter[str]:
 
 def _interactions(source: Path) -> list[Any]:
     try:
-        with source.open("rb") as stream:
-            document = yaml.load(stream, yaml.CSafeLoader)
+        data = source.read_bytes()
+        # JSON comes first, since YAML refuses the surrogate pairs in which it spells an emoji.
+        document = decode_or(data, None) or yaml.load(data, yaml.CSafeLoader)
     except OSError as error:
         raise CassetteError(f"{source}: cannot be read: {error.strerror}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
@@ -90,7 +91,17 @@ def _body(message: Object) -> bytes:
         return as_text(body).encode()
     encoding = dict(_headers(message)).get("content-encoding", "")
     if body.startswith(b"\x1f\x8b") and encoding in ("gzip", ""):
-        return zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES)
+        return _inflated(body)
     if encoding in ("br", "zstd", "deflate") and not body.lstrip().startswith((b"{", b"event:", b"data:")):
+        if encoding == "deflate":
+            return _inflated(body)
         raise ValueError(f"its body is compressed with {encoding}. Record it with `decode_compressed_response=True`")
     return body
+
+
+def _inflated(body: bytes) -> bytes:
+    inflater = zlib.decompressobj(wbits=zlib.MAX_WBITS | 32)  # Either header: gzip's or zlib's.
+    data = inflater.decompress(body, MAX_BYTES)
+    if not inflater.eof:
+        raise ValueError(f"its compressed body is cut short, or comes to over {MAX_BYTES // 2**20} MiB")
+    return data

@@ -1,0 +1,75 @@
+"""What `show` says of each reply of a cassette."""
+
+import math
+from collections.abc import Iterator
+
+from harness.transcript import call_lines, describe
+from mock_server.call import Call, notes
+from mock_server.cassette.load import Cassette
+from mock_server.preview import played
+from mock_server.reply import Reply, Usage
+from mock_server.wire import as_object, as_text
+from mock_server.wording import clip, count
+
+
+def listing(cassette: Cassette) -> Iterator[tuple[str, list[str]]]:
+    """Headings, each with its lines."""
+    replies = played(cassette)
+    for reply, call in replies:
+        if reply.asked:
+            model = clip(as_text(as_object(call.request).get("model")))
+            facts = [call.api, model, "streamed" * call.stream]
+            yield ", ".join([f"Call {call.number}", *filter(None, facts)]), call_lines(call) + _closing(reply, call)
+        else:
+            yield f"Reply {call.number}", _scripted(reply) + _closing(reply, call)
+    if cassette.exchanges:
+        others = cassette.exchanges
+        yield "Other requests", [f"{one.request['method']} {clip(one.request['path'])} {one.status}" for one in others]
+    answered = [(reply, call) for reply, call in replies if call.status == 200]
+    recorded = all(reply.asked for reply, _ in replies)
+    total = count(len(replies), "call") if recorded else count(len(replies), "reply", "replies")
+    yield f"{total} in {cassette.name}", [_row("tokens", _tokens(answered))] if answered else []
+
+
+def _scripted(reply: Reply) -> list[str]:
+    rows = [
+        _row(label, f"{one.subject}: {clip(one.wanted if isinstance(one.wanted, str) else f'/{one.wanted.pattern}/')}")
+        for label, conditions in (("when", reply.when), ("expect", reply.expect))
+        for one in conditions
+    ]
+    rows += [_row("reply", describe(part).removesuffix(" [no id]")) for part in reply.parts]
+    if reply.stop_reason:
+        rows.append(_row("stop", reply.stop_reason))
+    if reply.error:
+        rows.append(_row("error", f"{reply.error.status} {clip(reply.error.message or '')}"))
+    if reply.fault:
+        rows.append(_row("fault", str(reply.fault)))
+    return rows
+
+
+def _closing(reply: Reply, call: Call) -> list[str]:
+    rows = []
+    if reply.times != 1:
+        rows.append(_row("times", "forever" if math.isinf(reply.times) else f"{reply.times:,.0f}"))
+    if call.status == 200:
+        rows.append(_row("tokens", _tokens([(reply, call)])))
+    return rows
+
+
+def _tokens(replies: list[tuple[Reply, Call]]) -> str:
+    """Summed. `~` marks an estimate, and a script's input is unknown unless it gives one."""
+    used = [call.usage for _, call in replies]
+    if all(reply.recorded for reply, _ in replies) and all(usage == Usage() for usage in used):
+        return "not reported"
+    words = []
+    if all(reply.asked or "input_tokens" in reply.usage for reply, _ in replies):
+        cached = sum(usage.cache_read_input_tokens for usage in used)
+        about = "~" * any(notes(call).estimated for _, call in replies)
+        total = sum(usage.total_input_tokens for usage in used)
+        words.append(f"{about}{total:,} in" + (f" ({cached:,} cached)" if cached else ""))
+    about = "~" * any(not reply.recorded and "output_tokens" not in reply.usage for reply, _ in replies)
+    return ", ".join([*words, f"{about}{sum(usage.output_tokens for usage in used):,} out"])
+
+
+def _row(label: str, text: str) -> str:
+    return f"{label:8} {text}".rstrip()

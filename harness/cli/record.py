@@ -1,0 +1,32 @@
+"""`looptape record`: record a command, or whatever calls a proxy."""
+
+import click
+
+from harness.cli.failure import failing_on_bad_cassette
+from harness.cli.recording import Target, upstream_option
+from harness.cli.serving import DEFAULT_PORT, serve_until_stopped
+
+
+@click.command()
+@click.argument("cassette")
+@click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
+@upstream_option
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help=f"The proxy's port. Default: {DEFAULT_PORT}. 0 picks a free one."
+)
+def record(cassette: str, command: tuple[str, ...], upstream: str | None, port: int | None) -> None:
+    """Record COMMAND to CASSETTE, or with no command, be a proxy until stopped.
+
+    A command's recording is saved if it exits 0 with no errors. The proxy prints its URL as the first line on stdout,
+    and saves after each answer. With no calls, an existing CASSETTE stays as it is.
+    """
+    from harness.cli.session import run_session
+
+    if command and port is not None:
+        raise click.UsageError("--port is for the proxy. A command is given a free port, through its environment.")
+    if command:
+        raise SystemExit(run_session(cassette, command, "all", upstream))
+    target = Target(cassette)
+    serve_until_stopped(cassette, "127.0.0.1", DEFAULT_PORT if port is None else port, record="all", upstream=upstream)
+    with failing_on_bad_cassette():
+        target.say_outcome("Nothing was recorded")

@@ -1,0 +1,62 @@
+"""What `run` and `record` share: the upstream option, and telling the user what was saved."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from harness.cli.failure import fail
+from harness.cli.terminal import say
+
+
+def _checked(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
+    if url is None:
+        return None
+    from mock_server.recording.destination import check_origin
+
+    try:
+        return check_origin(url)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+upstream_option = click.option(
+    "--upstream", metavar="URL", callback=_checked, help="The server to record from. Default: each provider's own."
+)
+
+
+class Target:
+    """A cassette that is about to be written. A save replaces the file, which is how it is noticed."""
+
+    def __init__(self, name: str) -> None:
+        self._file = Path(name)
+        try:
+            self._before = self._identity()
+        except OSError as error:
+            fail(f"cannot save to {name}: {error.strerror}")
+        if self._file.is_dir():
+            fail(f"cannot save to {name!r}: it is a folder. Name a file, such as {self._file / 'session.yaml'}.")
+
+    def say_outcome(self, why_not: str) -> None:
+        from mock_server.cassette.load import load
+
+        if self._identity() == self._before:
+            state = "is unchanged" if self._before else "was not created"
+            say(f"{why_not}, so {self._file} {state}.", stderr=True)
+        else:
+            saved = load(self._file)
+            say(f"Saved {contents(len(saved.replies), len(saved.exchanges))} to {self._file}.", stderr=True)
+
+    def _identity(self) -> tuple[int, int] | None:
+        try:
+            status = self._file.stat()
+        except FileNotFoundError:
+            return None
+        return status.st_ino, status.st_mtime_ns
+
+
+def contents(calls: int, exchanges: int) -> str:
+    from mock_server.wording import count
+
+    return count(calls, "call") + (f" and {count(exchanges, 'other request')}" if exchanges else "")

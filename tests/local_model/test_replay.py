@@ -1,0 +1,20 @@
+"""A real model's recording replays through the real SDKs."""
+
+from pathlib import Path
+
+from harness import Tape
+from mock_server.apis import APIS
+from mock_server.cassette.load import load
+from tests.local_model.session import converse
+
+CASSETTE = Path(__file__).with_name("smollm2.yaml")
+
+
+def test_the_session_replays():
+    with Tape(CASSETTE) as tape:
+        answers = list(converse(tape))
+    assert {(call.api, call.stream) for call in tape.calls} == {(api, on) for api in APIS for on in (False, True)}
+    for pieces, call, reply in zip(answers, tape.calls, load(CASSETTE).replies, strict=True):
+        assert "".join(pieces) == reply.parts[0].text
+        assert (len(pieces) > 1) == call.stream
+    assert all("Paris" in pieces[0] for pieces in answers[::2])
