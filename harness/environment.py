@@ -70,6 +70,12 @@ def pointing_at(url: str) -> Iterator[None]:
             del _before[position + 1]
 
 
+def untouched() -> dict[str, str]:
+    """The environment as it was before any tape, with the real keys."""
+    first = _before[0] if _before else {}
+    return {name: value for name, value in {**os.environ, **first}.items() if value is not None}
+
+
 def _no_proxy(host: str) -> str:
     hosts = [one.strip() for name in ("no_proxy", "NO_PROXY") for one in os.environ.get(name, "").split(",")]
     return "*" if "*" in hosts else ",".join(dict.fromkeys(filter(None, [*hosts, host])))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from harness import LooptapeWarning, assertions
 from harness.clients import Clients, Sdk
-from harness.environment import pointing_at
+from harness.environment import pointing_at, untouched
 from harness.report import origin, report, warning_text
 from mock_server import MockServer, Problem
 from mock_server.cassette.load import Source
@@ -125,6 +125,15 @@ class Tape(MockServer):
             self.stop(save=passed)
         if failure:
             raise AssertionError(failure) from None
+
+    def _keys(self) -> Mapping[str, str]:
+        return untouched()
+
+    def _finish(self) -> None:
+        """Code that stops at a refusal which the test allows has a reason to leave replies unused."""
+        if any(problem.severity == "error" and problem.rule in self._allowed for problem in self.problems):
+            self._allowed.add("unused-replies")
+        super()._finish()
 
     def _client(self, sdk: Sdk, *, is_async: bool = False) -> Any:
         if self._clients is None:

@@ -15,7 +15,7 @@ class Evidence(Enum):
     """How well a rule is known. None was tried against a live API by this project."""
 
     STRONG = "several independent reports, or real recorded traffic"
-    THIN = "a single probe or report, or second-hand quotes only"
+    THIN = "a single probe or report, second-hand quotes, or the SDK's types alone"
     DISPUTED = "sources disagree, or the behaviour may have changed"
 
 

@@ -124,3 +124,11 @@ def test_warnings_are_given_on_exit():
     with pytest.warns(LooptapeWarning, match="tool-not-offered in call 1") as caught, Tape(cassette) as tape:
         tape.anthropic.messages.create(**ASK, tools=[{"name": "other", "input_schema": {"type": "object"}}])
     assert caught[0].filename == __file__
+
+
+def test_an_allowed_refusal_excuses_the_replies_that_it_leaves():
+    with Tape(["never reached"]) as tape:
+        tape.allow("chat-messages-empty")
+        with pytest.raises(Exception, match="empty array"):
+            tape.openai.chat.completions.create(model="m", messages=[])
+    assert [problem.rule for problem in tape.problems] == ["chat-messages-empty", "unused-replies"]

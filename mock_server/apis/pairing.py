@@ -7,6 +7,17 @@ from mock_server.conversation import Conversation, Part
 ANSWER_EVERY_CALL = "Send one result for every call in the reply, also for parallel calls and for tools that fail"
 
 
+def unanswered_hint(c: Conversation, call: Part) -> str:
+    """Empty unless the call has a result somewhere else."""
+    if sum(other.id == call.id for other in c.calls) > 1:
+        return "Append the assistant reply once, and not once for each of its calls. Then append all the results."
+    if any(result.id == call.id for result in c.results):
+        return "The result comes too late. Put all the results directly after the turn that made the calls."
+    if any(turn.role == "function" for turn in c.turns):
+        return "Send a result with the role `tool` and its `tool_call_id`: the role `function` answers no tool call."
+    return ""
+
+
 def stray_result_hint(c: Conversation, result: Part, unanswered: Sequence[Part], *, append: str, id_key: str) -> str:
     """`append` is the code that replays a turn, and `id_key` says where a result's id comes from."""
     if any(call.id == result.id for call in c.calls):
@@ -15,10 +26,12 @@ def stray_result_hint(c: Conversation, result: Part, unanswered: Sequence[Part],
     if unanswered and not (served and any(call.id == result.id for call in served.calls)):
         ids = ", ".join(call.id for call in unanswered)
         return f"The id is wrong: expected {ids}. Copy it from the call: {id_key}."
+    if served and c.context.held:
+        return "The request continues from an older reply than the one that made this call. Name the latest reply."
     if next(part for turn in c.turns if turn.role != "system" or turn.results for part in turn.parts) is result:
         return (
-            "The history starts after the call that this result answers. Send the whole history; "
-            "if you trim it, drop a call and its result together."
+            f"The history starts after the call that this result answers. Keep the question and the reply: {append}. "
+            "If you trim the history, drop a call and its result together."
         )
     return (
         f"Append the assistant reply before its results: {append}. "

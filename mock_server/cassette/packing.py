@@ -2,7 +2,8 @@
 
 In a packed event, `{"$": PATH}` stands for the value at that path in the response. With `"cuts"`, a list of offsets,
 it stands for slices of that value's text, and the event is repeated once for each slice. With `"but"`, it stands for
-that object with some keys changed. A `sequence_number` of `"$"` is the event's position.
+that object with some keys changed, and those in `"less"` left out. A `sequence_number` of `"$"` is the event's
+position.
 """
 
 import json
@@ -12,15 +13,15 @@ from typing import Any
 
 from mock_server.cassette.deltas import channels
 from mock_server.sse import Event
-from mock_server.wire import Object, Path, at_path, canonical, replaced
+from mock_server.wire import Object, Path, as_text, at_path, canonical, replaced, without
 
 _WORTH_A_REFERENCE = 24
+_SAID = ("text", "thinking", "delta", "content", "refusal")
 _MAX_EVENTS = 1_000_000
 
 
 def pack(events: list[Event], response: Object) -> list[Any] | None:
     """None if `unpack` would not give exactly these events back."""
-    values = {canonical(value): path for path, value in reversed(list(_walk(response, ())))}
     slices = _slices(events, response)
     packed: list[Any] = []
     run: tuple[Any, list[int]] | None = None
@@ -28,7 +29,7 @@ def pack(events: list[Event], response: Object) -> list[Any] | None:
         if isinstance(event, dict) and event.get("sequence_number") == number:
             event = {**event, "sequence_number": "$"}
         if number not in slices:
-            packed.append(event if isinstance(event, str) else _refer(event, response, values))
+            packed.append(event)
             run = None
             continue
         place, source, start, end = slices[number]
@@ -38,6 +39,8 @@ def pack(events: list[Event], response: Object) -> list[Any] | None:
         else:
             run = shape, [start, end]
             packed.append(replaced(event, place, {"$": list(source), "cuts": run[1]}))
+    referrer = _Referrer(response)
+    packed = [event if isinstance(event, str) else referrer.refer(event) for event in packed]
     try:
         return packed if canonical(unpack(packed, response)) == canonical(events) else None
     except ValueError:
@@ -88,20 +91,32 @@ def _slices(events: list[Event], response: Object) -> dict[int, tuple[Path, Path
     return slices
 
 
-def _refer(value: Any, response: Object, values: dict[bytes, Path]) -> Any:
-    encoded = canonical(value)
-    if len(encoded) < _WORTH_A_REFERENCE:
-        return value
-    if encoded in values:
-        return {"$": list(values[encoded])}
-    if isinstance(value, list):
-        return [_refer(member, response, values) for member in value]
-    if not isinstance(value, dict):
-        return value
-    if value.keys() == response.keys() and value.get("id") == response.get("id"):  # the response, at an earlier stage
-        changed = {key: member for key, member in value.items() if canonical(member) != canonical(response[key])}
-        return {"$": [], "but": {key: _refer(member, response, values) for key, member in changed.items()}}
-    return {key: _refer(member, response, values) for key, member in value.items()}
+class _Referrer:
+    def __init__(self, response: Object) -> None:
+        places = list(_walk(response, ()))[::-1]  # so that the first place of a value wins
+        self._values = {canonical(value): path for path, value in places}
+        self._by_id = {
+            value["id"]: (path, value) for path, value in places if type(value) is dict and type(value.get("id")) is str
+        }
+
+    def refer(self, value: Any, key: str = "") -> Any:
+        if isinstance(value, dict) and "cuts" in value:
+            return value
+        encoded = canonical(value)
+        if encoded in self._values and (len(encoded) >= _WORTH_A_REFERENCE or (key in _SAID and value)):
+            return {"$": list(self._values[encoded])}
+        if isinstance(value, list):
+            return [self.refer(member) for member in value]
+        if not isinstance(value, dict):
+            return value
+        spelled = {key: self.refer(member, key) for key, member in value.items()}
+        if as_text(value.get("id")) not in self._by_id:
+            return spelled
+        path, final = self._by_id[value["id"]]  # the same thing, at an earlier stage
+        changed = {key: one for key, one in spelled.items() if key not in final or value[key] != final[key]}
+        less = [key for key in final if key not in value]
+        derived = {"$": list(path), "but": changed, **({"less": less} if less else {})}
+        return min(spelled, derived, key=lambda form: len(canonical(form)))
 
 
 def _resolve(value: Any, place: Path, response: Object, runs: list[tuple[Path, list[str]]]) -> Any:
@@ -117,4 +132,6 @@ def _resolve(value: Any, place: Path, response: Object, runs: list[tuple[Path, l
         if value["cuts"] != sorted(value["cuts"]):
             raise ValueError("cuts must rise")
         runs.append((place, [text[start:end] for start, end in pairwise(value["cuts"])]))
-    return {**target, **_resolve(value["but"], place, response, runs)} if "but" in value else target
+    if "but" not in value:
+        return target
+    return {**without(target, *value.get("less", ())), **_resolve(value["but"], place, response, runs)}

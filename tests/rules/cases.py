@@ -157,6 +157,10 @@ CHAT_ONLY = {
     "content-wrong-type": (chat(ASK, calls("a"), tool(content=1.5)), "got a decimal number"),
     "content-part-without-type": (chat(ASK, calls("a"), tool(content=[{}])), "'messages[2].content[0].type'"),
     "tool-calls-empty": (chat(ASK, {**calls(), "content": "a"}), "'messages[1].tool_calls': empty array"),
+    "tool-call-shape": (
+        chat(ASK, {**calls(), "tool_calls": [{"id": "a"}]}, tool()),
+        "'messages[1].tool_calls[0].type'",
+    ),
     "arguments-not-string": (chat(ASK, calls("a", arguments={}), tool()), "expected a string"),
     "tool-call-id-length": (chat(ASK, calls("a" * 65), tool("a" * 65)), "string too long"),
     "image-outside-user": (chat(ASK, calls("a"), tool(content=[{"type": "image_url"}])), "Image URLs"),
@@ -179,6 +183,7 @@ RESPONSES_ONLY = {
     "json-object-needs-word": (responses(instructions="JSON", text={"format": {"type": "json_object"}}), "'json'"),
     "unknown-role": (responses(ASK, tool()), "Invalid value: 'tool'"),
     "unknown-item-field": (responses(ASK, call(async_=None), output()), "'input[1].async_'"),
+    "call-shape": (responses(ASK, {"type": "function_call", "call_id": "a"}, output()), "'input[1].name'"),
     "arguments-not-string": (responses(ASK, call(arguments={}), output()), "got an object"),
     "output-wrong-type": (responses(ASK, call(), output(output=True)), "got a boolean"),
     "content-part-role": (responses(user(text("a"))), "Invalid value: 'text'"),

@@ -5,7 +5,22 @@ import pytest
 from mock_server import MockServer
 from mock_server.apis import APIS
 from tests.rules import page, test_memory
-from tests.rules.cases import ACCEPTED, BROKEN, chat, messages, responses, text, user
+from tests.rules.cases import (
+    ACCEPTED,
+    ASK,
+    BROKEN,
+    answered,
+    call,
+    calls,
+    chat,
+    messages,
+    output,
+    responses,
+    result,
+    text,
+    tool,
+    user,
+)
 from tests.wire import MESSAGES, Raw, body_for, every_api, rules_of
 
 RULES = {rule.id: rule for api in APIS.values() for rule in api.rules.all}
@@ -63,6 +78,22 @@ def test_a_near_miss_is_accepted_in_silence(server, name):
 def test_an_unknown_parameter_passes_with_one_warning(server, api):
     assert [Raw(server.url, api, body_for(api, brand_new=1)).status for _ in range(2)] == [200, 200]
     assert [(problem.severity, problem.path) for problem in server.problems] == [("warning", "brand_new")]
+
+
+@pytest.mark.parametrize(
+    ("request_", "says"),
+    [
+        (answered(result(output="ok")), "A tool_result block has no `output`"),
+        (chat(ASK, calls("a", "b"), tool(), calls("a", "b"), tool("b")), "Append the assistant reply once"),
+        (chat(ASK, calls("a"), {"role": "function", "name": "f", "content": "ok"}), "the role `tool`"),
+        (responses(output()), "previous_response_id=response.id"),
+        (responses(ASK, call(), output(call_id=None)), "An output has no `call_id`"),
+        (responses(ASK, call(), output(output=None)), "Put the result in `output`"),
+    ],
+)
+def test_the_hint_names_the_very_mistake(server, request_, says):
+    Raw(server.url, *request_)
+    assert says in server.problems[0].hint
 
 
 def test_a_refusal_has_the_providers_body_and_nothing_of_ours(server):

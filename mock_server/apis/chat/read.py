@@ -67,7 +67,7 @@ def _read_assistant(c: Conversation, turn: Turn, message: Object, at: Path) -> b
         value = function.get("arguments", function.get("input"))
         id, name = as_text(call.get("id")), as_text(function.get("name"))
         turn.calls.append(Part("tool_use", value, call, (*at, "tool_calls", j), id, name))
-        regular = regular and type(value) is str and len(id) <= 64
+        regular = regular and type(value) is str and 0 < len(id) <= 64 and name != "" and call.get("type") is not None
     turn.parts += turn.calls
     c.calls += turn.calls
     return regular

@@ -72,14 +72,14 @@ def _read_item(c: Conversation, item: Object, at: Path) -> tuple[str, list[Part]
     kind = item.get("type")
     if kind == "function_call" or kind == "custom_tool_call":
         value, id = item.get("arguments", item.get("input")), as_text(item.get("call_id"))
-        regular = type(value) is str and len(id) <= 64 and item.keys() <= _PLAIN_CALL
+        regular = type(value) is str and 0 < len(id) <= 64 and "name" in item and item.keys() <= _PLAIN_CALL
         return "assistant", [Part("tool_use", value, item, at, id, as_text(item.get("name")))], regular
     if kind == "function_call_output" or kind == "custom_tool_call_output":
         value, id = item.get("output"), as_text(item.get("call_id"))
         return (
             "tool",
             [Part("tool_result", value, item, at, id)],
-            type(value) is str and len(id) <= 64 and len(item) == 3,
+            type(value) is str and 0 < len(id) <= 64 and len(item) == 3,
         )
     if kind == "reasoning":
         thought = Part("thinking", text_of(item.get("summary")), item, at, as_text(item.get("id")))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mock_server.apis.anthropic.rules.places import at_place, irregular_blocks
-from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint
+from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint, unanswered_hint
 from mock_server.conversation import Conversation, Part, Turn
 from mock_server.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rules
 
@@ -46,12 +46,13 @@ def _repeated(parts: Sequence[Part]) -> Iterator[Part]:
         seen.add(part.id)
 
 
-def _unanswered(calls: Sequence[Part], place: Part) -> Finding:
+def _unanswered(calls: Sequence[Part], place: Part, hint: str = "") -> Finding:
     return Finding(
         place.at,
         f"messages.{calls[0].at[1]}: `tool_use` ids were found without `tool_result` blocks immediately after: "
         f"{', '.join(call.id for call in calls)}. Each `tool_use` block must have a corresponding `tool_result` "
         "block in the next message.",
+        hint=hint,
     )
 
 
@@ -87,7 +88,7 @@ def use_without_result(c: Conversation) -> Findings:
     """A tool call has no result in the user turn that follows it. Results split over several messages warn."""
     for calls, turn in _exchanges(c) if c.calls else ():
         if missing := _missing(calls, turn.results):
-            yield _unanswered(missing, missing[0])
+            yield _unanswered(missing, missing[0], unanswered_hint(c, missing[0]))
         elif calls and (last := turn.results[-1]).at[1] != turn.results[0].at[1]:
             hint = "Send all the results of one reply in a single user message."
             yield at_place(last.at, "the results of one turn are split over several messages", hint, doubtful=True)

@@ -6,6 +6,7 @@ from mock_server.apis.anthropic.rules.places import at_place, irregular_blocks, 
 from mock_server.conversation import Conversation
 from mock_server.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rules
 from mock_server.wire import as_list, as_text, objects
+from mock_server.wording import suggest
 
 rules = Rules()
 
@@ -36,6 +37,11 @@ _REQUIRED_IN_BLOCK = {
     "tool_use": ("id", "name", "input"),
     "tool_result": ("tool_use_id",),
     "thinking": ("thinking", "signature"),
+}
+_KNOWN_IN_BLOCK = {
+    "text": {"type", "text", "cache_control", "citations"},
+    "tool_use": {"type", "id", "name", "input", "cache_control", "caller", "toolset_name"},
+    "tool_result": {"type", "tool_use_id", "content", "is_error", "cache_control", "status", "toolset_name"},
 }
 _TOOL_ID = re.compile(r"[a-zA-Z0-9_-]+")
 _AS_JSON = "Send a tool's value as text: `json.dumps(value)`."
@@ -157,6 +163,10 @@ def extra_field(c: Conversation) -> Findings:
             hint = "A message has only a role and content: `{'role': 'assistant', 'content': reply.content}`."
             yield from (at_place((*at, key), extra, hint) for key in value if key not in ("role", "content"))
         elif len(at) == 4:
+            kind = as_text(value.get("type"))
+            for key in sorted(value.keys() - _KNOWN_IN_BLOCK[kind]) if kind in _KNOWN_IN_BLOCK else ():
+                hint = f"A {kind} block has no `{key}`. {suggest(key, sorted(_KNOWN_IN_BLOCK[kind]))}"
+                yield at_place(at, extra, hint, inside=f"{kind}.{key}", doubtful=True)
             texts = [("text", value)]
             if value.get("type") == "tool_result":
                 inner = enumerate(objects(value.get("content")))

@@ -12,7 +12,7 @@ from mock_server.apis.openai.findings import (
     too_long,
     wrong_type,
 )
-from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint
+from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint, unanswered_hint
 from mock_server.conversation import Conversation, Part
 from mock_server.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rules
 from mock_server.wire import Object, Path, as_list, as_object, objects, show_path
@@ -92,6 +92,18 @@ def tool_calls_empty(c: Conversation) -> Findings:
             yield empty_array((*at, "tool_calls"))
 
 
+@rules.reject("chat-tool-call-shape", STRONG, "Replay a call whole: `{'id', 'type', 'function': {'name', 'arguments'}}`.")
+def call_shape(c: Conversation) -> Findings:
+    """A tool call lacks its id, type, function, name or arguments."""
+    for call in c.calls if c.irregular else ():
+        places = [("id",), ("type",)]
+        if call.raw.get("type") in (None, "function"):
+            places += [("function",), ("function", "name"), ("function", "arguments")]
+        for *within, key in places:
+            if (as_object(call.raw.get("function")) if within else call.raw).get(key) is None:
+                yield missing((*call.at, *within, key))
+
+
 @rules.reject("chat-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED)
 def arguments_not_string(c: Conversation) -> Findings:
     """A tool call's arguments are no string."""
@@ -167,6 +179,7 @@ def calls_unanswered(c: Conversation) -> Findings:
                 "'tool_call_id'. The following tool_call_ids did not have response messages: "
                 + ", ".join(call.id for call in unanswered),
                 "messages",
+                hint=unanswered_hint(c, unanswered[0]),
             )
 
 

@@ -33,8 +33,9 @@ def _may_wait(c: Conversation, call: Part) -> bool:
     return call.raw.get("async") is True or any(tool.get("async") is True for tool in declared)
 
 
-def _no_output(call: Part) -> Finding:
-    return Finding(call.at, f"No tool output found for function call {call.id}.", "input")
+def _no_output(c: Conversation, call: Part) -> Finding:
+    hint = "" if all(result.id for result in c.results) else "An output has no `call_id`: set `call_id=item.call_id`."
+    return Finding(call.at, f"No tool output found for function call {call.id}.", "input", hint=hint)
 
 
 @rules.reject(
@@ -138,7 +139,7 @@ def output_without_call(c: Conversation) -> Findings:
 def call_without_output(c: Conversation) -> Findings:
     """A function call in the input has no output."""
     if c.calls and not any(is_reference(as_object(item)) and c.partial for _, item in c.irregular):
-        yield from (_no_output(call) for call in _unanswered(c) if call.at[0] == "input")
+        yield from (_no_output(c, call) for call in _unanswered(c) if call.at[0] == "input")
 
 
 @rules.reject(
@@ -146,4 +147,4 @@ def call_without_output(c: Conversation) -> Findings:
 )
 def chained_call_without_output(c: Conversation) -> Findings:
     """A function call in the history that this server holds has no output."""
-    yield from (_no_output(call) for call in _unanswered(c) if call.at[0] == "history")
+    yield from (_no_output(c, call) for call in _unanswered(c) if call.at[0] == "history")

@@ -13,11 +13,13 @@ from mock_server.apis.openai.findings import (
 )
 from mock_server.apis.responses.read import is_reference
 from mock_server.conversation import Conversation
-from mock_server.rules import STRONG, Findings, Rules
+from mock_server.rules import STRONG, THIN, Findings, Rules
 from mock_server.wire import Object, Path, as_list, as_object, as_text
+from mock_server.wording import suggest
 
 rules = Rules()
 
+_DUMP = "pass the item itself, or `item.model_dump(exclude_unset=True, by_alias=True, exclude={'parsed_arguments'})`."
 _ROLES = ("assistant", "system", "developer", "user")
 _PARTS = ("input_text", "input_image", "output_text", "refusal", "input_file", "computer_screenshot", "summary_text")
 _KNOWN_KEYS = {
@@ -56,12 +58,25 @@ def unknown_field(c: Conversation) -> Findings:
         for key in sorted(item.keys() - _KNOWN_KEYS[kind]) if kind in _KNOWN_KEYS else ():
             if key == "tool_calls":
                 yield unknown((*at, key), "That is Chat's shape. Replay calls as items: `input += response.output`.")
-            sure = kind == "function_call" and key in ("async_", "parsed_arguments")
-            yield unknown((*at, key), f"`model_dump()` wrote `{key}`: pass the item itself.", doubtful=not sure)
+            elif kind == "function_call" and key in ("async_", "parsed_arguments"):
+                yield unknown((*at, key), f"`model_dump()` wrote `{key}`: {_DUMP}")
+            else:
+                yield unknown(
+                    (*at, key),
+                    f"A {kind} item has no `{key}`. {suggest(key, sorted(_KNOWN_KEYS[kind]))}",
+                    doubtful=True,
+                )
         if kind == "reasoning" and item.get("status", "") is None:
-            yield unknown((*at, "status"), "`model_dump()` wrote `status`: pass the item itself.")
+            yield unknown((*at, "status"), f"`model_dump()` wrote `status`: {_DUMP}")
         if kind == "message" and item.get("role") == "user" and "phase" in item:
             yield unknown((*at, "phase"), "Only an assistant message has a `phase`.")
+
+
+@rules.reject("responses-call-shape", THIN, "Replay a call whole: pass the item itself.")
+def call_shape(c: Conversation) -> Findings:
+    """A function call lacks its `call_id`, name or arguments."""
+    for at, item in _irregular(c, "function_call"):
+        yield from (missing((*at, key)) for key in ("call_id", "name", "arguments") if key not in item)
 
 
 @rules.reject("responses-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED)
@@ -78,7 +93,7 @@ def output_wrong_type(c: Conversation) -> Findings:
     for at, item in _irregular(c, "function_call_output"):
         output = item.get("output")
         if output is None:
-            yield missing((*at, "output"))
+            yield missing((*at, "output"), "Put the result in `output`. For a tool that returns None, send `'null'`.")
         elif not isinstance(output, str | list):
             yield wrong_type((*at, "output"), STRING_OR_PARTS, output)
         for j, part in enumerate(as_list(output)):
