@@ -65,7 +65,8 @@ def spoil(answer: Answer, fault: Fault, api: Api, request_id: str) -> Answer:
             return error(api.provider, request_id, api.complete_error(ApiError(500), ""))
         case _:
             body = answer.chunks[0] if answer.chunks else b""
-            answer.chunks = answer.chunks[: int(fault.amount)] if answer.streamed else [body[: len(body) // 2]]
+            events = [chunk for chunk in answer.chunks if not chunk.startswith(b"event: ping\n")]
+            answer.chunks = events[: int(fault.amount)] if answer.streamed else [body[: len(body) // 2]]
             answer.cut = fault.kind == "cut_after"
             if fault.kind == "error_after":
                 answer.chunks += frames([api.error_event], named=api.names_events)

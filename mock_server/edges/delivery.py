@@ -1,6 +1,6 @@
 """Put an answer on the socket, at its own pace and with its faults."""
 
-import asyncio
+from asyncio import get_running_loop, sleep
 from contextlib import suppress
 
 from aiohttp import web
@@ -16,7 +16,7 @@ def hang_up(request: web.BaseRequest) -> None:
 
 async def deliver(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
     if wait := answer.delay + (0 if answer.streamed else answer.stall + answer.duration):
-        await asyncio.sleep(wait)
+        await sleep(wait)
     if answer.drop:
         hang_up(request)
         return web.Response()
@@ -27,12 +27,12 @@ async def deliver(request: web.BaseRequest, answer: Answer) -> web.StreamRespons
     with suppress(ConnectionError):  # A client may hang up at any time.
         await response.prepare(request)
         await response.write(b"")
-        clock = asyncio.get_running_loop().time
+        clock = get_running_loop().time
         due = clock()
         for number, chunk in enumerate(answer.chunks):
             due += answer.stall * (number == 1) + answer.duration / max(1, len(answer.chunks) - 1) * (number > 0)
             if due > clock():
-                await asyncio.sleep(due - clock())
+                await sleep(due - clock())
             await response.write(chunk)
         if answer.cut:
             hang_up(request)

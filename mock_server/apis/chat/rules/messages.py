@@ -92,16 +92,17 @@ def tool_calls_empty(c: Conversation) -> Findings:
             yield empty_array((*at, "tool_calls"))
 
 
-@rules.reject("chat-tool-call-shape", STRONG, "Replay a call whole: `{'id', 'type', 'function': {'name', 'arguments'}}`.")
+@rules.reject("chat-tool-call-shape", STRONG, "Replay a call whole: its id, type, function name and arguments.")
 def call_shape(c: Conversation) -> Findings:
     """A tool call lacks its id, type, function, name or arguments."""
     for call in c.calls if c.irregular else ():
-        places = [("id",), ("type",)]
-        if call.raw.get("type") in (None, "function"):
-            places += [("function",), ("function", "name"), ("function", "arguments")]
-        for *within, key in places:
-            if (as_object(call.raw.get("function")) if within else call.raw).get(key) is None:
-                yield missing((*call.at, *within, key))
+        is_function = call.raw.get("type") in (None, "function")
+        for key in ("id", "type", "function") if is_function else ("id",):
+            if call.raw.get(key) is None:
+                yield missing((*call.at, key))
+        for key in ("name", "arguments") if is_function else ():
+            if as_object(call.raw.get("function")).get(key) is None:
+                yield missing((*call.at, "function", key))
 
 
 @rules.reject("chat-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED)
