@@ -37,9 +37,10 @@ class Round:
     conversation: Conversation
     breaches: list[Breach]
 
-    def __init__(self, api: Api, incoming: Incoming, log: Log, body: bytes | None = None) -> None:
+    def __init__(self, api: Api, incoming: Incoming, log: Log, body: bytes) -> None:
+        """`body` is in the API's own form, which that of a cloud client is not."""
         self.api, self.incoming, self.log = api, incoming, log
-        self.notes = Notes(api, Context(incoming.headers, log.memory), incoming.body if body is None else body)
+        self.notes = Notes(api, Context(incoming.headers, log.memory), body)
         log.call_count += 1
         self.call = Call(incoming, log.call_count, self.notes)
         self.request_id = api.provider.request_id(Ids(str(log.call_count)))

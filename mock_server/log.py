@@ -27,7 +27,7 @@ class Log:
         self.version = 0
         """Rises with every change."""
         self.on_settled: Callable[[Request, list[Problem]], None] | None = None
-        self._cap = cap
+        self.cap = cap
         self._weights: deque[int] = deque()
         self._weight = 0
         self._warned: set[int] = set()
@@ -47,11 +47,11 @@ class Log:
         if self.on_settled:
             self.on_settled(request, self._unsettled)
         self._unsettled = []
-        if self._cap is None:
+        if self.cap is None:
             return
         self._weights.append(len(request.body) + size + _OVERHEAD)
         self._weight += self._weights[-1]
-        while self._weight > self._cap and len(self._weights) > 1:
+        while self._weight > self.cap and len(self._weights) > 1:
             self._weight -= self._weights.popleft()
             oldest = self.requests.popleft()
             self.dropped += 1
@@ -66,10 +66,10 @@ class Log:
             key = hash((problem.rule, problem.message))
             if key in self._warned:
                 return
-            if self._cap and len(self._warned) >= _MAX_PROBLEMS:
+            if self.cap and len(self._warned) >= _MAX_PROBLEMS:
                 self._warned.clear()
             self._warned.add(key)
-        message = problem.message[:4000] if self._cap else problem.message
+        message = problem.message[:4000] if self.cap else problem.message
         self.problems.append(replace(problem, call=call.number if call else None, message=message))
         self._unsettled.append(self.problems[-1])
         self.version += 1

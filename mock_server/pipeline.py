@@ -4,10 +4,12 @@ import threading
 import time
 
 from mock_server.apis import APIS
+from mock_server.apis.api import Api
 from mock_server.calls import Pacing, Round
 from mock_server.cassette.load import Cassette
 from mock_server.cassette.player import Player
 from mock_server.cassette.secrets import Scrubber
+from mock_server.clouds import translate
 from mock_server.log import Log
 from mock_server.messages import Answer, Incoming, Relay
 from mock_server.other_requests import OtherRequests
@@ -30,6 +32,13 @@ class Pipeline:
         with self.lock:
             if self.recorder or self.player.by_request or self.player.cassette.exchanges:
                 self.player.scrubber.learn(incoming.headers.items())
-            if incoming.method == "POST" and (api := _BY_PATH.get(incoming.path)):
-                return Round(api, incoming, self.log).play(self.player, self.recorder, int(time.time()), self.pacing)
-            return self._others.handle(incoming, self.recorder)
+            cloud = None if incoming.path in _BY_PATH else translate(incoming)
+            native = cloud.native if cloud else incoming
+            if incoming.method == "POST" and (api := _BY_PATH.get(native.path)):
+                answer = self._call(api, incoming, native.body)
+            else:
+                answer = self._others.handle(incoming, native, self.recorder)
+            return cloud.back(answer) if cloud and cloud.back and isinstance(answer, Answer) else answer
+
+    def _call(self, api: Api, incoming: Incoming, body: bytes) -> Answer | Relay:
+        return Round(api, incoming, self.log, body).play(self.player, self.recorder, int(time.time()), self.pacing)

@@ -16,6 +16,7 @@ from mock_server.cassette.load import Cassette, Source, from_document, load, opt
 from mock_server.catalog import check_rule_ids
 from mock_server.edges.listener import Listener
 from mock_server.log import Log
+from mock_server.messages import Answer, Incoming, Relay
 from mock_server.pipeline import Pipeline
 from mock_server.problem import Problem
 from mock_server.recording.destination import Destination
@@ -126,7 +127,10 @@ class MockServer:
         return Log()
 
     def _listen(self) -> Listener:
-        return Listener(self._pipeline.handle)
+        return Listener(self._handle)
+
+    def _handle(self, incoming: Incoming) -> Answer | Relay:
+        return self._pipeline.handle(incoming)
 
     def _add(self: Self, more: Cassette) -> Self:
         with self._pipeline.lock:
@@ -136,7 +140,7 @@ class MockServer:
     def _finish(self) -> None:
         """Report what can only be known at the end."""
         with self._pipeline.lock:
-            replaces = self._pipeline.recorder and self._pipeline.recorder.mode != "accept"
+            replaces = self._pipeline.recorder and self._pipeline.recorder.relays
             if not self._finished and not replaces and (unused := self._pipeline.player.unused_problem()):
                 self._pipeline.log.report(unused)
             self._finished = True

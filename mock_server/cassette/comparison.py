@@ -16,7 +16,7 @@ from mock_server.wire import Object, canonical, encode, map_text
 Fingerprint = tuple[bytes, ...]
 """A digest of the API and the settings, and then one for each item of history."""
 
-_NO_PART_OF_IT = ("stream", "stream_options")
+_NO_PART_OF_IT = ("stream", "stream_options", "anthropic_version", "anthropic_beta")  # clouds' headers, the last two
 _CACHED_BYTES = 32 * 2**20
 
 

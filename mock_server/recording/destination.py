@@ -7,6 +7,7 @@ from urllib.parse import quote, urlsplit
 from mock_server.apis import APIS
 from mock_server.apis.api import Provider
 from mock_server.cassette.secrets import PLACEHOLDER_KEY
+from mock_server.clouds import translate
 from mock_server.messages import Incoming
 from mock_server.problem import Unanswerable
 from mock_server.wording import suggest
@@ -29,6 +30,15 @@ class Destination:
         self.keys = {name: key for name in variables if (key := environment.get(name)) and key != PLACEHOLDER_KEY}
 
     def url(self, provider: Provider, incoming: Incoming) -> str:
+        if cloud := translate(incoming):
+            if cloud.back:
+                hint = "Record with Anthropic's own client. The cassette then answers Bedrock's too."
+                raise Unanswerable("upstream-failed", "Bedrock signs its URLs, so it cannot be recorded", hint)
+            if provider.name not in self._origins:  # Its credentials must not go to another company.
+                message = "a cloud client has no default upstream"
+                raise Unanswerable(
+                    "upstream-failed", message, "Name the origin of your cloud resource as the upstream."
+                )
         query = f"?{incoming.query}" if incoming.query else ""
         return self._origins.get(provider.name, provider.origin) + quote(incoming.path, "/:@", errors="replace") + query
 

@@ -41,6 +41,7 @@ class Recorder:
     ) -> None:
         self.file, self.mode = file, mode
         self.live = mode == "all"
+        self.relays = mode != "accept"
         self.as_it_goes = False
         """Whether to save after each answer."""
         self.broken = False
@@ -54,7 +55,7 @@ class Recorder:
         player.scrubber.learn(("api-key", key) for key in destination.keys.values())
 
     def intercept(self, turn: Round, cue: Cue | None) -> Cue | Relay | None:
-        if self.mode == "accept":
+        if not self.relays:
             self._rewritten |= cue is None
             return cue or self._player.find_nearest(turn.conversation)
         if cue and not self.live:
@@ -93,8 +94,8 @@ class Recorder:
 
         return self._relay(provider, incoming, done, fail, lambda event: False)
 
-    def replayed_other(self, exchange: Exchange, request: Object, *, changed: bool) -> None:
-        self._rewritten |= changed
+    def replayed_other(self, exchange: Exchange, request: Object) -> None:
+        self._rewritten |= not self.relays and request != exchange.request
         self.draft.add_exchange(replace(exchange, request=request))
 
     def close(self, *, keep: bool) -> None:
@@ -142,12 +143,12 @@ class Recorder:
             return fail(error)
 
         try:
-            headers = self._destination.headers(provider, incoming)
+            url, headers = self._destination.url(provider, incoming), self._destination.headers(provider, incoming)
         except Unanswerable:
             self.broken |= not self.as_it_goes
             raise
         witness = Relaying(self._lock, self._player.scrubber, heard_all, failed, is_last)
-        return Relay(self._destination.url(provider, incoming), incoming.method, headers, incoming.body, witness)
+        return Relay(url, incoming.method, headers, incoming.body, witness)
 
     def _save_so_far(self) -> None:
         try:

@@ -49,6 +49,8 @@ def complete(error: ApiError, model: str, *usual: ApiError) -> ApiError:
         like = named[0]
     elif error.status == 400 and not error.message and not error.code:
         like = usual[0]
+    elif error.message and error.status in (400, 404):
+        like = ApiError(error.status, type=_INVALID)
     else:
         like = _BY_STATUS.get(
             error.status, _SERVER if error.status >= 500 else ApiError(400, "Invalid request.", _INVALID)
