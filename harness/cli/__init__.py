@@ -2,11 +2,11 @@
 
 import click
 
-from harness.cli import convert, demo, lint, record, run, serve, show
+from harness.cli import convert, demo, drill, lint, record, run, serve, show
 
 
 @click.group(
-    commands=[convert.convert, demo.demo, lint.lint, record.record, run.run, serve.serve, show.show],
+    commands=[convert.convert, demo.demo, drill.drill, lint.lint, record.record, run.run, serve.serve, show.show],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="looptape", message="looptape %(version)s")

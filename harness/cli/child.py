@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from harness.cli.failure import fail
 
@@ -35,9 +36,9 @@ def run_child(command: Sequence[str], variables: Mapping[str, str | None]) -> in
     return status if status >= 0 else _SIGNALLED - status
 
 
-def _start(command: Sequence[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+def _start(command: Sequence[str], environment: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
     try:
-        return subprocess.Popen(command, env=environment)
+        return subprocess.Popen(command, env=environment, **options)
     except FileNotFoundError:
         advice = " Give the program and its arguments as separate words." if " " in command[0] else ""
         fail(f"cannot run {command[0]!r}: there is no such program.{advice}", _NOT_FOUND)

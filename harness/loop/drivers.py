@@ -21,7 +21,7 @@ def run(
     system: str | None = None,
     stream: bool = False,
     max_steps: int = 20,
-    max_input_tokens: int | None = None,
+    max_input_tokens: int | None = 1_000_000,
     max_result_chars: int | None = None,
     max_tokens: int = 1024,
     **request: Any,
@@ -30,7 +30,8 @@ def run(
 
     `prompt` is text, or messages in the API's own form. `tools` are functions with type hints.
     `api` is `anthropic-messages`, `openai-chat` (the default for an OpenAI client) or `openai-responses`.
-    `max_input_tokens` is summed over the calls. Other keywords go into every request. The SDK's errors are raised.
+    `max_input_tokens` is summed over the calls, and None lifts it.
+    Other keywords go into every request. The SDK's errors are raised.
     """
     adapter, toolbox = choose(client, api), Toolbox(tools)
     if _is_async(client) or any(inspect.iscoroutinefunction(tool.function) for tool in toolbox.tools):
@@ -61,7 +62,7 @@ async def arun(
     system: str | None = None,
     stream: bool = False,
     max_steps: int = 20,
-    max_input_tokens: int | None = None,
+    max_input_tokens: int | None = 1_000_000,
     max_result_chars: int | None = None,
     max_tokens: int = 1024,
     **request: Any,

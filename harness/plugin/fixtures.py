@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from harness.plugin.cases import is_drilled
+
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
     from openai import AsyncOpenAI, OpenAI
@@ -20,9 +22,10 @@ RUN: pytest.StashKey[Run] = pytest.StashKey()
 @pytest.fixture
 def tape(request: pytest.FixtureRequest) -> Iterator[Tape]:
     """A running looptape server with the test's cassette, SDK clients and assertions."""
+    from harness.plugin.drilled import DrilledRun
     from harness.plugin.run import Run
 
-    run = request.node.stash[RUN] = Run(request.node)
+    run = request.node.stash[RUN] = (DrilledRun if is_drilled(request.node) else Run)(request.node)
     try:
         yield run.tape.start()
     finally:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.plugin.cases import undrilled_name
+
 _TEST_FOLDERS = ("tests", "test")
 _MAX_LENGTH = 100
 
@@ -21,7 +23,7 @@ def default_name(item: pytest.Item) -> Path:
     nodes = [node for node in item.listchain() if isinstance(node, pytest.Class)]
     names = [*((node.name, node.parent) for node in nodes), (function, item.parent)]
     stem = ".".join(_distinct(name, dir(getattr(parent, "obj", None))) for name, parent in names)
-    case = item.name.removeprefix(function)
+    case = undrilled_name(item).removeprefix(function)
     exact = f"{stem}-{case[1:-1]}" if case else stem
     portable = re.sub(r"[^A-Za-z0-9_.-]+", "_", exact)[:_MAX_LENGTH]
     if portable != exact or case != case.lower():

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from harness import LooptapeWarning
 from harness.plugin import settings
+from harness.plugin.cases import is_drilled
 from harness.plugin.flags import with_flags
 from harness.plugin.naming import default_name
 from harness.plugin.saves import NOTE, shown
@@ -136,7 +137,7 @@ def _tape_for(item: pytest.Item, folder: Path) -> ProjectTape:
     if unnamed:
         name = default_name(item)
     file = folder / name if isinstance(name, str | os.PathLike) else None
-    options = with_flags(item.config, file, options)
+    options = with_flags(item.config, file, {**options, "record": "none"} if is_drilled(item) else options)
     options["ignore"] = [*_entries(options.get("ignore")), *settings.ignored(item.config)]
     options["redact"] = [*_entries(options.get("redact")), *settings.redacted(item.config)]
     try:
