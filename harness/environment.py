@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from mock_server.cassette.secrets import PLACEHOLDER_KEY
@@ -11,6 +12,14 @@ from mock_server.cassette.secrets import PLACEHOLDER_KEY
 # LangChain and LiteLLM prefer their aliases to the SDKs' own names.
 _ANTHROPIC_URLS = ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE")
 _OPENAI_URLS = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
+_CLOUD_PATHS = {
+    "ANTHROPIC_BEDROCK_BASE_URL": "",
+    "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": "",
+    "ANTHROPIC_VERTEX_BASE_URL": "/v1",
+}
+# Setting these where they were not set makes an SDK refuse its other settings as ambiguous.
+_CLOUD_PATHS_IF_SET = {"AZURE_OPENAI_ENDPOINT": "", "ANTHROPIC_FOUNDRY_BASE_URL": "/anthropic"}
+_URLS = (*_ANTHROPIC_URLS, *_OPENAI_URLS, *_CLOUD_PATHS, *_CLOUD_PATHS_IF_SET, "OPENAI_WEBSOCKET_BASE_URL")
 _KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
 # These hold credentials, or send a call somewhere else.
 _UNSET = (
@@ -34,17 +43,24 @@ _OFFLINE = {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
 }
 
-_open: list[object] = []
-"""A token for each open `pointing_at`, oldest first."""
-_before: list[dict[str, str | None]] = []
-"""What each of them replaced."""
+
+@dataclass(eq=False)
+class _Change:
+    before: dict[str, str | None]
+    after: dict[str, str | None]
 
 
-def variables(url: str) -> dict[str, str | None]:
+_changes: list[_Change] = []
+"""One for each open `pointing_at`, oldest first."""
+
+
+def variables(url: str, *, clouds: bool = True) -> dict[str, str | None]:
     """What to set for the server at `url`. None means unset."""
+    paths = _CLOUD_PATHS | {name: path for name, path in _CLOUD_PATHS_IF_SET.items() if os.environ.get(name)}
     return {
         **dict.fromkeys(_ANTHROPIC_URLS, url),
         **dict.fromkeys(_OPENAI_URLS, f"{url}/v1"),
+        **{name: url + path for name, path in paths.items() if clouds},
         **dict.fromkeys(_KEYS, PLACEHOLDER_KEY),
         **dict.fromkeys(("NO_PROXY", "no_proxy"), _no_proxy(urlsplit(url).hostname or "127.0.0.1")),
         **dict.fromkeys(_UNSET),
@@ -55,25 +71,32 @@ def variables(url: str) -> dict[str, str | None]:
 @contextmanager
 def pointing_at(url: str) -> Iterator[None]:
     """Apply `variables` to this process, and restore them. Of several that are open, the newest holds."""
-    token, wanted = object(), variables(url)
-    _before.append({name: os.environ.get(name) for name in wanted})
-    _open.append(token)
+    wanted = variables(url)
+    change = _Change({name: os.environ.get(name) for name in wanted}, wanted)
+    _changes.append(change)
     _apply(wanted)
     try:
         yield
     finally:
-        position = _open.index(token)
-        del _open[position]
-        if position == len(_open):
-            _apply(_before.pop())
+        position = _changes.index(change)
+        del _changes[position]
+        if position == len(_changes):
+            _apply(change.before)
         else:  # The next newer one will restore what this one replaced.
-            del _before[position + 1]
+            _changes[position].before = _changes[position].before | change.before
 
 
 def untouched() -> dict[str, str]:
-    """The environment as it was before any tape, with the real keys."""
-    first = _before[0] if _before else {}
-    return {name: value for name, value in {**os.environ, **first}.items() if value is not None}
+    """The environment without looptape's changes, with the real keys. What was set since then stays."""
+    values: dict[str, str | None] = dict(os.environ)
+    for change in reversed(_changes):
+        values |= {name: old for name, old in change.before.items() if values.get(name) == change.after.get(name)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def former_urls() -> list[tuple[str, str]]:
+    """Each base URL that is replaced now, after the name of its variable."""
+    return [(name, url) for change in list(_changes) for name in _URLS if (url := change.before.get(name))]
 
 
 def _no_proxy(host: str) -> str:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from harness import LooptapeWarning, assertions
 from harness.clients import Clients, Sdk
 from harness.environment import pointing_at, untouched
+from harness.front_door import way_to
+from harness.guard import guarding
 from harness.report import origin, report, warning_text
 from mock_server import MockServer, Problem
 from mock_server.cassette.load import Source
@@ -94,7 +96,8 @@ class Tape(MockServer):
     def start(self: Self) -> Self:
         if self._listener is None:
             super().start()
-            self._cleanup.enter_context(pointing_at(self.url))
+            self._cleanup.enter_context(guarding(self))
+            self._cleanup.enter_context(pointing_at(way_to(self)))
             self._clients = Clients(self.url)
             self._cleanup.callback(self._clients.close)
         return self

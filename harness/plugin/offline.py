@@ -1,0 +1,85 @@
+"""`looptape_offline`: the environment points at looptape for the whole run, and a call outside any tape fails."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from mock_server import Problem
+
+_NAME = "looptape-offline"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("looptape_offline", "Point the environment at looptape for the whole run.", "bool", default=False)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    _begin(early_config)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """The hook above has passed if it is a `conftest.py` that loads the plugin."""
+    _begin(config)
+
+
+def _begin(config: pytest.Config) -> None:
+    try:
+        wanted = config.getini("looptape_offline")
+    except (TypeError, ValueError) as error:
+        raise pytest.UsageError(f"looptape_offline is true or false: {error}") from None
+    if wanted and not config.pluginmanager.has_plugin(_NAME):
+        config.pluginmanager.register(Offline(config), _NAME)
+
+
+class Offline:
+    def __init__(self, config: pytest.Config) -> None:
+        from harness.front_door import front_door
+
+        self._strays: list[Problem] = []
+        self._door = ExitStack()
+        config.add_cleanup(self._door.close)
+        self._door.enter_context(front_door(self._strays.append))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        """The controller runs no test. Its workers inherit the real environment, and open doors of their own."""
+        self._door.close()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        early = self._take("while pytest was starting, as in a conftest.py")
+        report = yield
+        if text := "\n\n".join(filter(None, [early, self._take("at import")])):
+            report.longrepr = f"{report.longrepr}\n\n{text}" if report.failed else text
+            report.outcome, report.result = "failed", []
+        return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        if text := self._take("outside any tape"):
+            from harness.report import origin
+
+            raised = call.excinfo.value if call.excinfo else None
+            if isinstance(raised, AssertionError | pytest.fail.Exception):
+                item.add_report_section(call.when, "looptape", text)
+            else:
+                told = f"{text}\n\n{origin(raised)}" if isinstance(raised, Exception) else text
+                call.excinfo = pytest.CallInfo.from_call(lambda: pytest.fail(told, pytrace=False), call.when).excinfo
+        return (yield)
+
+    def _take(self, when: str) -> str | None:
+        """The report on the calls that found no tape since the last one."""
+        strays = self._strays[:]
+        del self._strays[: len(strays)]
+        if not strays:
+            return None
+        messages = list(dict.fromkeys(stray.message for stray in strays))[:5]
+        return "\n".join([f"looptape: a call was made {when} (no-cassette)", "", *messages, f"Fix: {strays[0].hint}"])
