@@ -1,20 +1,39 @@
-"""`looptape show`: a cassette as a transcript."""
+"""`looptape show`: a cassette as a transcript, or as a page."""
+
+from pathlib import Path
 
 import click
 
-from harness.cli.failure import failing_on_bad_cassette
+from harness.cli.failure import fail, failing_on_bad_cassette
 from harness.cli.terminal import say
 
 
 @click.command()
 @click.argument("cassette")
-def show(cassette: str) -> None:
+@click.option("--html", metavar="FILE", help="Write the inspector to FILE instead, as one self-contained page.")
+def show(cassette: str, html: str | None) -> None:
     """Print CASSETTE as a transcript, with tokens per call."""
     from harness.cli.listing import listing
     from mock_server.cassette.load import load
 
     with failing_on_bad_cassette():
         loaded = load(cassette)
+    if html is not None:
+        from mock_server.inspector import page, sessions
+
+        _write(Path(html), page.static([sessions.of_cassette(loaded)]), Path(cassette))
+        return
     for heading, lines in listing(loaded):
         say(heading, style="bold")
         say("".join(f"  {line}\n" for line in lines))
+
+
+def _write(file: Path, content: bytes, cassette: Path) -> None:
+    try:
+        if file.exists() and file.samefile(cassette):
+            fail(f"--html would overwrite the cassette {file}")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+    except OSError as error:
+        fail(f"cannot write {file}: {error.strerror}")
+    say(f"Wrote {file}")

@@ -1,0 +1,101 @@
+"""`--tape-report`: the inspector as one file, with every test that used a tape."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from harness.plugin.fixtures import RUN
+from harness.plugin.saves import shown
+
+if TYPE_CHECKING:
+    from _pytest.terminal import TerminalReporter
+
+    from harness.tape import Tape
+
+_MAX_FAILURE = 50_000
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("looptape").addoption(
+        "--tape-report", metavar="FILE", help="Write the calls of every test to one HTML file, failed tests first."
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if (name := config.getoption("tape_report")) is None:
+        return
+    file = config.invocation_params.dir / os.path.expanduser(name)  # noqa: PTH111  (it never raises)
+    if file.is_dir() or file.suffix == ".py":
+        raise pytest.UsageError(f"--tape-report needs the name of a file to write, such as tapes.html, not {name!r}")
+    config.pluginmanager.register(Witness(), "looptape-report-witness")
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Writer(file, config), "looptape-report-writer")
+
+
+class Witness:
+    """Puts a test's calls on its last report, which xdist brings back from a worker."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, tuple[Tape, list[pytest.TestReport]]] = {}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        run, known = item.stash.get(RUN, None), self._open.get(item.nodeid)
+        if run and (known is None or known[0] is not run.tape):
+            self._open[item.nodeid] = run.tape, []
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.nodeid in self._open:
+            self._open[report.nodeid][1].append(report)
+            if report.when == "teardown":
+                vars(report)["looptape_session"] = json.dumps(_session(*self._open.pop(report.nodeid)))
+
+
+class Writer:
+    def __init__(self, file: Path, config: pytest.Config) -> None:
+        self._file, self._name = file, shown(file, config)
+        self._sessions: list[dict[str, Any]] = []
+        self._said = ""
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if session := vars(report).pop("looptape_session", None):
+            self._sessions.append(json.loads(session))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        from mock_server.inspector import page
+
+        self._sessions.sort(key=lambda one: (one["outcome"] != "failed", one["name"]))
+        try:
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            self._file.write_bytes(page.static(self._sessions, tests=True))
+            self._said = f"looptape report: {self._name}"
+        except OSError as error:
+            self._said = f"looptape: cannot write the report {self._name}: {error.strerror}"
+            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+    def pytest_terminal_summary(self, terminalreporter: TerminalReporter) -> None:
+        terminalreporter.write_line(self._said)
+
+
+def _session(tape: Tape, reports: list[pytest.TestReport]) -> dict[str, Any]:
+    from mock_server.inspector.sessions import of_server
+    from mock_server.inspector.views import Views
+
+    session, views = of_server(tape._pipeline), Views(tape._pipeline.player.scrubber)
+    failed = [report for report in reports if report.failed]
+    skipped = ["xfailed" if hasattr(report, "wasxfail") else "skipped" for report in reports if report.skipped]
+    return session | {
+        "name": views.text(reports[-1].nodeid),
+        "outcome": "failed" if failed else skipped[0] if skipped else "passed",
+        "failure": views.text("\n\n".join(report.longreprtext for report in failed), _MAX_FAILURE),
+        "allowed": sorted(tape._allowed),
+    }

@@ -1,0 +1,102 @@
+"""A log as the page reads it. Each call is digested once, and again only if it changes."""
+
+import math
+import secrets
+from collections import defaultdict
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from mock_server.call import Call, notes
+from mock_server.cassette.secrets import Scrubber
+from mock_server.inspector.threads import Place, Threads
+from mock_server.inspector.views import Views, filled
+from mock_server.log import Log
+from mock_server.pipeline import Pipeline
+from mock_server.problem import Problem
+from mock_server.wire import Object
+
+_MAX_LISTED = 50
+_CALL_BYTES = 4000
+"""What digesting a call costs beside its body, in bytes of body."""
+
+
+class _Entry(Struct):
+    place: Place
+    state: object = None
+    revision: int = 0
+    view: Object = {}
+    charged: bool = False
+    costliest: Object | None = None
+
+
+class Feed:
+    def __init__(self) -> None:
+        self.id = secrets.token_hex(8)
+        """Tells this log from the one before a reset or a restart."""
+        self.revision = 0
+        self._version = -1
+        self._threads = Threads()
+        self._entries: dict[int, _Entry] = {}
+
+    def since(self, revision: int) -> list[Object]:
+        return [entry.view for entry in self._entries.values() if entry.revision > revision]
+
+    def catch_up(self, log: Log, scrubber: Scrubber, budget: float = math.inf) -> bool:
+        """Returns whether calls are left, because about `budget` bytes have been read."""
+        if log.version == self._version:
+            return False
+        calls = log.calls
+        for number in self._entries.keys() - {call.number for call in calls}:
+            self._threads.forget(self._entries.pop(number).place)
+        problems: defaultdict[int | None, list[Problem]] = defaultdict(list)
+        for problem in log.problems:
+            problems[problem.call].append(problem)
+        for call in calls:
+            if call.number not in self._entries:
+                scrubber.learn(notes(call).context.headers.items())
+        for call in calls:
+            entry, own = self._entries.get(call.number), problems.get(call.number, [])
+            state = call.status, call.response is None, notes(call).served is None, len(own)
+            if entry is None or entry.state != state:
+                if budget <= 0:
+                    return True
+                budget -= _CALL_BYTES + self._digest(call, own, Views(scrubber))
+                self._entries[call.number].state = state
+        self._version = log.version
+        return False
+
+    def _digest(self, call: Call, problems: list[Problem], views: Views) -> int:
+        """Returns about how many bytes it read."""
+        known = notes(call)
+        c = known.conversation()
+        if (entry := self._entries.get(call.number)) is None:
+            entry = self._entries[call.number] = _Entry(self._threads.place(call.number, c))
+        if known.served and not entry.place.answered:
+            self._threads.answered(entry.place, known.served.parts)
+        if call.usage.total_input_tokens and not entry.charged:
+            entry.charged = True
+            if costliest := entry.place.thread.charge(c, call.number):
+                entry.costliest = costliest | {key: views.text(costliest[key], 200) for key in ("id", "name")}
+        self.revision += 1
+        entry.revision = self.revision
+        entry.view = views.call(call, c, entry.place, problems) | filled({"costliest": entry.costliest})
+        return max(len(known.body), 100 * len(c.items))
+
+
+def overview(pipeline: Pipeline) -> Object:
+    """What belongs to no call that the log holds."""
+    log, player, views = pipeline.log, pipeline.player, Views(pipeline.player.scrubber)
+    first = next((request.number for request in log.requests if isinstance(request, Call)), log.call_count + 1)
+    loose = [problem for problem in log.problems if (problem.call or 0) < first]
+    unused = [] if pipeline.recorder and pipeline.recorder.relays else player.unused()
+    listed = [[views.text(PurePath(one.place).name), views.text(one.summary())] for one in unused[:_MAX_LISTED]]
+    return {
+        "cassette": views.text(PurePath(player.cassette.name).name),
+        "first": first,
+        "dropped": log.dropped,
+        "problems": [views.problem(problem) for problem in loose[-_MAX_LISTED:]],
+        "moreProblems": max(0, len(loose) - _MAX_LISTED),
+        "unused": listed,
+        "unusedCount": len(unused),
+    }

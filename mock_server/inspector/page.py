@@ -1,0 +1,47 @@
+"""Put the page together from its sources, as one file that loads nothing."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from string import Template
+
+from mock_server.wire import Object
+
+_SCRIPTS = ("dom", "model", "raw", "problems", "calls", "chart", "detail", "nav", "keys", "live", "main")
+
+
+@cache
+def live() -> bytes:
+    return _page({"kind": "live"}, "'self'")
+
+
+def static(sessions: Sequence[Object], *, tests: bool = False) -> bytes:
+    return _page({"kind": "tests" if tests else "cassette", "sessions": sessions}, "'none'")
+
+
+def as_json(value: object) -> bytes:
+    """Safe inside a script element, where only `<` can begin markup."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.replace("<", "\\u003c").encode(errors="backslashreplace")
+
+
+def _page(data: Object, connect: str) -> bytes:
+    style = _source("page.css")
+    script = "\n".join(['"use strict";', *(_source(f"{name}.js") for name in _SCRIPTS)])
+    policy = (
+        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; connect-src {connect}; "
+        "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    filled = {"policy": policy, "style": style, "script": script, "data": as_json(data).decode()}
+    return Template(_source("page.html")).substitute(filled).encode()
+
+
+def _source(name: str) -> str:
+    return (files("mock_server.inspector") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
