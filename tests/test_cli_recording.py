@@ -228,3 +228,15 @@ def test_lint_passes_clean_recordings():
     looptape("import", "vcr.yaml", "-o", FILE)
     Path("signed.yaml").write_text(yaml.safe_dump(recording(body=json.dumps({"signature": KEY}))))
     assert looptape("lint", FILE, "signed.yaml", LOCAL_MODEL).exit_code == 0
+
+
+def test_a_hand_written_cassette_that_is_recorded_over_is_kept(tmp_path, capsys, monkeypatch):
+    from harness.cli.recording import Target
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (file := tmp_path / "mine.yaml").write_text("- precious")
+    target = Target(str(file))
+    file.with_name("new").write_text("- recorded")
+    file.with_name("new").replace(file)
+    target.say_outcome("")
+    assert (tmp_path / capsys.readouterr().err.split("A copy is at ")[1].strip()).read_text() == "- precious"

@@ -30,15 +30,15 @@ def test_only_what_no_test_owns_is_deleted(pytester, old, workers):
         def test_load(tape): tape.load("loaded" + ".yaml").allow("unused-replies")
         def test_server(): MockServer("cassettes/served" + ".yaml")
     """
-    owned = "early loaded served absent later test_absent/test_x-1 test_skips/test_own-1".split()
+    owned = "early loaded served absent later test_absent/test_x-1 test_skips/test_own-1 test_skips/test_own-2".split()
     kept = put(pytester, old, *(f"{name}.yaml" for name in owned))
     kept += put(pytester, "looptape: 1\nreplies: [Mine]", "mine.yaml") + put(pytester, old + "a: [", "broken.yaml")
-    gone = put(pytester, old, "test_gone/test_x.yaml", "test_skips/test_own-2.yaml", "stale.yaml")
+    gone = put(pytester, old, "test_gone/test_x.yaml", "stale.yaml")
     gone += put(pytester, "data", "stale.files/" + "0" * 32)
     if not workers:
-        assert run(pytester, source, passed=2, skipped=3).count("\nunused cassettes") == 3
+        assert run(pytester, source, passed=2, skipped=3).count("\nunused cassettes") == 2
         assert all(file.exists() for file in gone)
-    assert run(pytester, source, "--tape-prune", *workers, passed=2, skipped=3).count("\ndeleted cassettes") == 3
+    assert run(pytester, source, "--tape-prune", *workers, passed=2, skipped=3).count("\ndeleted cassettes") == 2
     assert {file for file in (pytester.path / "cassettes").rglob("*") if file.is_file()} == set(kept)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -30,6 +32,8 @@ class Target:
     """A cassette that is about to be written. A save replaces the file, which is how it is noticed."""
 
     def __init__(self, name: str) -> None:
+        from mock_server.cassette.load import is_recording
+
         self._file = Path(name)
         try:
             self._before = self._identity()
@@ -37,6 +41,10 @@ class Target:
             fail(f"cannot save to {name}: {error.strerror}")
         if self._file.is_dir():
             fail(f"cannot save to {name!r}: it is a folder. Name a file, such as {self._file / 'session.yaml'}.")
+        self._irreplaceable = b""
+        if self._file.is_file() and not is_recording(self._file):
+            with suppress(OSError):
+                self._irreplaceable = self._file.read_bytes()
 
     def say_outcome(self, why_not: str) -> None:
         from mock_server.cassette.load import load
@@ -47,6 +55,10 @@ class Target:
         else:
             saved = load(self._file)
             say(f"Saved {contents(len(saved.replies), len(saved.exchanges))} to {self._file}.", stderr=True)
+            if self._irreplaceable:
+                kept = Path(tempfile.mkdtemp(prefix="looptape-"), self._file.name)
+                kept.write_bytes(self._irreplaceable)
+                say(f"The file that it replaced was not a recording. A copy is at {kept}", stderr=True)
 
     def _identity(self) -> tuple[int, int] | None:
         try:

@@ -50,10 +50,6 @@ def with_flags(config: pytest.Config, file: Path | None, options: dict[str, Any]
 
 
 def is_recording(file: Path) -> bool:
-    """False for a hand-written cassette, and for a file that does not load."""
-    from mock_server.cassette.load import load
+    from mock_server.cassette import load
 
-    try:
-        return load(file).is_recording
-    except (OSError, ValueError):
-        return False
+    return load.is_recording(file)

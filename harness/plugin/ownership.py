@@ -57,7 +57,8 @@ def unused(files: Iterable[Path], config: pytest.Config, claims: Claims) -> list
             own = folder / module_folder(module, config.rootpath)
             left = [file for file in left if file.parent != own]
         if silent or str(module) in claims.unfinished:
-            left = [file for file in left if not _is_named(file.stem, source)]
+            # Which cases a parametrised test has may depend on where it runs.
+            left = [file for file in left if not _is_named(file.stem, source) and not _is_case_of(file.stem, source)]
     return [file for file in left if is_recording(file)]
 
 
@@ -83,6 +84,11 @@ def _source(module: Path) -> str:
         return module.read_text("utf-8", errors="replace")
     except OSError:
         return ""
+
+
+def _is_case_of(stem: str, source: str) -> bool:
+    function, dash, _ = stem.partition("-")
+    return bool(dash) and f"def {function.rpartition('.')[2]}(" in source
 
 
 def _is_named(name: str, source: str) -> bool:

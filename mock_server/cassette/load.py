@@ -64,6 +64,14 @@ def load(source: "Source | Cassette") -> Cassette:
     return from_document(read_document(File(source)) if isinstance(source, str | os.PathLike) else Document(source))
 
 
+def is_recording(file: File) -> bool:
+    """False for a hand-written cassette, and for a file that does not load."""
+    try:
+        return load(file).is_recording
+    except (OSError, ValueError):
+        return False
+
+
 def from_document(document: Document) -> Cassette:
     root = Node(document, (), with_side_files(document))
     if root.value is None:

@@ -1,6 +1,7 @@
 """Choose the reply for a call."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +16,7 @@ from mock_server.cassette.secrets import Scrubber
 from mock_server.conversation import Conversation, Part
 from mock_server.problem import Problem, Unanswerable, own_problem
 from mock_server.reply import Asked, Reply
+from mock_server.wire import encode
 from mock_server.wording import count
 
 
@@ -28,6 +30,10 @@ class Cue(Struct, frozen=True):
     """Whether the call equals the reply's recorded request."""
 
 
+def _words(asked: Asked) -> set[bytes]:
+    return {b"", *re.findall(rb"[\w\x80-\xff]+", encode([asked.settings, asked.items]))}
+
+
 class Player:
     def __init__(self, cassette: Cassette, scrubber: Scrubber) -> None:
         self.cassette = cassette
@@ -35,6 +41,7 @@ class Player:
         self.comparison = Comparison(cassette.ignore, scrubber)
         self.taken: defaultdict[int, int] = defaultdict(int)
         """How often each reply has been served, over all passes."""
+        self._earlier_uses = 0
         self._pass = Pass()
         self._conversations = Conversations()
         self._index: dict[Fingerprint, list[int]] | None = None
@@ -46,6 +53,13 @@ class Player:
         self.scrubber.add(more.redact)
         self.comparison = Comparison(self.cassette.ignore, self.scrubber)
         self._index = None
+
+    def switch(self, cassette: Cassette) -> None:
+        """Start on another cassette. Ids stay unique, since conversations may go on."""
+        self._earlier_uses += sum(self.taken.values())
+        self.cassette, self._pass, self._conversations = Cassette(), Pass(), Conversations()
+        self.taken.clear()
+        self.extend(cassette)
 
     @property
     def by_request(self) -> bool:
@@ -78,18 +92,26 @@ class Player:
             return self._used_up(self._pass, position), apart, -shared_length(recorded[1:], sent[1:])
 
         self._indexed()
-        position = min(self._prints, key=distance, default=None)
-        if position is None or (unused and self._used_up(self._pass, position)):
+        distances = {position: distance(position) for position in self._prints}
+        least = min(distances.values(), default=None)
+        if least is None or (unused and least[0]):
             return None
+        words = _words(asked)
+
+        def likeness(position: int) -> float:
+            recorded = _words(self.cassette.replies[position].asked or asked)
+            return len(words & recorded) / len(words | recorded)
+
+        position = max((position for position in distances if distances[position] == least), key=likeness)
         return Cue(position, self.cassette.replies[position], self._pass)
 
     def take(self, cue: Cue) -> int:
-        """Use a reply up once. Returns how often it had been served before."""
+        """Use a reply up once. Returns a number that is new for this reply, and 0 if it has never been served."""
         cue.of.used[cue.position] = cue.of.used.get(cue.position, 0) + 1
         if self.cassette.play != "per-conversation":
             self._pass = cue.of
         self.taken[cue.position] += 1
-        return self.taken[cue.position] - 1
+        return self._earlier_uses + self.taken[cue.position] - 1
 
     def served(self, cue: Cue, c: Conversation, parts: list[Part] | None) -> None:
         """Note what a taken reply came to: these parts, or None if it failed."""

@@ -11,7 +11,8 @@ from mock_server.wire import replaced
 REDACTED = "[redacted]"
 PLACEHOLDER_KEY = "looptape-placeholder-key"
 
-_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))"
+# Not inside a word, though after any escape: JSON's, a URL's, or a terminal's colour code.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9a-fA-F]{2})|(?<=[\d\[]m))"
 _TOKEN = r"[A-Za-z0-9._~+/=%-]"
 _HAS_A_DIGIT = r"(?=[A-Za-z._~+/=%-]{0,200}[0-9])"
 # Where a pattern has a group, only the group is secret.
@@ -22,11 +23,11 @@ PATTERNS = {
         rf"{_START}(?:gh[pousr]_[A-Za-z0-9]{{30,}}|github_pat_\w{{40,}}|xox[abeprs]-[A-Za-z0-9-]{{10,}}|hf_[A-Za-z0-9]{{30,}}"
         rf"|[sr]k_(?:live|test)_[A-Za-z0-9]{{16,}}|AIza[\w-]{{35}}(?![\w-])|ya29\.[\w-]{{20,}}|A[KS]IA[A-Z0-9]{{16}}\b)"
     ),
-    "a JSON web token": re.compile(rf"{_START}eyJ[\w-]{{8,}}\.[\w-]{{8,}}\.[\w-]{{8,}}"),
+    "a JSON web token": re.compile(rf"{_START}eyJ[\w-]{{8,1000}}\.[\w-]{{8,}}\.[\w-]{{8,}}"),
     "a private key": re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:[^-]|-(?!----)){40,8000})-----END"),
     "a bearer token": re.compile(rf"\b[Bb]earer {_HAS_A_DIGIT}({_TOKEN}{{16,}})"),
     "a cookie": re.compile(r"(?i)\bcookie\\?[\"']?: ?\\?[\"']?([\w.-]{1,100}=[^\s\"'\\;]+(?:; [\w.-]+=[^\s\"'\\;]+)*)"),
-    "a password in a URL": re.compile(r"://[^\s/:@\"'\[]{1,100}:([^\s/@\"'\[]{3,200})@"),
+    "a password in a URL": re.compile(r"://[^\s/:@\"'\[]{0,100}:([^\s/?\"'\[]{3,200})@"),
     "a credential in a URL": re.compile(
         rf"(?i)[?&](?:(?:api[_-]?)?key|(?:access_)?token|(?:client_)?secret|password)={_HAS_A_DIGIT}({_TOKEN}{{12,}})"
     ),
@@ -69,7 +70,7 @@ class Scrubber:
         self._learnt: dict[str, re.Pattern[str]] = {}
 
     def add(self, patterns: Iterable[re.Pattern[str]]) -> None:
-        self._own += patterns
+        self._own = list(dict.fromkeys([*self._own, *patterns]))
 
     def learn(self, headers: Iterable[tuple[str, str]]) -> None:
         """Whatever was sent as a credential is a secret wherever else it turns up, whatever it looks like."""

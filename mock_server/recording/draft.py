@@ -32,18 +32,18 @@ class _Earlier(Struct):
 
 
 class Draft:
-    def __init__(self, settings: Object, scrubber: Scrubber) -> None:
+    def __init__(self, heading: str, settings: Object, scrubber: Scrubber) -> None:
         self.replies: list[Entry] = []
         self.exchanges: list[Entry] = []
         self.files: dict[str, bytes] = {}
-        self._settings = settings
+        self._heading, self._settings = heading, settings
         self._scrubber = scrubber
         self._comparison = Comparison((), scrubber)
         self._by_prefix: dict[int, _Earlier] = {}
         self._numbered = 0
 
     def text(self) -> str:
-        head = yaml_lines({"looptape": VERSION, **self._settings})
+        head = self._heading + yaml_lines({"looptape": VERSION, **self._settings})
         replies = "replies:\n" + "\n".join(entry.text for entry in self.replies) if self.replies else "replies: []\n"
         exchanges = "\nexchanges:\n" + "\n".join(entry.text for entry in self.exchanges) if self.exchanges else ""
         return head + replies + exchanges

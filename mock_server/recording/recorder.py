@@ -21,7 +21,7 @@ from mock_server.recording.destination import Destination
 from mock_server.recording.draft import Draft, Entry
 from mock_server.recording.entries import from_body, from_stream
 from mock_server.recording.relaying import Heard, Relaying
-from mock_server.recording.saving import rescue, save
+from mock_server.recording.saving import heading_of, rescue, save
 from mock_server.reply import Recorded
 from mock_server.wire import Object, decode_or, encode
 
@@ -47,7 +47,7 @@ class Recorder:
         self.broken = False
         """Whether an answer is missing from the recording."""
         self.rescued: Path | None = None
-        self.draft = Draft(settings, player.scrubber)
+        self.draft = Draft(heading_of(file), settings, player.scrubber)
         self._destination, self._player, self._lock = destination, player, lock
         self._attempts: dict[int, _Attempt] = {}
         self._kept: set[int] = set()
@@ -75,7 +75,9 @@ class Recorder:
     def replayed(self, turn: Round, cue: Cue) -> None:
         if cue.position not in self._kept and not cue.reply.make:
             self._kept.add(cue.position)
-            self.draft.add_reply(cue.reply, asked_in(turn.conversation) if cue.reply.asked else None)
+            asked = asked_in(turn.conversation) if cue.reply.asked else None
+            source = self._player.scrubber.value(cue.reply.source) if asked else cue.reply.source
+            self.draft.add_reply(replace(cue.reply, source=source), asked)
 
     def relay_other(
         self,

@@ -4,12 +4,22 @@ import os
 import re
 import tempfile
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from mock_server.cassette.document import parse_document
 from mock_server.cassette.load import from_document
 from mock_server.cassette.side_files import folder_of
 from mock_server.recording.draft import Draft
+
+
+def heading_of(file: Path) -> str:
+    """The comment that a cassette starts with, for its successor to keep."""
+    try:
+        with file.open(encoding="utf-8-sig") as lines:
+            return "".join(line.rstrip() + "\n" for line in takewhile(lambda line: line.startswith("#"), lines))
+    except (OSError, UnicodeError):
+        return ""
 
 
 def save(draft: Draft, file: Path) -> None:

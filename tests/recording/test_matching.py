@@ -186,3 +186,17 @@ def test_accept_keeps_the_replies_and_takes_todays_requests(path, api):
         assert ([call.status for call in server.calls], server.problems) == ([200, 429, 200], [])
         assert server.provider.requests == []
     assert "Where is" not in path.read_text() and "play: once" in path.read_text()
+
+
+def test_accept_pairs_by_likeness_and_keeps_the_heading(path):
+    with recording(path, ["Paris", "Rome"]) as recorder:
+        for question in ("France", "Italy"):
+            Talk(CHAT, recorder.url, question=question).loop()
+    path.write_text("# Reviewed\n" + path.read_text())
+    with MockServer(path, record="accept", redact="Par[i]s") as server:
+        assert [Talk(CHAT, server.url, question=question).loop() for question in ("Italy?", "France")] == [
+            "Rome",
+            "Paris",
+        ]
+    assert path.read_text().startswith("# Reviewed\nlooptape: 1\n")
+    assert "Italy?" in path.read_text() and "Paris" not in path.read_text()

@@ -19,6 +19,9 @@ KEY = f"sk-ant-api03-{FILLER}"
         f"Authorization: Bearer {FILLER}",
         f"Cookie: theme=dark; session={FILLER}",
         f"postgres://app:{FILLER}@db/orders",
+        f"postgres://app:p@{FILLER}@db/orders",
+        f"redis://:{FILLER}@db:6379/0",
+        *(f"{before}{KEY}" for before in ("\x1b[32m", "\\u201c", "key%3D", "MY_")),
         f"https://example.com/map?q=1&api_key={FILLER}",
         f'{{"note": "line\\n{KEY}"}}',
         f"-----BEGIN RSA PRIVATE KEY-----\n{FILLER}\n-----END RSA PRIVATE KEY-----",
@@ -61,6 +64,12 @@ def test_a_secret_split_over_the_deltas_of_an_unfinished_stream():
         {"type": "delta", "index": n % 2, "text": text} for n, text in enumerate([f"a {KEY[:9]}", "x", KEY[9:], "y"])
     ]
     assert [event["text"] for event in Scrubber().events(events)] == ["a [redacted]", "x", "", "y"]
+
+
+def test_a_message_never_shows_a_secret():
+    with MockServer([{"text": "Hi", "expect": {"user": "other"}}]) as server:
+        Raw(server.url, CHAT, body_for(CHAT, [{"role": "user", "content": f"Mine is {KEY}"}]))
+    assert "'Mine is [redacted]'" in server.problems[0].message
 
 
 def test_signatures_and_encrypted_content_stay_whole():
