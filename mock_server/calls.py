@@ -139,7 +139,7 @@ class Round:
         answer.delay = reply.delay
         if reply.pace:
             answer.duration = self.call.usage.output_tokens / reply.pace
-        elif pacing and answer.streamed:
+        elif pacing:
             pacing(answer, reply, self.call)
         arrives = answer.status == 200 and done.response and (not reply.fault or reply.fault.kind == "stall")
         player.served(cue, c, self.remember(done.response, upstream=False).parts if arrives else None)
@@ -175,4 +175,4 @@ class Round:
 
 
 Pacing = Callable[[Answer, Reply, Call], None]
-"""Times a stream whose reply has no `pace` of its own."""
+"""Times an answer whose reply has no `pace` of its own."""

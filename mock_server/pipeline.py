@@ -19,12 +19,12 @@ _BY_PATH = {api.path: api for api in APIS.values()}
 
 
 class Pipeline:
-    def __init__(self, cassette: Cassette, log: Log) -> None:
+    def __init__(self, cassette: Cassette, log: Log, lock: "threading.RLock | None" = None) -> None:
         self.log = log
         self.player = Player(cassette, Scrubber(cassette.redact))
         self.recorder: Recorder | None = None
         self.pacing: Pacing | None = None
-        self.lock = threading.RLock()
+        self.lock = lock or threading.RLock()
         """Requests come on the event loop's thread, and replies are added on the test's."""
         self._others = OtherRequests(log, self.player)
 

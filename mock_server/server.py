@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import TracebackType
@@ -14,11 +15,13 @@ from mock_server.call import Call, Request
 from mock_server.cassette.document import CassetteError, Document
 from mock_server.cassette.load import Cassette, Source, from_document, load, options
 from mock_server.catalog import check_rule_ids
+from mock_server.control import control
 from mock_server.edges.listener import Listener
+from mock_server.gate import CONTROL, Gate, refusal
 from mock_server.log import Log
 from mock_server.messages import Answer, Incoming, Relay
 from mock_server.pipeline import Pipeline
-from mock_server.problem import Problem
+from mock_server.problem import Problem, internal_error
 from mock_server.recording.destination import Destination
 from mock_server.recording.recorder import Recorder
 from mock_server.wording import suggest
@@ -49,7 +52,9 @@ class MockServer:
     ) -> None:
         self._options = options(play=play, match=match, ignore=_listed(ignore), redact=_listed(redact))
         mode, loaded = _opening(cassette, record)
-        self._pipeline = pipeline = Pipeline(loaded.extended(self._options), self._new_log())
+        self._lock = threading.RLock()
+        self._gate = Gate()
+        self._pipeline = pipeline = Pipeline(self._prepared(loaded), self._new_log(), self._lock)
         if mode != "none" and isinstance(cassette, str | os.PathLike):
             destination = Destination(upstream, self._keys())
             file = Path(cassette).absolute()
@@ -130,16 +135,39 @@ class MockServer:
         return Listener(self._handle)
 
     def _handle(self, incoming: Incoming) -> Answer | Relay:
+        try:
+            answer = self._gate.stop(incoming) or self._route(incoming)
+        except Exception as error:
+            problem = internal_error(error).problem
+            self._pipeline.log.report(problem)
+            return refusal(400, problem.message)
+        return self._gate.share(incoming, answer) if isinstance(answer, Answer) else answer
+
+    def _route(self, incoming: Incoming) -> Answer | Relay:
+        if incoming.path.startswith(CONTROL):
+            with self._lock:
+                return control(incoming, self._pipeline, self._restart)
+        if incoming.method == "GET" and incoming.path in ("/", "/favicon.ico"):  # someone has opened it in a browser
+            return Answer(307, {"location": f"{CONTROL}/"}, []) if incoming.path == "/" else Answer(204, {}, [])
         return self._pipeline.handle(incoming)
 
+    def _restart(self, cassette: Cassette | None) -> None:
+        old = self._pipeline
+        new = Pipeline(self._prepared(cassette) if cassette else old.player.cassette, self._new_log(), self._lock)
+        new.log.disabled, new.pacing = old.log.disabled, old.pacing
+        self._pipeline = new
+
+    def _prepared(self, cassette: Cassette) -> Cassette:
+        return cassette.extended(self._options)
+
     def _add(self: Self, more: Cassette) -> Self:
-        with self._pipeline.lock:
+        with self._lock:
             self._pipeline.player.extend(more)
         return self
 
     def _finish(self) -> None:
         """Report what can only be known at the end."""
-        with self._pipeline.lock:
+        with self._lock:
             replaces = self._pipeline.recorder and self._pipeline.recorder.relays
             if not self._finished and not replaces and (unused := self._pipeline.player.unused_problem()):
                 self._pipeline.log.report(unused)

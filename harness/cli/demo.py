@@ -2,10 +2,17 @@
 
 import click
 
+from harness.cli.serving import DEFAULT_PORT, serve_until_stopped
+
 
 @click.command()
-def demo() -> None:
+@click.option("--serve", is_flag=True, help="Play every bundled cassette on one server, and leave its inspector up.")
+@click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="For --serve.")
+def demo(serve: bool, port: int) -> None:
     """Run bundled tool loops through both real SDKs, and print their transcripts."""
-    from harness.cli.scenes import play
+    from harness.cli import scenes
 
-    play()
+    if serve:
+        serve_until_stopped(None, "127.0.0.1", port, then=scenes.play_on)
+    else:
+        scenes.play()

@@ -1,7 +1,7 @@
 """What the demo shows: sound loops on every API, and a broken one being caught."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,14 @@ import harness
 from harness import Tape
 from harness.cli.failure import ERRORS, fail
 from harness.cli.terminal import say
+from harness.clients import Clients
 from harness.loop import run
 from harness.report import call_lines
+from mock_server.standalone import Standalone
 
 CLAUDE, GPT = "claude-sonnet-5-5", "gpt-5.5"
 ORDER_PROMPT = "Where is order 481516?"
+WEATHER_PROMPT = "What is the weather in Paris and Tokyo?"
 
 
 def get_order_status(order_id: str) -> dict[str, str]:
@@ -32,11 +35,39 @@ def play() -> None:
     say("The real SDKs talk to a local server that answers from a cassette: no key, no network.")
     for api in ("anthropic-messages", "openai-chat", "openai-responses"):
         _sound(f"Order status on {api}", "order_status.yaml", api, ORDER_PROMPT, get_order_status)
-    prompt = "What is the weather in Paris and Tokyo?"
-    _sound("Parallel calls, streamed", "parallel_weather.yaml", "anthropic-messages", prompt, get_weather, stream=True)
+    _sound(
+        "Parallel calls, streamed",
+        "parallel_weather.yaml",
+        "anthropic-messages",
+        WEATHER_PROMPT,
+        get_weather,
+        stream=True,
+    )
     _broken()
     say("\nFour sound loops passed, and the broken one was caught.", style="bold green")
     say("Try your own program: looptape run CASSETTE -- python agent.py")
+
+
+def play_on(server: Standalone) -> None:
+    """Run a loop on each bundled cassette, and then the broken one. The server is left with the order's cassette."""
+    loops = [
+        ("order_status.yaml", "anthropic-messages", ORDER_PROMPT),
+        ("parallel_weather.yaml", "anthropic-messages", WEATHER_PROMPT),
+        ("tool_error.yaml", "openai-chat", "What is the weather in Pariss?"),
+        ("thinking.yaml", "anthropic-messages", "Do I need an umbrella in Tokyo?"),
+        ("structured_output.yaml", "openai-responses", "Give the state of order 481516 as JSON."),
+        ("rate_limit.yaml", "openai-chat", "Has order 481516 shipped?"),
+    ]
+    with closing(Clients(server.url)) as clients:
+        claude, gpt = clients.get("anthropic", is_async=False), clients.get("openai", is_async=False)
+        for name, api, prompt in loops:
+            server.switch(_cassette(name))
+            client, model = (claude, CLAUDE) if api == "anthropic-messages" else (gpt, GPT)
+            run(client, prompt, model=model, tools=[get_order_status, get_weather], api=api)
+        server.switch(_cassette("order_status.yaml"))
+        with suppress(anthropic.BadRequestError):
+            _forgetful_loop(claude)
+    server.switch(_cassette("order_status.yaml"))
 
 
 def _sound(title: str, name: str, api: str, prompt: str, tool: Callable[..., Any], stream: bool = False) -> None:

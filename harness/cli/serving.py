@@ -6,6 +6,7 @@ import errno
 import shlex
 import signal
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -14,17 +15,26 @@ from harness.cli.terminal import say, say_problem
 
 if TYPE_CHECKING:
     from mock_server import Problem, Request
+    from mock_server.standalone import Standalone
 
 DEFAULT_PORT = 4815
 
 
-def serve_until_stopped(cassette: str, host: str, port: int, *, quiet: bool = False, **options: Any) -> None:
-    """`options` are those of a `MockServer`."""
-    from threading import Lock
+def serve_until_stopped(
+    cassette: str | None,
+    host: str,
+    port: int,
+    *,
+    quiet: bool = False,
+    then: Callable[[Standalone], None] | None = None,
+    **options: Any,
+) -> None:
+    """`options` are those of a `Standalone`. `then` runs once the server is up."""
+    from threading import RLock
 
     from mock_server.standalone import Standalone
 
-    printing = Lock()
+    printing = RLock()
 
     def on_request(request: Request, problems: list[Problem]) -> None:
         with printing:
@@ -33,8 +43,12 @@ def serve_until_stopped(cassette: str, host: str, port: int, *, quiet: bool = Fa
             for problem in problems:
                 say_problem(problem)
 
+    def on_news(news: str) -> None:
+        with printing:
+            say(news, style="yellow", stderr=True)
+
     with failing_on_bad_cassette():
-        server = Standalone(cassette, host=host, port=port, on_request=on_request, **options)
+        server = Standalone(cassette, host=host, port=port, on_request=on_request, on_news=on_news, **options)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
@@ -46,8 +60,13 @@ def serve_until_stopped(cassette: str, host: str, port: int, *, quiet: bool = Fa
             say(server.url)
             if not quiet:
                 say(_exports(server.url, "Recording" if "record" in options else "Serving"), style="dim", stderr=True)
+        if then:
+            then(server)
+        if not quiet or server.token:
+            say(f"# The inspector is at {server.inspector_url}", stderr=True)
         while True:
-            time.sleep(1)
+            time.sleep(0.25)
+            server.refresh()
     with failing_on_bad_cassette():
         server.stop()
 
@@ -61,7 +80,7 @@ def _cannot_listen(error: Exception, host: str, port: int) -> str:
 def _exports(url: str, activity: str) -> str:
     from harness.environment import variables
 
-    wanted = variables(url)
+    wanted = variables(url, clouds=False)
     lines = [f"export {name}={shlex.quote(value)}" for name, value in wanted.items() if value is not None]
     if unset := [name for name, value in wanted.items() if value is None]:
         lines.append(f"unset {' '.join(unset)}")
