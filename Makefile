@@ -1,10 +1,17 @@
-# Each target sets up what it needs in .venv. Only Python 3.10 or later is required.
+# Each target sets up what it needs in .venv*. They need Python 3.10 or later; test-frameworks also needs Node.
 PYTHON ?= python3
 LLAMA_SERVER ?= llama-server
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+UV := $(BIN)/uv --quiet --no-python-downloads
 
-.PHONY: demo test lint docs record-local
+# Python 3.10 from the path or from pyenv, for the oldest SDKs. Without one, they run on $(PYTHON).
+OLDEST_PYTHON ?= $(shell for python in python3.10 "$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/3.10*/bin/python $(PYTHON); \
+	do "$$python" -c 'import sys; print(sys.executable)' 2>/dev/null && break; done)
+CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,wire server faults loop tape assertions plugin)) \
+	tests/rules tests/recording/test_format.py
+
+.PHONY: demo test test-frameworks test-sdks test-sdks-oldest test-sdks-middle lint docs record-local
 .NOTPARALLEL:
 
 demo: .venv/base.stamp
@@ -12,6 +19,14 @@ demo: .venv/base.stamp
 
 test: .venv/test.stamp
 	$(BIN)/pytest -n2
+
+test-frameworks: .venv-frameworks/python.stamp .venv-frameworks/npm.stamp
+	.venv-frameworks/bin/pytest -n2 -o asyncio_default_fixture_loop_scope=function tests/frameworks
+
+test-sdks: test-sdks-oldest test-sdks-middle
+
+test-sdks-oldest test-sdks-middle: test-sdks-%: .venv-%/sdks.stamp
+	.venv-$*/bin/pytest -n2 -m 'not newest_sdks' -k 'not hundred_turns' $(CORE_TESTS)
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check .
@@ -40,3 +55,26 @@ $(BIN)/pip:
 .venv/local-model.stamp: pyproject.toml | $(BIN)/pip
 	$(INSTALL) . gguf huggingface_hub numpy
 	touch $@ .venv/base.stamp
+
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+.venv-oldest/sdks.stamp: BASE = $(OLDEST_PYTHON)
+.venv-oldest/sdks.stamp: PINS = 'anthropic==0.69.*' 'openai==1.109.*' 'pytest==8.0.*'
+.venv-middle/sdks.stamp: BASE = $(BIN)/python
+.venv-middle/sdks.stamp: PINS = anthropic==1.11.0 openai==3.22.1
+.venv-%/sdks.stamp: pyproject.toml Makefile | $(BIN)/uv
+	$(UV) venv --clear --python '$(BASE)' $(@D)
+	$(UV) pip install --python $(@D) --editable . hypothesis pytest-xdist trustme $(PINS)
+	touch $@
+
+.venv-frameworks/python.stamp: pyproject.toml tests/frameworks/requirements.txt | $(BIN)/uv
+	$(UV) venv --allow-existing --python $(BIN)/python $(@D)
+	$(UV) pip install --python $(@D) --editable . --requirements tests/frameworks/requirements.txt
+	touch $@
+
+.venv-frameworks/npm.stamp: tests/frameworks/package.json | .venv-frameworks/python.stamp
+	mkdir -p $(@D)/npm
+	cp $< $(@D)/npm
+	cd $(@D)/npm && npm install --loglevel=error --no-package-lock --no-audit --no-fund --no-update-notifier --ignore-scripts
+	touch $@

@@ -21,13 +21,17 @@ class Clients:
     def __init__(self, url: str) -> None:
         self._urls = {"anthropic": url, "openai": f"{url}/v1"}
         self._made: dict[tuple[Sdk, bool], Any] = {}
+        self._closed = False
 
     def get(self, sdk: Sdk, *, is_async: bool = False) -> Any:
         if (sdk, is_async) not in self._made:
             self._made.setdefault((sdk, is_async), self._make(sdk, is_async))
+            if self._closed:  # A later tape may have been given the same port.
+                self.close()
         return self._made[sdk, is_async]
 
     def close(self) -> None:
+        self._closed = True
         for (_, is_async), client in self._made.items():
             if not is_async:
                 client.close()

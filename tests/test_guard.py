@@ -144,7 +144,7 @@ def test_a_mock_transport_is_left_alone(decoy, name):
 
 
 def test_respx_is_left_alone(decoy):
-    respx = pytest.importorskip("respx")
+    respx = import_module("respx")
     with Tape(), respx.mock() as router:
         router.get(decoy.url).respond(204)
         assert import_module("httpx").get(decoy.url).status_code == 204

@@ -132,3 +132,9 @@ def test_an_allowed_refusal_excuses_the_replies_that_it_leaves():
         with pytest.raises(Exception, match="empty array"):
             tape.openai.chat.completions.create(model="m", messages=[])
     assert [problem.rule for problem in tape.problems] == ["chat-messages-empty", "unused-replies"]
+
+
+def test_a_client_that_is_first_asked_for_after_the_end_is_closed():
+    with Tape() as tape:
+        pass
+    assert tape.anthropic.is_closed() and tape.async_openai.is_closed()

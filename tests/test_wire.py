@@ -45,8 +45,15 @@ def test_a_two_call_loop(api, stream):
     assert server.problems == []
 
 
-@every_api
-@both_forms
+@pytest.mark.parametrize(
+    ("api", "stream"),
+    [
+        *((api, False) for api in (MESSAGES, CHAT, RESPONSES)),
+        (MESSAGES, True),
+        # openai 1.109's async `stream` takes only strict tools on Chat, and leaks `parsed_arguments` on Responses.
+        *(pytest.param(api, True, marks=pytest.mark.newest_sdks) for api in (CHAT, RESPONSES)),
+    ],
+)
 def test_a_two_call_loop_async(api, stream):
     async def send(client, history):
         if not stream:

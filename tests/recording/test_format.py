@@ -85,7 +85,8 @@ def test_a_hundred_turns_take_under_400_kb(path, api, stream):
     script = [{"tool_use": {**CALL, "input": {"order_id": str(n)}}} for n in range(99)] + ["Done."]
     with recording(path, script) as recorder:
         client = client_for(api, recorder.url)
-        run(client, "Check all", model="m", api=api, tools=[get_order_status], stream=stream, max_steps=100)
+        limits = {"max_steps": 100, "max_input_tokens": 10_000_000}
+        run(client, "Check all", model="m", api=api, tools=[get_order_status], stream=stream, **limits)
     assert len(recorder.calls) == 100
     assert 99 * 1700 < path.stat().st_size < 400_000
 

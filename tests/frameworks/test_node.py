@@ -1,0 +1,55 @@
+"""The page's own command lines, with the npm SDKs that `make test-frameworks` puts in its environment."""
+
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import Tape
+from mock_server.cassette.load import load
+from tests.frameworks.conftest import PAGE
+from tests.test_docs import blocks
+
+MODULES = Path(sys.prefix, "npm", "node_modules")
+COMMANDS = [line for _, language, _, body in blocks(PAGE) if language == "sh" for line in body.splitlines()]
+
+
+def run(*command):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "Oslo is colder.\n"), done.stderr
+    return done.stderr
+
+
+def check(tape):
+    tape.assert_call_count(2)
+    tape.assert_tool_ids()
+    tape.assert_replay_order()
+    tape.assert_tool_called("get_weather", input={"city": "Oslo"}, result="3°C")
+
+
+def test_both_sdks_have_a_command():
+    assert {shlex.split(command)[5] for command in COMMANDS} == {"anthropic.mjs", "openai.mjs"}
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.partition(" node ")[2])
+def test_scripted_recorded_and_replayed(examples, command):
+    assert MODULES.is_dir(), "run `make test-frameworks`"
+    (examples / "node_modules").symlink_to(MODULES)
+    name, verb, script, dashes, *program = shlex.split(command)
+    looptape = (Path(sys.executable).with_name(name), verb)
+
+    assert run(*looptape, script, dashes, *program) == ""  # a warning would be on stderr
+
+    with Tape(script) as upstream:
+        said = run(*looptape, "new.yaml", "--record=all", f"--upstream={upstream.url}", dashes, *program)
+        check(upstream)
+        assert all(call.stream == ("--stream" in program) for call in upstream.calls)
+    assert said == "Saved 2 calls to new.yaml.\n"
+    assert load(examples / "new.yaml").is_recording
+
+    assert run(*looptape, "new.yaml", dashes, *program) == ""
+    with Tape("new.yaml") as tape:
+        run(*program)
+        check(tape)
