@@ -15,6 +15,7 @@ from mock_server.messages import Incoming, attempt
 from mock_server.problem import Problem
 from mock_server.reply import Fault, Usage
 from mock_server.wire import as_object, decode_or
+from mock_server.wording import printable
 
 
 class ToolCall(Struct, frozen=True):
@@ -53,7 +54,7 @@ class Request:
     @property
     def headers(self) -> dict[str, str]:
         """By lower-case name, without secrets."""
-        return Scrubber().headers(self._headers)
+        return {name: printable(value) for name, value in Scrubber().headers(self._headers).items()}
 
     def __repr__(self) -> str:
         return f"<{self.method} {self.path} {self.status}>"
