@@ -14,6 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
+from tests.test_docs import blocks
 
 CASSETTES = Path(__file__).parents[1] / "cassettes"
 LOOPTAPE = [sys.executable, "-m", "harness"]
@@ -74,6 +75,8 @@ def test_demo():
     assert result.output.count("Passed:") == 4
     for words in ("openai-chat", "openai-responses", "has shipped", "Tokyo", "anthropic-tool-result-without-use"):
         assert words in result.output
+    [in_the_readme] = [body for _, language, _, body in blocks("README.md") if language == "text"]
+    assert " ".join(in_the_readme.split()) in " ".join(result.output.split())
 
 
 def test_help_imports_no_sdk_and_no_server():

@@ -13,4 +13,5 @@ pytest_plugins = [
     "harness.plugin.drills",
     "harness.plugin.saves",
     "harness.plugin.pruning",
+    "harness.plugin.html_report",
 ]

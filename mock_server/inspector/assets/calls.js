@@ -35,9 +35,11 @@ function callHeader(call, session) {
 }
 
 function answerRows(call) {
+  const said = call.problems?.some((problem) => problem.message === call.error);
+  const error = call.error && !said ? call.error : `HTTP ${call.status}`;
   const rows = present([
     call.reply?.map(partRow),
-    call.status >= 400 && plainRow(call.refused ? "refused" : "error", folded("div.text", call.error ?? `HTTP ${call.status}`), true),
+    call.status >= 400 && plainRow(call.refused ? "refused" : "error", folded("div.text", error), true),
     call.fault && plainRow("fault", el("code", call.fault), true),
   ]);
   return rows.length ? rows : plainRow("assistant", el("span.dim", call.status ? "No content." : "No answer yet."));

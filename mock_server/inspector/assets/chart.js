@@ -3,7 +3,7 @@
 const LABELLED_BARS = 12;
 
 function chart(calls, open) {
-  if (calls.length < 2 || !calls.some((call) => call.input)) return null;
+  if (calls.filter((call) => call.input).length < 2) return null;
   const costliest = calls.findLast((call) => call.costliest)?.costliest;
   const carries = (call) => costliest && call.number >= costliest.first && call.number <= costliest.last;
   const each = calls.map((call) => ({

@@ -2,6 +2,7 @@
 
 const items = new Map();
 let entries = [];
+let revealed = null;
 
 function choose(session, thread = session?.foremost) {
   Object.assign(view, { session, thread });
@@ -36,6 +37,13 @@ function drawNav() {
     if (item === next) next = next.nextSibling;
     else list.insertBefore(item, next);
   }
+  reveal(list.querySelector('[aria-current="true"]'));
+}
+
+/** Once for each choice, so that a list which is being scrolled stays where it is. */
+function reveal(chosen) {
+  if (chosen !== revealed) chosen?.scrollIntoView({ block: "nearest" });
+  revealed = chosen;
 }
 
 function isChosen({ session, thread }) {
