@@ -69,7 +69,8 @@ def post(url, body):
             return error.code
 
 
-def test_demo():
+def test_demo(monkeypatch):
+    monkeypatch.chdir(CASSETTES.parent)  # A report names its cassette from here.
     result = looptape("demo")
     assert result.exit_code == 0
     assert result.output.count("Passed:") == 4
