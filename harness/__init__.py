@@ -1,6 +1,6 @@
 """Test tool loops against a cassette, with pytest or without.
 
-The names here are public. The modules below are not. pytest imports this on every run, so it imports next to nothing.
+The names here and in `harness.loop` are public. pytest imports this on every run, so it imports next to nothing.
 """
 
 from typing import TYPE_CHECKING

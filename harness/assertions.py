@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.transcript import signature
 from mock_server.call import Call, notes
+from mock_server.cassette.difference import shared_length
 from mock_server.conversation import Part
 from mock_server.wording import clip, count, suggest
 
@@ -106,7 +107,7 @@ def tool_order(calls: Sequence[Call], names: Sequence[str]) -> str | None:
     sent = [use.part.name for use in answered]
     if sent == list(names):
         return None
-    same = next((n for n, (a, b) in enumerate(zip(sent, names, strict=False)) if a != b), min(len(sent), len(names)))
+    same = shared_length(sent, names)
     start = max(same - 3, 0)
     lines = [f"expected: {_names(names, start)}", f"sent:     {_names(sent, start)}"]
     return _listed(f"the order of tool results differs at result {same + 1}:", lines)

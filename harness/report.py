@@ -8,12 +8,10 @@ from contextlib import suppress
 from pathlib import Path as File
 
 from harness.excerpt import excerpt
-from harness.transcript import call_lines, transcript
+from harness.transcript import transcript
 from mock_server.call import Call, notes
 from mock_server.problem import OWN, Problem
 from mock_server.wording import clip, count, printable
-
-__all__ = ["call_lines", "origin", "report", "short_name", "user_lines", "warning_text"]
 
 _MAX_RULES = 3
 _MAX_LINES = 40

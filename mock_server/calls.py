@@ -14,21 +14,25 @@ from mock_server.ids import Ids
 from mock_server.log import Log
 from mock_server.memory import Served
 from mock_server.messages import MAX_BODY, Answer, Incoming, Relay
-from mock_server.performance import made_by_function, perform
+from mock_server.performing import made_by_function, perform
 from mock_server.problem import Problem, Unanswerable, internal_error, own_problem
 from mock_server.reply import ApiError, Reply
 from mock_server.rules import Breach
 from mock_server.staleness import staleness
 from mock_server.wire import Object, decode
 
+_PARSED = 3
+"""How many times its bytes JSON takes once it is parsed."""
+_HELD_ITEM = 1000
+
 
 class Recording(Protocol):
     """A recorder's say in each call."""
 
-    def intercept(self, turn: "Round", cue: Cue | None) -> Cue | Relay | None:
+    def intercept(self, current: "Round", cue: Cue | None) -> Cue | Relay | None:
         """The reply to play, or the request to send upstream in its place."""
 
-    def replayed(self, turn: "Round", cue: Cue) -> None: ...
+    def replayed(self, current: "Round", cue: Cue) -> None: ...
 
 
 class Round:
@@ -168,10 +172,15 @@ class Round:
         self.call.status = answer.status
         if answer.status >= 400:
             self.call.response = answers.json_of(answer)
-        held = self.notes.context.held
-        size = min(sum(map(len, answer.chunks)), 40_000 if answer.streamed else MAX_BODY) * 3
-        self.log.settle(self.call, size + (len(held.items) * 1000 if held else 0))
+        self.log.settle(self.call, _weight(answer, self.notes.context.held))
         return answer
+
+
+def _weight(answer: Answer, held: Held | None) -> int:
+    """Roughly the bytes that the log keeps of a call, beside its request."""
+    sent = sum(map(len, answer.chunks))
+    kept = min(sent, 40_000) if answer.streamed else sent  # A stream is mostly envelopes, which are not kept.
+    return kept * _PARSED + (len(held.items) * _HELD_ITEM if held else 0)
 
 
 Pacing = Callable[[Answer, Reply, Call], None]

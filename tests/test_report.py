@@ -8,7 +8,8 @@ import pytest
 
 from harness import Tape
 from harness.excerpt import excerpt
-from harness.report import call_lines, report
+from harness.report import report
+from harness.transcript import call_lines
 from mock_server.call import notes
 
 QUESTION = {"role": "user", "content": "Where is order 481516?"}

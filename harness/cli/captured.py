@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
 from typing import IO
 
-from harness.cli.child import _start
+from harness.cli.child import start_child
 from harness.environment import variables
 from mock_server.wording import clip
 
@@ -25,12 +25,11 @@ class Captured:
         """The last lines of the latest run."""
 
     def __call__(self, url: str) -> tuple[str, bool]:
-        environment = {name: value for name, value in {**os.environ, **variables(url)}.items() if value is not None}
         nowhere = subprocess.DEVNULL
         # A file and not a pipe, which a process that the command leaves behind would hold open.
         with TemporaryFile() as stderr, _exiting_on_signals():
-            child = _start(
-                self._command, environment, stdin=nowhere, stdout=nowhere, stderr=stderr, start_new_session=True
+            child = start_child(
+                self._command, variables(url), stdin=nowhere, stdout=nowhere, stderr=stderr, start_new_session=True
             )
             try:
                 status: int | None = child.wait(self._timeout)

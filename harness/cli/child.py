@@ -12,8 +12,7 @@ _CANNOT_RUN, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 
 
 def run_child(command: Sequence[str], variables: Mapping[str, str | None]) -> int:
-    """Its exit status. A variable that is None is unset."""
-    environment = {name: value for name, value in {**os.environ, **variables}.items() if value is not None}
+    """Its exit status."""
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 
@@ -26,7 +25,7 @@ def run_child(command: Sequence[str], variables: Mapping[str, str | None]) -> in
     numbers = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
     before = {number: signal.signal(number, forward) for number in numbers}
     try:
-        child = _start(command, environment)
+        child = start_child(command, variables)
         for number in early:
             child.send_signal(number)
         status = child.wait()
@@ -36,7 +35,9 @@ def run_child(command: Sequence[str], variables: Mapping[str, str | None]) -> in
     return status if status >= 0 else _SIGNALLED - status
 
 
-def _start(command: Sequence[str], environment: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
+def start_child(command: Sequence[str], variables: Mapping[str, str | None], **options: Any) -> subprocess.Popen[bytes]:
+    """A variable that is None is unset."""
+    environment = {name: value for name, value in {**os.environ, **variables}.items() if value is not None}
     try:
         return subprocess.Popen(command, env=environment, **options)
     except FileNotFoundError:

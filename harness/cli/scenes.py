@@ -13,7 +13,7 @@ from harness.cli.failure import ERRORS, fail
 from harness.cli.terminal import say
 from harness.clients import Clients
 from harness.loop import run
-from harness.report import call_lines
+from harness.transcript import call_lines
 from mock_server.standalone import Standalone
 
 CLAUDE, GPT = "claude-sonnet-5-5", "gpt-5.5"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mock_server.conversation import Conversation, Part
 
+AS_JSON = "Send a tool's value as text: `json.dumps(value)`."
 ANSWER_EVERY_CALL = "Send one result for every call in the reply, also for parallel calls and for tools that fail"
 
 

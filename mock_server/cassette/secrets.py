@@ -34,22 +34,8 @@ PATTERNS = {
 }
 # Every match of a pattern above holds one of these, and looking for them is far quicker.
 _TELLTALES = (
-    *(
-        "sk-",
-        "org-",
-        "proj_",
-        "ghp_",
-        "gho_",
-        "ghu_",
-        "ghs_",
-        "ghr_",
-        "github_pat_",
-        "xox",
-        "hf_",
-        "k_live_",
-        "k_test_",
-    ),
-    *("AIza", "ya29.", "AKIA", "ASIA", "eyJ", "PRIVATE KEY", "earer ", "ookie", "OOKIE", "@", "="),
+    *"sk- org- proj_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ xox hf_ k_live_ k_test_ AIza ya29. AKIA ASIA eyJ".split(),
+    *("PRIVATE KEY", "earer ", "ookie", "OOKIE", "@", "="),
 )
 _SECRET_HEADER = re.compile(
     r"auth|api-?key|-key$|token$|secret|cookie|password|organi[sz]ation|project|credential", re.I

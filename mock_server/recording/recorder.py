@@ -54,28 +54,28 @@ class Recorder:
         self._paid = self._rewritten = False
         player.scrubber.learn(("api-key", key) for key in destination.keys.values())
 
-    def intercept(self, turn: Round, cue: Cue | None) -> Cue | Relay | None:
+    def intercept(self, current: Round, cue: Cue | None) -> Cue | Relay | None:
         if not self.relays:
             self._rewritten |= cue is None
-            return cue or self._player.find_nearest(turn.conversation)
+            return cue or self._player.find_nearest(current.conversation)
         if cue and not self.live:
             return cue
         self.live = True
-        c, incoming = turn.conversation, turn.incoming
+        c, incoming = current.conversation, current.incoming
         # The upstream has never seen what was replayed, or has long forgotten it.
         detached = c.context.held is not None and not c.context.held.upstream
         if detached:
-            incoming = replace(incoming, body=encode(turn.api.detach(c)))
+            incoming = replace(incoming, body=encode(current.api.detach(c)))
 
         def done(heard: Heard) -> Callable[[], Entry]:
-            return self._heard_call(turn, heard, upstream=not (detached and c.kept_in))
+            return self._heard_call(current, heard, upstream=not (detached and c.kept_in))
 
-        return self._relay(turn.api.provider, incoming, done, turn.fail, turn.api.ends_stream)
+        return self._relay(current.api.provider, incoming, done, current.fail, current.api.ends_stream)
 
-    def replayed(self, turn: Round, cue: Cue) -> None:
+    def replayed(self, current: Round, cue: Cue) -> None:
         if cue.position not in self._kept and not cue.reply.make:
             self._kept.add(cue.position)
-            asked = asked_in(turn.conversation) if cue.reply.asked else None
+            asked = asked_in(current.conversation) if cue.reply.asked else None
             source = self._player.scrubber.value(cue.reply.source) if asked else cue.reply.source
             self.draft.add_reply(replace(cue.reply, source=source), asked)
 
@@ -158,16 +158,16 @@ class Recorder:
         except (OSError, CassetteError) as error:
             print(f"looptape: {self.file} cannot be saved yet: {error}", file=sys.stderr)
 
-    def _heard_call(self, turn: Round, heard: Heard, *, upstream: bool) -> Callable[[], Entry]:
-        api, scrubber = turn.api, self._player.scrubber
+    def _heard_call(self, current: Round, heard: Heard, *, upstream: bool) -> Callable[[], Entry]:
+        api, scrubber = current.api, self._player.scrubber
         # A rule stands only if the provider refused as it would have.
-        despite = tuple(one.rule.id for one in turn.breaches if one.refuses and one.rule.status != heard.status)
-        turn.judge(heard.status, despite)
+        despite = tuple(one.rule.id for one in current.breaches if one.refuses and one.rule.status != heard.status)
+        current.judge(heard.status, despite)
         response = decode_or(heard.body, None) if heard.events is None else api.fold(heard.events)
-        turn.call.response = response
+        current.call.response = response
         if heard.status == 200 and isinstance(response, dict):
-            turn.remember(response, upstream=upstream)
-        turn.settle(Answer(heard.status, {}, [heard.body]))
+            current.remember(response, upstream=upstream)
+        current.settle(Answer(heard.status, {}, [heard.body]))
 
         def add() -> Entry:
             recorded = Recorded(api.name, heard.status, heard.headers, seconds=heard.seconds, despite=despite)
@@ -175,8 +175,8 @@ class Recorder:
                 reply = from_body(api, heard.body, heard.content_type, recorded, scrubber)
             else:
                 reply = from_stream(api, heard.events, recorded, scrubber)
-            if turn.call.retry and is_retried(heard.status):  # The SDK has to give up on replay as well.
-                reply = replace(reply, source={**reply.source, "times": turn.call.retry + 1})
-            return self.draft.add_reply(reply, asked_in(turn.conversation))
+            if current.call.retry and is_retried(heard.status):  # The SDK has to give up on replay as well.
+                reply = replace(reply, source={**reply.source, "times": current.call.retry + 1})
+            return self.draft.add_reply(reply, asked_in(current.conversation))
 
         return add

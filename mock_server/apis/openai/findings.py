@@ -6,7 +6,6 @@ from mock_server.rules import Finding
 from mock_server.wire import Path, show_path
 
 STRING_OR_PARTS = "one of a string or array of objects"
-AS_JSON = "Send a tool's value as text: `json.dumps(value)`."
 ARGUMENTS_AS_SERVED = "Pass `arguments` back as the JSON text that was served, and not parsed."
 
 _KINDS = {dict: "an object", list: "an array", str: "a string", int: "an integer", float: "a decimal number"}

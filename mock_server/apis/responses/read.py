@@ -111,8 +111,11 @@ def _part(part: Object, at: Path) -> Part:
 def detach(c: Conversation) -> Object:
     """Item ids would point at what the other server does not hold, and so would reasoning that is not spelled out."""
     held = objects(c.context.held.items) if c.context.held else []
-    spelled = [without(item, "id") if item.get("type") in ("message", "function_call", "reasoning") else item
-               for item in held if item.get("type") != "reasoning" or item.get("encrypted_content")]  # fmt: skip
+    spelled = [
+        without(item, "id") if item.get("type") in ("message", "function_call", "reasoning") else item
+        for item in held
+        if item.get("type") != "reasoning" or item.get("encrypted_content")
+    ]
     return {**without(c.body, "previous_response_id", "conversation"), "input": spelled + input_items(c.body)}
 
 

@@ -3,6 +3,7 @@
 import re
 
 from mock_server.apis.anthropic.rules.places import at_place, irregular_blocks, irregular_messages, role_at
+from mock_server.apis.pairing import AS_JSON
 from mock_server.conversation import Conversation
 from mock_server.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rules
 from mock_server.wire import as_list, as_text, objects
@@ -44,7 +45,6 @@ _KNOWN_IN_BLOCK = {
     "tool_result": {"type", "tool_use_id", "content", "is_error", "cache_control", "status", "toolset_name"},
 }
 _TOOL_ID = re.compile(r"[a-zA-Z0-9_-]+")
-_AS_JSON = "Send a tool's value as text: `json.dumps(value)`."
 
 
 @rules.warn("anthropic-auth-missing", STRONG, "Send a key, any key. The real API answers 401.")
@@ -91,7 +91,7 @@ def content_wrong_type(c: Conversation) -> Findings:
         elif value.get("type") == "tool_result":
             for k, inner in enumerate(as_list(value.get("content"))):
                 if type(inner) is not dict:
-                    yield at_place(at, "Input should be an object", _AS_JSON, inside=f"tool_result.content.{k}")
+                    yield at_place(at, "Input should be an object", AS_JSON, inside=f"tool_result.content.{k}")
 
 
 @rules.reject("anthropic-block-field-required", STRONG, "Add the field, or pass back the block as it was served.")
@@ -111,7 +111,7 @@ def field_required(c: Conversation) -> Findings:
                 yield at_place(at, "Field required", inside=f"{kind}.{key}")
         for k, inner in enumerate(as_list(value.get("content")) if kind == "tool_result" else ()):
             if type(inner) is dict and "type" not in inner:
-                yield at_place(at, "Field required", _AS_JSON, inside=f"tool_result.content.{k}.type")
+                yield at_place(at, "Field required", AS_JSON, inside=f"tool_result.content.{k}.type")
 
 
 @rules.reject("anthropic-unknown-role", THIN, "Use `user` or `assistant`. Tool results are blocks in a user message.")
@@ -122,7 +122,7 @@ def unknown_role(c: Conversation) -> Findings:
             yield Finding(at, f'messages: Unexpected role "{role}". Allowed roles are "user" or "assistant"')
 
 
-@rules.reject("anthropic-tool-result-content-object", STRONG, _AS_JSON)
+@rules.reject("anthropic-tool-result-content-object", STRONG, AS_JSON)
 def result_content_object(c: Conversation) -> Findings:
     """A tool result's content is an object, a number or a boolean."""
     for at, block in irregular_blocks(c, "tool_result") if c.irregular else ():

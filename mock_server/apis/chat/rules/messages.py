@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from mock_server.apis.openai.findings import (
     ARGUMENTS_AS_SERVED,
-    AS_JSON,
     STRING_OR_PARTS,
     empty_array,
     missing,
@@ -12,7 +11,7 @@ from mock_server.apis.openai.findings import (
     too_long,
     wrong_type,
 )
-from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint, unanswered_hint
+from mock_server.apis.pairing import ANSWER_EVERY_CALL, AS_JSON, stray_result_hint, unanswered_hint
 from mock_server.conversation import Conversation, Part
 from mock_server.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rules
 from mock_server.wire import Object, Path, as_list, as_object, objects, show_path

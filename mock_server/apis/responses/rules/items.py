@@ -2,7 +2,6 @@
 
 from mock_server.apis.openai.findings import (
     ARGUMENTS_AS_SERVED,
-    AS_JSON,
     STRING_OR_PARTS,
     invalid,
     missing,
@@ -11,6 +10,7 @@ from mock_server.apis.openai.findings import (
     unknown,
     wrong_type,
 )
+from mock_server.apis.pairing import AS_JSON
 from mock_server.apis.responses.read import is_reference
 from mock_server.conversation import Conversation
 from mock_server.rules import STRONG, THIN, Findings, Rules
