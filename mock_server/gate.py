@@ -2,7 +2,7 @@
 
 import hmac
 import ipaddress
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from urllib.parse import parse_qsl, urlsplit
 
@@ -45,8 +45,12 @@ def check_cors(origin: str) -> str:
 class Gate:
     """With no `token` the server is on loopback. With one it is not, and cannot know the names that it goes by."""
 
-    def __init__(self, cors: Iterable[str] = (), token: str | None = None) -> None:
+    def __init__(
+        self, cors: Iterable[str] = (), token: str | None = None, tell: Callable[[str], None] = lambda news: None
+    ) -> None:
+        """`tell` is given the reason for refusing a page, which a browser hides from that page."""
         self._cors, self._token = set(map(check_cors, cors)), token
+        self._tell_once = lru_cache(maxsize=64)(tell)
 
     def stop(self, incoming: Incoming) -> Answer | None:
         """The answer for a request that goes no further."""
@@ -59,7 +63,9 @@ class Gate:
                 return refusal(403, "a page of another site may not load this.")
         elif origin != f"http://{host}":
             if not self._allows(origin, is_control):
-                return refusal(403, f"a page at {clip(origin)} may not call this. Allow it with `serve --cors ORIGIN`.")
+                why = f"a page at {clip(origin)} may not call this. Allow it with `serve --cors ORIGIN`."
+                self._tell_once(f"Refused: {why}")
+                return refusal(403, why)
             if incoming.method == "OPTIONS":
                 return _preflight(incoming)
         if is_control and self._token and not self._has_token(incoming):

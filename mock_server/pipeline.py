@@ -24,6 +24,8 @@ class Pipeline:
         self.player = Player(cassette, Scrubber(cassette.redact))
         self.recorder: Recorder | None = None
         self.pacing: Pacing | None = None
+        self.notice = ""
+        """What the inspector shows above the calls."""
         self.lock = lock or threading.RLock()
         """Requests come on the event loop's thread, and replies are added on the test's."""
         self._others = OtherRequests(log, self.player)

@@ -48,7 +48,7 @@ class Standalone(MockServer):
         self._seen = self._stamp()
         super().__init__(cassette, **options)
         self.token = None if is_loopback(host) else token or secrets.token_urlsafe(18)
-        self._gate = Gate(cors, self.token)
+        self._gate = Gate(cors, self.token, on_news)
         if self._pipeline.recorder:
             self._pipeline.recorder.as_it_goes, self._file = True, None
 
@@ -71,9 +71,9 @@ class Standalone(MockServer):
             self._seen = stamp
             try:
                 self.switch(self._file)
-                news = f"Reloaded {self._file}."
+                news, self._pipeline.notice = f"Reloaded {self._file}.", ""
             except CassetteError as error:
-                news = f"{error}\nThe last good cassette is still being served."
+                news = self._pipeline.notice = f"{error}\nThe last good cassette is still being served."
         self._on_news(news)
 
     def _stamp(self) -> tuple[int, int, int] | None:

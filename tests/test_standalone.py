@@ -91,6 +91,15 @@ def test_cors(allowed, log_status):
         assert control(server, "GET calls", origin="http://localhost:5174").status == 403
 
 
+def test_a_refused_page_is_named_once():
+    news = []
+    with Standalone(["Hi"], on_news=news.append) as server:
+        for _ in range(2):
+            assert Raw(server.url, CHAT, body_for(CHAT), headers={"origin": APP}).status == 403
+    [said] = news
+    assert APP in said and "--cors" in said
+
+
 def test_off_loopback_the_control_routes_need_the_token_and_recording_is_refused(tmp_path):
     server = Standalone(["Hi"], host="0.0.0.0")  # It is never started.
 
@@ -133,6 +142,6 @@ def test_the_served_demo_plays_every_bundled_cassette(pytestconfig):
         scenes.play_on(server)
         assert rules_of(server) == ["anthropic-tool-result-without-use"]
     asked = {str(call.request.get("messages", call.request.get("input"))[0]) for call in server.calls}
-    assert len(asked) == len(list((pytestconfig.rootpath / "cassettes").iterdir()))
+    assert len(asked) == len(list((pytestconfig.rootpath / "cassettes").iterdir())) + 1  # the broken loop
     assert [call.status for call in server.calls if call.status != 200] == [429, 400]
     assert [result.is_error for call in server.calls for result in call.tool_results].count(True) == 1

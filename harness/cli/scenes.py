@@ -66,7 +66,7 @@ def play_on(server: Standalone) -> None:
             run(client, prompt, model=model, tools=[get_order_status, get_weather], api=api)
         server.switch(_cassette("order_status.yaml"))
         with suppress(anthropic.BadRequestError):
-            _forgetful_loop(claude)
+            _forgetful_loop(claude, f"(This loop is broken on purpose.) {ORDER_PROMPT}")
     server.switch(_cassette("order_status.yaml"))
 
 
@@ -95,10 +95,10 @@ def _broken() -> None:
         fail("the demo's broken loop was not caught. This is a bug in looptape: please report it.", ERRORS)
 
 
-def _forgetful_loop(client: Any) -> None:
+def _forgetful_loop(client: Any, prompt: str = ORDER_PROMPT) -> None:
     schema = {"type": "object", "properties": {"order_id": {"type": "string"}}}
     request = {"model": CLAUDE, "max_tokens": 1024, "tools": [{"name": "get_order_status", "input_schema": schema}]}
-    question = {"role": "user", "content": ORDER_PROMPT}
+    question = {"role": "user", "content": prompt}
     [call] = client.messages.create(messages=[question], **request).content
     result = {"type": "tool_result", "tool_use_id": call.id, "content": "shipped"}
     client.messages.create(messages=[question, {"role": "user", "content": [result]}], **request)

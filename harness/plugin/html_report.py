@@ -93,6 +93,10 @@ def _session(tape: Tape, reports: list[pytest.TestReport]) -> dict[str, Any]:
     session, views = of_server(tape._pipeline), Views(tape._pipeline.player.scrubber)
     failed = [report for report in reports if report.failed]
     skipped = ["xfailed" if hasattr(report, "wasxfail") else "skipped" for report in reports if report.skipped]
+    headlines = [report.longreprtext.partition("\n")[0] for report in failed]
+    if not any(line.endswith("(unused-replies)") for line in headlines):  # They are no cause, so they are only listed.
+        problems = session["overview"]["problems"]
+        problems[:] = [problem for problem in problems if problem["rule"] != "unused-replies"]
     return session | {
         "name": views.text(reports[-1].nodeid),
         "outcome": "failed" if failed else skipped[0] if skipped else "passed",

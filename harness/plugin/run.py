@@ -76,7 +76,8 @@ class Run:
         if phase == "call":
             tape._finish()
         every = tape.problems
-        new = [problem for problem in every[self._judged :] if problem.rule not in tape._allowed]
+        excused = tape._allowed | ({"unused-replies"} if phase == "teardown" else set())
+        new = [problem for problem in every[self._judged :] if problem.rule not in excused]
         self._judged = len(every)
         failure, promoted = tape._failure(new, raised), self._warn(new)
         if failure is None and isinstance(raised, CassetteError):
@@ -91,7 +92,6 @@ class Run:
 
     def close(self) -> None:
         """Fails for what the teardown of other fixtures did. Only the test itself answers for unused replies."""
-        self.tape.allow("unused-replies")
         failure, passed = None, False
         try:
             failure = None if self.unusable else self.judge("teardown", None)

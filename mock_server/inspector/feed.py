@@ -93,6 +93,7 @@ def overview(pipeline: Pipeline) -> Object:
     listed = [[views.text(PurePath(one.place).name), views.text(one.summary())] for one in unused[:_MAX_LISTED]]
     return {
         "cassette": views.text(PurePath(player.cassette.name).name),
+        "notice": views.text(pipeline.notice),
         "first": first,
         "dropped": log.dropped,
         "problems": [views.problem(problem) for problem in loose[-_MAX_LISTED:]],

@@ -97,6 +97,22 @@ def test_a_report_has_failed_tests_first_and_no_secret(pytester, arguments):
     assert KEY not in file.read_text()
 
 
+def test_unused_replies_are_an_error_only_where_they_fail_the_test(pytester):
+    suite = """
+        def test_a_unused(tape):
+            tape.reply("Spare")
+
+        def test_b_crashes(tape):
+            tape.reply("Spare")
+            raise KeyError
+    """
+    plugin_project.run(pytester, suite, "--tape-report=r.html", failed=2)
+    unused, crashed = sessions(pytester.path / "r.html")
+    assert [problem["rule"] for problem in unused["overview"]["problems"]] == ["unused-replies"]
+    assert unused["allowed"] == crashed["overview"]["problems"] == []
+    assert crashed["overview"]["unusedCount"] == 1
+
+
 def test_a_report_in_a_browser(page, expect, pytester):
     page.goto(report(pytester).as_uri())
     expect(page.locator("#totals")).to_contain_text("2 failed")

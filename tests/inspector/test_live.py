@@ -59,6 +59,43 @@ def test_a_problem_stands_at_its_place_and_keys_reach_it(page, expect, server):
     expect(page.locator("#list .title")).to_have_text(["Hi"])
 
 
+def test_it_opens_new_conversations_until_the_reader_takes_over(page, expect, server):
+    ask(server, [user("First")])
+    page.goto(server.inspector_url)
+    expect(page.locator("h2")).to_have_text("First")
+    ask(server, [user("Second")])
+    expect(page.locator("h2")).to_have_text("Second")
+    page.locator("h2").click()
+    ask(server, [user("Third")])
+    expect(page.locator("#list li")).to_have_count(3)
+    expect(page.locator("h2")).to_have_text("Second")
+    page.get_by_role("searchbox").fill("Fourth")
+    expect(page.get_by_text("Nothing matches.")).to_be_visible()
+
+
+def test_the_keys_for_problems_cross_conversations(page, expect, server):
+    stray = {"type": "tool_result", "content": "?"}
+    ask(server, [user([{"type": "text", "text": "First"}, {**stray, "tool_use_id": "a"}])])
+    ask(server, [user("Sound")])
+    ask(server, [user([{"type": "text", "text": "Last"}, {**stray, "tool_use_id": "b"}])])
+    page.goto(server.inspector_url)
+    expect(page.locator("h2")).to_have_text("First")
+    for key, title in zip("nnnp", ["First", "Last", "Last", "First"], strict=True):
+        page.keyboard.press(key)
+        expect(page.locator("h2")).to_have_text(title)
+        expect(page.locator(".problem:focus")).to_be_visible()
+
+
+def test_a_broken_edit_is_shown_until_it_is_mended(page, expect, tmp_path):
+    (path := tmp_path / "tape.yaml").write_text("[Hi]")
+    with Standalone(path) as server:
+        page.goto(server.inspector_url)
+        path.write_text("[txet: Hi]")
+        expect(page.locator("#notices")).to_contain_text("txet")
+        path.write_text("[Hello]")
+        expect(page.locator("#notices")).to_be_empty()
+
+
 def test_it_starts_over_after_a_reset_and_passes_its_token_on(page, expect, server):
     asked = []
     page.on("request", lambda request: asked.append(request.url))

@@ -14,8 +14,8 @@ function redraw(id, from, content) {
 function drawDetail() {
   const { session, thread } = view;
   const calls = thread?.list ?? [];
-  const { problems, moreProblems, dropped, unused, unusedCount } = session?.overview ?? {};
-  redraw("notices", [session, JSON.stringify([problems, moreProblems, dropped])], () => session && notices(session));
+  const { notice, problems, moreProblems, dropped, unused, unusedCount } = session?.overview ?? {};
+  redraw("notices", [session, JSON.stringify([notice, problems, moreProblems, dropped])], () => session && notices(session));
   redraw("heading", [session, thread, ...calls], () => heading(thread, calls));
   if (redraw("chart", calls, () => chart(calls, (call) => goTo(cards.get(call.number).card)))) drawCards(calls, session);
   redraw("unused", [session, JSON.stringify(unused), unusedCount], () => unusedCount && unusedList(unused, unusedCount));
@@ -40,12 +40,13 @@ function drawCards(calls, session) {
 }
 
 function notices(session) {
-  const { cassette, problems = [], moreProblems, dropped, first } = session.overview;
+  const { cassette, notice, problems = [], moreProblems, dropped, first } = session.overview;
   const failure = session.failure && el("details.card.padded", el("summary", "What pytest reported"), set(el("pre", session.failure), { tabindex: 0 }));
   if (failure) failure.open = !session.problems.some((problem) => session.grade(problem) === "error");
   return [
     session.name && el("div.facts", outcome(session), el("strong.mono", session.name), el("span.dim", cassette)),
     failure,
+    notice && el("pre.card.padded.warning", notice),
     dropped && el("p.card.padded.dim", `The log is full, and has dropped its ${count(dropped, "oldest request")}. It starts at call ${digits(first)}.`),
     moreProblems && el("p.dim", `${count(moreProblems, "earlier problem")} not shown.`),
     problems.map((problem) => problemBox(problem, session)),

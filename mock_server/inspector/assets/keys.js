@@ -1,28 +1,36 @@
 // Keyboard shortcuts. Everything that they do can also be reached with Tab.
 
-/** Moves to the next or the previous of these elements, seen from the focus. */
+/** Moves to the next or the previous of these elements, seen from the focus. Returns it, if there is one. */
 function step(selector, by) {
   const all = [...document.querySelectorAll(selector)];
   const from = document.activeElement;
-  if (!from.closest("main")) return goTo(all.at(by > 0 ? 0 : -1));
   const side = by > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
-  const beyond = all.filter((node) => from.compareDocumentPosition(node) & side && !node.contains(from));
-  goTo(beyond.at(by > 0 ? 0 : -1));
+  const isBeyond = (node) => from.compareDocumentPosition(node) & side && !node.contains(from);
+  const next = (from.closest("main") ? all.filter(isBeyond) : all).at(by > 0 ? 0 : -1);
+  goTo(next);
+  return next;
 }
 
-function stepConversation(by) {
+function stepProblem(by) {
+  if (step(".problem", by)) return;
+  if (stepConversation(by, (entry) => (entry.thread ?? entry.session).problems.length)) step(".problem", by);
+}
+
+function stepConversation(by, wanted = () => true) {
   const stops = entries.filter((entry) => entry.thread || entry.session !== view.session || isChosen(entry));
-  const entry = stops[stops.findIndex(isChosen) + by];
+  const at = stops.findIndex(isChosen);
+  const entry = (by > 0 ? stops.slice(at + 1) : stops.slice(0, at).reverse()).find(wanted);
   if (!entry) return;
   choose(entry.session, entry.thread);
   byId("list").querySelector('[aria-current="true"]')?.focus();
+  return entry;
 }
 
 const SHORTCUTS = {
   j: () => step(".call", 1),
   k: () => step(".call", -1),
-  n: () => step(".problem", 1),
-  p: () => step(".problem", -1),
+  n: () => stepProblem(1),
+  p: () => stepProblem(-1),
   "]": () => stepConversation(1),
   "[": () => stepConversation(-1),
   r: () => document.activeElement.closest(".call")?.querySelector(".json").click(),

@@ -16,14 +16,17 @@ function fetchRaw(call) {
   return ask("raw", { call: call.number });
 }
 
-function absorb(news) {
+/** A new conversation opens by itself, until the reader takes hold of the page. */
+function absorb(news, catchingUp) {
   const restarted = news.feed !== cursor.feed;
-  if (restarted) Object.assign(view, { sessions: [new Session()], thread: null });
+  if (restarted) Object.assign(view, { sessions: [new Session()], thread: null, following: true });
   Object.assign(cursor, { feed: news.feed, since: news.revision });
   const session = (view.session = view.sessions[0]);
   if (!news.calls.length && JSON.stringify(news.overview) === JSON.stringify(session.overview)) return;
   session.overview = news.overview;
+  const known = restarted || catchingUp ? Infinity : session.threads.size;
   session.take(news.calls);
+  if (view.following && session.threads.size > known) view.thread = [...session.threads.values()].at(-1);
   session.dropBefore(news.overview.first);
   if (!view.thread?.calls.size) view.thread = session.foremost;
   draw();
@@ -33,15 +36,15 @@ function showState(words, look) {
   if (byId("state").textContent !== words) fill(byId("state"), words).className = look;
 }
 
-async function poll() {
+async function poll(catchingUp) {
   let more = false;
   try {
     const news = await ask("feed", { since: cursor.since });
-    absorb(news);
+    absorb(news, catchingUp);
     more = news.more;
     showState("live", "passed");
   } catch (error) {
     showState(error instanceof TypeError ? "disconnected" : error.message, "warning");
   }
-  setTimeout(poll, more ? 0 : POLL_MS);
+  setTimeout(poll, more ? 0 : POLL_MS, more);
 }

@@ -1,7 +1,7 @@
 // A session is one server's calls, by conversation. A pytest report has one for each test.
 
 const data = JSON.parse(byId("data").textContent);
-const view = { sessions: [], session: null, thread: null };
+const view = { sessions: [], session: null, thread: null, following: true };
 
 class Session {
   constructor(given = {}) {

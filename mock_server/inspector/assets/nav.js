@@ -14,7 +14,7 @@ function drawNav() {
   const words = byId("filter").value.trim().toLowerCase();
   const troubled = byId("troubled").checked;
   entries = view.sessions.flatMap((session) => {
-    const named = session.name?.toLowerCase().includes(words);
+    const named = [session.name, session.failure].some((text) => text?.toLowerCase().includes(words));
     const failed = session.outcome === "failed";
     const threads = [...session.threads.values()].filter((thread) => {
       return (!words || named || thread.mentions(words)) && (!troubled || failed || thread.problems.length);
@@ -37,6 +37,7 @@ function drawNav() {
     if (item === next) next = next.nextSibling;
     else list.insertBefore(item, next);
   }
+  byId("nothing").hidden = entries.length > 0 || !(words || troubled);
   reveal(list.querySelector('[aria-current="true"]'));
 }
 
