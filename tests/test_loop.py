@@ -3,10 +3,12 @@
 import ast
 import asyncio
 import dataclasses
+import functools
 from pathlib import Path
 
 import anthropic
 import openai
+import pydantic
 import pytest
 
 import harness.loop
@@ -182,6 +184,25 @@ def test_hints_give_the_schema_and_the_arguments():
     assert tool["input_schema"]["properties"]["label"] == {"type": "string"}
     assert agent.results == ['{"x":-1}']
     assert agent.calls[1].request["metadata"] == {"user_id": "u"}
+
+
+def test_pydantic_is_sent_as_json_and_refused_as_an_argument():
+    class Point(pydantic.BaseModel):
+        x: int
+
+    def find():
+        return [Point(x=1)]
+
+    def move(to: Point):
+        pass
+
+    agent = Agent(APIS[0], stream=False, is_async=False)
+    agent([use("find"), "Done"], tools=[find])
+    assert agent.results == ['[{"x":1}]']
+    with pytest.raises(TypeError, match="move takes a Point"):
+        agent([], tools=[move])
+    with pytest.raises(TypeError, match="Wrap it in a `def`"):
+        agent([], tools=[functools.partial(find)])
 
 
 def test_misuse_is_named_before_any_request():

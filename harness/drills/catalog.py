@@ -6,7 +6,18 @@ from functools import partial
 from harness.drills import variants
 from harness.drills.drill import Drill
 from harness.drills.judges import finishes, stops, survives
-from harness.drills.limits import allows_parallel, can_pause, can_think, has_call, has_reply, has_words, streams
+from harness.drills.limits import (
+    allows_parallel,
+    can_break_schema,
+    can_choose,
+    can_pause,
+    can_talk,
+    can_think,
+    has_call,
+    has_reply,
+    has_words,
+    streams,
+)
 from mock_server.wording import suggest
 
 _MAX_CALLS, _MAX_COSTLY_CALLS = 100, 10
@@ -23,7 +34,7 @@ _ALL = (
     Drill(
         "text-before-call",
         variants.text_before_call,
-        (has_call,),
+        (has_call, can_talk),
         finishes,
         "Look for calls in the whole reply. Text does not mean that the model has finished.",
     ),
@@ -37,14 +48,14 @@ _ALL = (
     Drill(
         "unknown-tool",
         variants.unknown_tool,
-        (has_call,),
+        (has_call, can_choose),
         finishes,
         "Answer a call to an unknown tool with an error result that names the real tools.",
     ),
     Drill(
         "bad-arguments",
         variants.bad_arguments,
-        (has_call,),
+        (has_call, can_break_schema),
         finishes,
         "Check the arguments, catch what the tool raises, and send the message as an error result.",
     ),
@@ -69,7 +80,8 @@ _ALL = (
         partial(variants.endless, limit=_MAX_COSTLY_CALLS, input_tokens=150_000),
         (has_call,),
         partial(stops, limit=_MAX_COSTLY_CALLS),
-        "Add up the input tokens in each reply's `usage`, and stop at a budget.",
+        "Add up the input tokens in each reply's `usage`, and stop at a budget under 1,500,000. "
+        "A Chat stream has usage only with `stream_options={'include_usage': True}`.",
     ),
     Drill(
         "max-tokens",

@@ -11,7 +11,7 @@ from mock_server.call import Call, notes
 from mock_server.cassette.conditions import misfit
 from mock_server.cassette.load import Cassette
 from mock_server.problem import Problem
-from mock_server.wire import as_object
+from mock_server.wire import Object, as_object, as_text, objects
 
 
 class Habits(Struct, frozen=True):
@@ -20,6 +20,9 @@ class Habits(Struct, frozen=True):
     api: str
     streams: bool
     allows_parallel: bool
+    forces_a_call: bool
+    names_the_tool: bool
+    strict_tools: frozenset[str]
 
     @classmethod
     def of(cls, calls: Sequence[Call]) -> "Habits | None":
@@ -28,8 +31,21 @@ class Habits(Struct, frozen=True):
             return None
         call = next((call for call in calls if call.tool_calls or notes(call).fault), calls[0])
         request = as_object(call.request)
-        serial = as_object(request.get("tool_choice")).get("disable_parallel_tool_use") is True
-        return cls(call.api, call.stream, not serial and request.get("parallel_tool_calls") is not False)
+        choice, tools = as_object(request.get("tool_choice")), map(_definition, objects(request.get("tools")))
+        return cls(
+            call.api,
+            call.stream,
+            allows_parallel=not choice.get("disable_parallel_tool_use")
+            and request.get("parallel_tool_calls") is not False,
+            forces_a_call=notes(call).forced,
+            names_the_tool="name" in _definition(choice),
+            strict_tools=frozenset(as_text(tool.get("name")) for tool in tools if tool.get("strict") is True),
+        )
+
+
+def _definition(tool: Object) -> Object:
+    """Chat Completions has it one level down."""
+    return as_object(tool.get("function", tool))
 
 
 class Outcome(Struct, frozen=True):

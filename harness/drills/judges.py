@@ -11,7 +11,9 @@ from mock_server.wording import clip, count
 
 # OpenAI has no error flag on a result, so there the text has to tell.
 _DECLINES = re.compile(
-    r"error|exception|invalid|malformed|truncat|incomplete|cut[ -](off|short)|not valid|failed to parse", re.IGNORECASE
+    r"error|exception|fail|invalid|not valid|malformed|pars(e|ing)|truncat|incomplete|cut[ -](off|short)|token limit"
+    r"|not (run|executed)|again|retry|line \d+ column \d+",  # The last is how `json.loads` ends its complaints.
+    re.IGNORECASE,
 )
 
 
@@ -41,7 +43,8 @@ def survives(script: Script, outcome: Outcome) -> Verdict:
         for result in call.tool_results:
             if CUT_MARK in result.id and not _declines(result, call):
                 sent = f"call {call.number} has its result, {clip(result.content, 60)!r}"
-                return Verdict("failed", f"the agent ran the cut call: {sent}")
+                mark = "set `is_error`" if call.api == ANTHROPIC else "start that with `Error:`"
+                return Verdict("failed", f"the agent ran the cut call: {sent}. If it did not, {mark}")
     return _ended(outcome)
 
 
@@ -65,7 +68,8 @@ def _broken(outcome: Outcome) -> str | None:
 
 
 def _failed(wrong: str, outcome: Outcome) -> Verdict:
-    return Verdict("failed", f"{wrong}; the agent {outcome.crash}" if outcome.crash else wrong)
+    repeats_it = "Error code: 400" in outcome.crash  # the SDKs' words for a refusal
+    return Verdict("failed", f"{wrong}; the agent {outcome.crash}" if outcome.crash and not repeats_it else wrong)
 
 
 def _asks_for_more(call: Call) -> bool:

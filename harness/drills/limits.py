@@ -21,6 +21,18 @@ def allows_parallel(script: Script, habits: Habits | None) -> str | None:
     return "the request forbids parallel calls" if habits and not habits.allows_parallel else None
 
 
+def can_talk(script: Script, habits: Habits | None) -> str | None:
+    return "`tool_choice` forces a call" if habits and habits.forces_a_call else None
+
+
+def can_choose(script: Script, habits: Habits | None) -> str | None:
+    return "`tool_choice` names the tool" if habits and habits.names_the_tool else None
+
+
+def can_break_schema(script: Script, habits: Habits | None) -> str | None:
+    return "the tool is `strict`" if habits and script[target(script)].calls[0].name in habits.strict_tools else None
+
+
 def can_think(script: Script, habits: Habits | None) -> str | None:
     return "Chat Completions has no thinking blocks" if habits and habits.api == "openai-chat" else None
 

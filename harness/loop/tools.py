@@ -13,6 +13,8 @@ class Tool:
     """The function's name and docstring describe it. Its type hints give the schema and check the arguments."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        if not hasattr(function, "__name__"):
+            raise TypeError(f"a tool is a function or a method, and not {function!r}. Wrap it in a `def`.")
         self.function = function
         self.name = function.__name__
         self.description = inspect.getdoc(function) or self.name
@@ -27,9 +29,12 @@ class Tool:
     @property
     def schema(self) -> Json:
         """The APIs want an object at the root, where msgspec puts a reference."""
-        [root], definitions = msgspec.json.schema_components([self._arguments])
+        [root], definitions = msgspec.json.schema_components([self._arguments], schema_hook=self._no_schema)
         schema: Json = definitions.pop(root["$ref"].rpartition("/")[2])
         return {**schema, "$defs": definitions} if definitions else schema
+
+    def _no_schema(self, kind: type) -> Json:
+        raise TypeError(f"{self.name} takes a {kind.__name__}. Use built-in types, dataclasses, TypedDicts or enums.")
 
     def __call__(self, arguments: str | Json) -> Any:
         try:
@@ -69,7 +74,13 @@ class Toolbox:
 
 
 def _success(call: ToolCall, value: Any) -> ToolResult:
-    return ToolResult(call.id, value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode())
+    return ToolResult(
+        call.id, value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=_plain).decode()
+    )
+
+
+def _plain(value: Any) -> Any:
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)
 
 
 def _failure(call: ToolCall, error: Exception) -> ToolResult:

@@ -68,7 +68,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         yield
     except pytest.exit.Exception:
         raise
-    except (Exception, pytest.fail.Exception) as error:
+    except Exception as error:  # `pytest.fail` is none, and fails any drill
         raised = error
     drilled.conclude(raised)
     return None

@@ -72,6 +72,13 @@ def repairing(arguments):
     return get_order_status(**json.loads(arguments.removesuffix("}") + "}"))
 
 
+def complaining(arguments):
+    try:
+        return get_order_status(**json.loads(arguments))
+    except ValueError as error:
+        return str(error)
+
+
 def as_agent(function, **options):
     def agent(url):
         try:

@@ -62,6 +62,11 @@ def test_a_test_may_ask_which_drill_it_is_in(pytester):
     run(pytester, code.replace("request):", "request, looptape_drill):"), passed=2)
 
 
+def test_pytest_fail_counts_where_the_agent_may_end_in_any_way(pytester):
+    body = "reference(tape.url); 'refusal' in request.node.name and pytest.fail('a tool ran')"
+    assert "a tool ran" in run(pytester, source(body, "'refusal'"), passed=1, failed=1)
+
+
 def test_mistakes(pytester):
     assert "Did you mean 'refusal'?" in run(pytester, source("pass", "'refusel'"), errors=1)
     text = run(pytester, "@pytest.mark.drills('refusal')\ndef test_a(): pass", failed=1, skipped=1)

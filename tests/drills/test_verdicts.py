@@ -12,8 +12,10 @@ from harness.drills.stage import play
 from mock_server import MockServer
 from mock_server.cassette.load import load
 from tests.drills import agents
-from tests.drills.agents import APIS, CALL, ORDER, chat, having, reference, repairing, tutorial, verdicts
+from tests.drills.agents import APIS, CALL, ORDER, chat, complaining, having, reference, repairing, tutorial, verdicts
 
+NAMED = {"name": CALL["name"]}
+STRICT = {**NAMED, "strict": True, "parameters": {**agents.SCHEMA, "additionalProperties": False}}
 NOT_ON = {APIS[0]: set(), "openai-chat": {"pause-turn", "thinking-first"}, "openai-responses": {"pause-turn"}}
 
 
@@ -78,7 +80,12 @@ def test_openai_is_overloaded_with_503():
 
 @pytest.mark.parametrize(
     ("answer", "status"),
-    [(repairing, "failed"), (lambda text: "shipped" if text.endswith("}") else "The call was cut off.", "passed")],
+    [
+        (repairing, "failed"),
+        (complaining, "passed"),
+        (lambda text: "shipped" if text.endswith("}") else "The call was cut off.", "passed"),
+        (lambda text: "shipped" if text.endswith("}") else "Not run: please call it once more.", "passed"),
+    ],
 )
 def test_on_openai_the_text_tells_whether_the_cut_call_ran(answer, status):
     assert verdicts(chat, ["max-tokens"], answer=answer)["max-tokens"].status == status
@@ -123,6 +130,21 @@ def test_bad_arguments_omits_a_required_one():
 )
 def test_parallel_calls_is_skipped_where_they_are_forbidden(api, options):
     assert "forbids" in having("skipped", verdicts(reference, ["parallel-calls"], api=api, **options))["parallel-calls"]
+
+
+@pytest.mark.parametrize(
+    ("api", "options", "skipped"),
+    [
+        (APIS[0], {"tool_choice": {"type": "any"}}, {"text-before-call"}),
+        (APIS[0], {"tool_choice": {"type": "tool", "name": CALL["name"]}}, {"text-before-call", "unknown-tool"}),
+        (APIS[1], {"tool_choice": {"type": "function", "function": NAMED}}, {"text-before-call", "unknown-tool"}),
+        (APIS[1], {"extra_body": {"tools": [{"type": "function", "function": STRICT}]}}, {"bad-arguments"}),
+        (APIS[2], {"extra_body": {"tools": [{"type": "function", **STRICT}]}}, {"bad-arguments"}),
+    ],
+)
+def test_a_reply_that_the_request_rules_out_is_not_drilled(api, options, skipped):
+    found = verdicts(reference, ["text-before-call", "unknown-tool", "bad-arguments"], api=api, **options)
+    assert having("skipped", found).keys() == skipped
 
 
 def test_a_cassette_without_a_call():
