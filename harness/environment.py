@@ -19,6 +19,7 @@ _CLOUD_PATHS = {
 }
 # Setting these where they were not set makes an SDK refuse its other settings as ambiguous.
 _CLOUD_PATHS_IF_SET = {"AZURE_OPENAI_ENDPOINT": "", "ANTHROPIC_FOUNDRY_BASE_URL": "/anthropic"}
+_AMBIGUOUS_WITH_AZURE = ("OPENAI_API_BASE", "OPENAI_API_KEY")
 _URLS = (*_ANTHROPIC_URLS, *_OPENAI_URLS, *_CLOUD_PATHS, *_CLOUD_PATHS_IF_SET, "OPENAI_WEBSOCKET_BASE_URL")
 _KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
 # These hold credentials, or send a call somewhere else.
@@ -57,7 +58,7 @@ _changes: list[_Change] = []
 def variables(url: str, *, clouds: bool = True) -> dict[str, str | None]:
     """What to set for the server at `url`. None means unset."""
     paths = _CLOUD_PATHS | {name: path for name, path in _CLOUD_PATHS_IF_SET.items() if os.environ.get(name)}
-    return {
+    wanted = {
         **dict.fromkeys(_ANTHROPIC_URLS, url),
         **dict.fromkeys(_OPENAI_URLS, f"{url}/v1"),
         **{name: url + path for name, path in paths.items() if clouds},
@@ -66,6 +67,9 @@ def variables(url: str, *, clouds: bool = True) -> dict[str, str | None]:
         **dict.fromkeys(_UNSET),
         **_OFFLINE,
     }
+    if "AZURE_OPENAI_ENDPOINT" in paths:
+        return wanted | dict.fromkeys(name for name in _AMBIGUOUS_WITH_AZURE if not os.environ.get(name))
+    return wanted
 
 
 @contextmanager
@@ -105,15 +109,18 @@ def _no_proxy(host: str) -> str:
 
 
 def _apply(values: Mapping[str, str | None]) -> None:
+    _forget_module_client()
     for name, value in values.items():
         if value is None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
-    _forget_module_client()
 
 
 def _forget_module_client() -> None:
     """The client behind `openai.responses.create` keeps the first base URL that it saw."""
-    if reset := getattr(sys.modules.get("openai"), "_reset_client", None):
+    openai = sys.modules.get("openai")
+    if reset := getattr(openai, "_reset_client", None):
         reset()
+        if vars(openai).get("azure_endpoint") == os.environ.get("AZURE_OPENAI_ENDPOINT"):
+            vars(openai)["azure_endpoint"] = None

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
+from msgspec.structs import replace
+
 from harness import guard
 from harness.environment import pointing_at
 from mock_server import MockServer
 from mock_server.edges.listener import Listener
 from mock_server.messages import Answer, Incoming, Relay
-from mock_server.problem import Problem, own_problem
+from mock_server.problem import Problem
 from mock_server.wording import clip
 
-_HINT = (
-    'Mark the test with `@pytest.mark.cassette("name.yaml")`, or use the `tape` fixture. '
-    "At import, or in a fixture wider than a test, put the call inside `with Tape(...)`."
-)
+# An async client outlasts each test's event loop, and would try an idle connection that belongs to a closed one.
+_ONE_USE = {"connection": "close"}
 
 _urls: list[str] = []
 
@@ -25,13 +25,15 @@ def front_door(on_stray: Callable[[Problem], None]) -> Iterator[None]:
 
     def handle(incoming: Incoming) -> Answer | Relay:
         if watch := guard.innermost():
-            return watch.server._handle(incoming)
-        message = f"{incoming.method} {clip(incoming.path, 200)} came while no tape was open"
-        problem = own_problem("no-cassette", message, _HINT)
-        on_stray(problem)
-        return guard.refusal(problem, incoming.path, incoming.headers)
+            answer = watch.server._handle(incoming)
+        else:
+            on_stray(problem := guard.stray(f"{incoming.method} {clip(incoming.path, 200)} came"))
+            answer = guard.refusal(problem, incoming.path, incoming.headers)
+        if isinstance(answer, Relay):
+            return replace(answer, added_to_answer=_ONE_USE)
+        return replace(answer, headers=answer.headers | _ONE_USE)
 
-    with closing(Listener(handle)) as listener, guard.sparing(listener.url), pointing_at(listener.url):
+    with closing(Listener(handle)) as listener, guard.between_tapes(listener.url, on_stray), pointing_at(listener.url):
         _urls.append(listener.url)
         try:
             yield

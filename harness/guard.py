@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
@@ -32,6 +32,14 @@ _HINT = (
     "in pytest's configuration, so that one built earlier reaches each test's tape. "
     "A base URL that is written in the code must come from the environment instead."
 )
+_OFFLINE_HINT = (
+    "`looptape_offline` is on, but this client did not take its base URL from it. The URL is written in the code, "
+    "or something replaced the variable before the client was built, as `load_dotenv(override=True)` does."
+)
+_STRAY_HINT = (
+    'Mark the test with `@pytest.mark.cassette("name.yaml")`, or use the `tape` fixture. '
+    "At import, or in a fixture wider than a test, put the call inside `with Tape(...)`."
+)
 
 Address = tuple[str, int]
 
@@ -43,6 +51,7 @@ class Watch(NamedTuple):
 
 
 _watches: list[Watch] = []
+_on_stray: list[Callable[[Problem], None]] = []
 _spared: list[Address] = []
 _closed: set[Address] = set()
 _lock = threading.Lock()
@@ -64,29 +73,27 @@ def innermost() -> Watch | None:
 def guarding(server: MockServer) -> Iterator[None]:
     """Make this the innermost tape, which is told of every request that is stopped."""
     watch = Watch(server, threading.current_thread())
-    with sparing(server.url):
+    with _patched_for(server.url):
+        _watches.append(watch)
         try:
-            with _lock:
-                _watches.append(watch)
-                _patches.install()
             yield
         finally:
-            with _lock:
-                _watches.remove(watch)
-                if not _watches:
-                    _patches.remove()
+            _watches.remove(watch)
 
 
 @contextmanager
-def sparing(url: str) -> Iterator[None]:
-    """Requests to this server of looptape's go through."""
-    address, _ = _split(url)
-    _spared.append(address)
-    try:
-        yield
-    finally:
-        _spared.remove(address)
-        _closed.add(address)
+def between_tapes(url: str, on_stray: Callable[[Problem], None]) -> Iterator[None]:
+    """Stop requests also while no tape is open, and tell `on_stray` of those."""
+    with _patched_for(url):
+        _on_stray.append(on_stray)
+        try:
+            yield
+        finally:
+            _on_stray.remove(on_stray)
+
+
+def stray(what_happened: str) -> Problem:
+    return own_problem("no-cassette", f"{what_happened} while no tape was open", _STRAY_HINT)
 
 
 def refusal(problem: Problem, path: str, headers: Mapping[str, str]) -> Answer:
@@ -95,37 +102,61 @@ def refusal(problem: Problem, path: str, headers: Mapping[str, str]) -> Answer:
     return answers.own_error(provider, provider.request_id(Ids(problem.rule)), problem)
 
 
+@contextmanager
+def _patched_for(url: str) -> Iterator[None]:
+    """Requests to this server of looptape's go through."""
+    address, _ = _split(url)
+    try:
+        with _lock:
+            _spared.append(address)
+            _patches.install()
+        yield
+    finally:
+        with _lock:
+            _spared.remove(address)
+            _closed.add(address)
+            if not _spared:
+                _patches.remove()
+
+
 def _before_sending(target: Target) -> Problem | None:
-    """No message has the path, since a gateway's may hold a token."""
-    address, watch = _address(target.host, target.port), _watch_in_force()
-    if watch is None or address in _spared:
+    if threading.current_thread().name == THREAD_NAME or not (where := _forbidden(target)):
+        return None
+    if watch := innermost():
+        return _report(watch, f"a request to {where} was stopped")
+    if not _on_stray:
+        return None
+    _on_stray[-1](problem := stray(f"a request to {where} was stopped"))
+    return problem
+
+
+def _forbidden(target: Target) -> str | None:
+    """The place, if no request may go there. It has no path, since a gateway's may hold a token."""
+    address = _address(target.host, target.port)
+    if address in _spared:
         return None
     if is_providers(target.host, target.path):
-        return _report(watch, f"a request to {target.host} was stopped")
-    for name, url in former_urls():
+        return target.host
+    for name, url in sorted(former_urls(), key=lambda former: -len(former[1])):
         former, prefix = _split(url)
         if address == former and _is_under(target.path, prefix):
-            return _report(watch, f"a request to {target.host}:{target.port}, where {name} pointed before, was stopped")
+            return f"{target.host}:{target.port}, where {name} pointed before,"
     return None
 
 
 def _after_failing(target: Target) -> Problem | None:
     """Another thread may be left over from an earlier test, which is no fault of this one."""
-    address, watch = _address(target.host, target.port), _watch_in_force()
+    address, watch = _address(target.host, target.port), innermost()
     if watch and watch.thread is threading.current_thread() and address in _closed and address not in _spared:
         return _report(watch, f"a request went to {target.host}:{target.port}, an earlier tape that has closed")
     return None
 
 
-def _watch_in_force() -> Watch | None:
-    watch = innermost()
-    if watch is None or threading.current_thread().name == THREAD_NAME:
+def _report(watch: Watch, message: str) -> Problem | None:
+    pipeline = watch.server._pipeline
+    if "live-call" in pipeline.log.disabled:
         return None
-    return None if "live-call" in watch.server._pipeline.log.disabled else watch
-
-
-def _report(watch: Watch, message: str) -> Problem:
-    problem, pipeline = own_problem("live-call", message, _HINT), watch.server._pipeline
+    problem = own_problem("live-call", message, _OFFLINE_HINT if _on_stray else _HINT)
     with pipeline.lock:
         pipeline.log.report(problem)
     return problem

@@ -48,7 +48,10 @@ def translate(incoming: Incoming) -> Translation | None:
 
 def _native(incoming: Incoming, path: str, moved: Object) -> Incoming:
     body = decode_or(incoming.body, None) if moved else None
-    return replace(incoming, path=path, body=encode({**moved, **body}) if isinstance(body, dict) else incoming.body)
+    if not isinstance(body, dict):
+        return replace(incoming, path=path)
+    filled = {key: value for key, value in moved.items() if body.get(key) is None}
+    return replace(incoming, path=path, body=encode({**moved, **body, **filled}))
 
 
 def _nested(incoming: Incoming) -> bytes:

@@ -79,6 +79,8 @@ class Relay(Struct, frozen=True):
     headers: dict[str, str]
     body: bytes
     witness: Witness
+    added_to_answer: dict[str, str] = {}
+    """Headers for the client, beside the upstream's."""
 
 
 Handler = Callable[[Incoming], Answer | Relay]

@@ -108,6 +108,8 @@ def _unknown_route(incoming: Incoming) -> Unanswerable:
     hint = f"The routes are {routes}. Any other endpoint can be recorded."
     if incoming.path.startswith("/v1/v1/"):
         hint = f"The path has /v1 twice: Anthropic's base URL has no /v1. {hint}"
+    elif incoming.path.startswith("/model/") and incoming.path.endswith(("/converse", "/converse-stream")):
+        hint = "Bedrock's Converse API is not supported. `anthropic.AnthropicBedrock` is."
     elif f"/v1{incoming.path}" in _MODEL_PATHS:
         hint = f"The path lacks /v1: OpenAI's base URL ends in /v1. {hint}"
     return Unanswerable("unknown-route", f"there is no route {incoming.method} {clip(incoming.path, 200)}", hint)

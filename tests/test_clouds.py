@@ -1,9 +1,12 @@
 """Cloud clients, with static dummy credentials so that no credential chain runs."""
 
+import os
+
 import anthropic
 import openai
 import pytest
 
+from harness import Tape
 from mock_server import MockServer
 from mock_server.apis import CHAT as CHAT_API
 from mock_server.messages import Incoming
@@ -48,6 +51,28 @@ def test_the_same_cassette_and_rules(cloud, api, stream):
         "shipped",
     )
     assert "without" in server.problems[0].rule
+
+
+def test_an_azure_deployment_stands_for_a_null_model():
+    with MockServer(["Hi"]) as server, CLIENTS["azure"](server.url, azure_deployment="mine") as client:
+        assert client.chat.completions.create(model=None, messages=[QUESTION]).model == "mine"
+
+
+def test_an_azure_application_keeps_its_module_level_client(monkeypatch):
+    for name in ("api_type", "api_version"):  # The SDK keeps what it finds in the environment.
+        monkeypatch.setattr(openai, name, None)
+    for name, value in {"AZURE_OPENAI_ENDPOINT": "http://127.0.0.1:1", "AZURE_OPENAI_API_KEY": "k"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("OPENAI_API_VERSION", "v")
+    for text in ("one", "two"):
+        with Tape([text]) as tape:
+            assert openai.chat.completions.create(model="m", messages=[QUESTION]).choices[0].message.content == text
+            assert tape.calls[0].path.startswith("/openai/") and "OPENAI_API_BASE" not in os.environ
+
+
+def test_converse_is_named_as_unsupported():
+    with MockServer() as server, pytest.raises(anthropic.NotFoundError, match="Converse API is not supported"):
+        talk_to("bedrock", MESSAGES, server.url).client.post("/model/m/converse", body={}, cast_to=object)
 
 
 @pytest.mark.parametrize("cloud", ["foundry", "vertex", "bedrock"])

@@ -68,6 +68,36 @@ def test_a_client_from_import_reaches_each_tape_only_when_offline(run, decoy):
     assert not decoy.requests
 
 
+@pytest.mark.parametrize("record", ["none", "all"])
+def test_an_async_client_from_import_outlasts_each_tests_event_loop(run, decoy, record):
+    source = f"""
+        import anthropic, asyncio
+        client = anthropic.AsyncAnthropic(max_retries=0)
+
+        @pytest.mark.cassette({"" if record == "all" else ["Decoy"]})
+        @pytest.mark.parametrize("n", range(3))
+        def test_it(n):
+            assert asyncio.run(client.messages.create(**ASK)).content[0].text == "Decoy"
+    """
+    run(source, *OFFLINE, f"--tape-record={record}", f"--tape-upstream={decoy.url}", passed=3)
+
+
+def test_a_client_that_ignores_the_runs_url_is_stopped_with_or_without_a_tape(run, decoy):
+    source = f"""
+        import anthropic
+        client = anthropic.Anthropic(base_url="{decoy.url}")
+
+        def test_with(tape):
+            client.messages.create(**ASK)
+
+        def test_without():
+            client.messages.create(**ASK)
+    """
+    printed = run(source, *OFFLINE, failed=2)
+    assert "`looptape_offline` is on, but" in printed and "was stopped while no tape was open" in printed
+    assert not decoy.requests
+
+
 def test_the_door_leads_to_the_innermost_tape_from_a_subprocess_too(run):
     source = """
         import subprocess, sys

@@ -32,11 +32,11 @@ class Habits(Struct, frozen=True):
         call = next((call for call in calls if call.tool_calls or notes(call).fault), calls[0])
         request = as_object(call.request)
         choice, tools = as_object(request.get("tool_choice")), map(_definition, objects(request.get("tools")))
+        serial = choice.get("disable_parallel_tool_use") or request.get("parallel_tool_calls") is False
         return cls(
             call.api,
             call.stream,
-            allows_parallel=not choice.get("disable_parallel_tool_use")
-            and request.get("parallel_tool_calls") is not False,
+            allows_parallel=not serial,
             forces_a_call=notes(call).forced,
             names_the_tool="name" in _definition(choice),
             strict_tools=frozenset(as_text(tool.get("name")) for tool in tools if tool.get("strict") is True),

@@ -74,9 +74,8 @@ class Toolbox:
 
 
 def _success(call: ToolCall, value: Any) -> ToolResult:
-    return ToolResult(
-        call.id, value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=_plain).decode()
-    )
+    text = value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=_plain).decode()
+    return ToolResult(call.id, text)
 
 
 def _plain(value: Any) -> Any:

@@ -60,6 +60,7 @@ class Upstream:
                 if 300 <= answer.status < 400:
                     raise ValueError(f"it answered {answer.status}, and a redirect is never followed")
                 headers = witness.begin(answer.status, list(answer.headers.items()), time.monotonic() - started)
+                headers = headers | relay.added_to_answer
                 if answer.content_type == "text/event-stream":
                     passed_on = web.StreamResponse(status=answer.status, headers=headers)
                     with suppress(ConnectionError):
