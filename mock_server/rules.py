@@ -21,6 +21,9 @@ class Evidence(Enum):
 
 STRONG, THIN, DISPUTED = Evidence
 
+# What a rule may need of the history, in place of a request key.
+IRREGULAR, THOUGHTS, TOOL_TURNS = "<irregular>", "<thoughts>", "<tool-turns>"
+
 
 class Finding(Struct, frozen=True):
     at: Path
@@ -45,7 +48,7 @@ class Rule(Struct, frozen=True):
     hint: str
     check: Check
     needs: tuple[str, ...]
-    """The request keys without one of which the rule cannot apply."""
+    """The request keys, or traits of the history, without one of which the rule cannot apply."""
     status: int
 
 
@@ -93,11 +96,12 @@ class Rules:
 
         return add
 
-    def breaches(self, conversation: Conversation, disabled: Collection[str]) -> list[Breach]:
+    def breaches(self, c: Conversation, disabled: Collection[str]) -> list[Breach]:
         """The gravest breach of each rule. Every rule runs on any JSON, whatever the others found."""
         gravest: dict[str, Breach] = {}
-        for rule in self._applying_to(tuple(conversation.body)):
-            for finding in rule.check(conversation):
+        traits = IRREGULAR * bool(c.irregular), THOUGHTS * bool(c.thoughts), TOOL_TURNS * bool(c.calls or c.results)
+        for rule in self._applying_to((*c.body, *traits)):
+            for finding in rule.check(c):
                 breach = Breach(rule, finding)
                 if breach.refuses:
                     gravest[rule.id] = breach

@@ -24,14 +24,16 @@ def pieces(arguments: str) -> list[str]:
 
 
 def frames(events: list[Event], *, named: bool) -> list[bytes]:
-    return [
-        f"{event}\n\n".encode()
-        if isinstance(event, str)
-        else b"event: %b\ndata: %b\n\n" % (name.encode(), encode(event))
-        if named and (name := as_text(event.get("type"))).isprintable() and name
-        else b"data: %b\n\n" % encode(event)
-        for event in events
-    ]
+    written, name, opening = [], None, b"data: "
+    for event in events:
+        if isinstance(event, str):
+            written.append(f"{event}\n\n".encode())
+            continue
+        if named and event.get("type") != name:  # Most events have the name of the one before.
+            name = event.get("type")
+            opening = f"event: {name}\ndata: ".encode() if as_text(name) and str(name).isprintable() else b"data: "
+        written.append(opening + encode(event) + b"\n\n")
+    return written
 
 
 class EventReader:

@@ -1,4 +1,4 @@
-"""Token estimates: four bytes of JSON a token. They grow with the request, and match no real tokenizer."""
+"""Token estimates: four characters a token. They grow with the request, and match no real tokenizer."""
 
 import re
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ from mock_server.conversation import Conversation, Part
 from mock_server.wire import encode
 
 _BYTES_A_TOKEN = 4
+_FRAMING = 28
+"""What a part of a turn takes beside its content."""
 _ATTACHMENT = re.compile(rb'(?<=[",])[A-Za-z0-9+/]{6000,}')
 _ATTACHMENT_STAND_IN = b"." * 6000
 
@@ -20,7 +22,16 @@ def estimate(value: Any) -> int:
 
 
 def input_tokens(conversation: Conversation) -> int:
-    return estimate((conversation.system, conversation.body.get("tools"), conversation.items))
+    """Text is most of a history, and its length is known without encoding it again."""
+    size, rest = 0, [conversation.system, conversation.body.get("tools")]
+    for turn in conversation.turns:
+        for part in turn.parts:
+            size += _FRAMING
+            if type(part.value) is str:
+                size += len(part.value)
+            else:
+                rest.append(part.raw if part.value is None else part.value)
+    return size // _BYTES_A_TOKEN + estimate(rest)
 
 
 def output_tokens(parts: Iterable[Part]) -> int:

@@ -1,11 +1,25 @@
-"""Why a tool result found no call, in the user's terms. The three APIs differ only in what a turn is called."""
+"""Pair tool calls with their results, and say in the user's terms why one found no partner."""
 
 from collections.abc import Sequence
 
-from mock_server.conversation import Conversation, Part
+from mock_server.conversation import Conversation, Part, Turn
 
 AS_JSON = "Send a tool's value as text: `json.dumps(value)`."
 ANSWER_EVERY_CALL = "Send one result for every call in the reply, also for parallel calls and for tools that fail"
+
+_NO_TURN = Turn("", 0, [], [], [])
+
+
+def exchanges(turns: list[Turn]) -> list[tuple[list[Part], Turn]]:
+    """The calls of each turn with the turn that follows, unless that plainly answers a single call."""
+    found: list[tuple[list[Part], Turn]] = []
+    calls: list[Part] = []
+    for turn in turns:
+        results = turn.results
+        if (calls or results) and not (len(calls) == 1 == len(results) and turn.parts[0].id == calls[0].id):
+            found.append((calls, turn))
+        calls = turn.calls
+    return [*found, (calls, _NO_TURN)] if calls else found
 
 
 def unanswered_hint(c: Conversation, call: Part) -> str:

@@ -73,6 +73,7 @@ def _read_item(c: Conversation, item: Object, at: Path) -> tuple[str, list[Part]
     if kind == "function_call" or kind == "custom_tool_call":
         value, id = item.get("arguments", item.get("input")), as_text(item.get("call_id"))
         regular = type(value) is str and 0 < len(id) <= 64 and "name" in item and item.keys() <= _PLAIN_CALL
+        regular = regular and ("id" not in item or len(as_text(item["id"])) <= 64)
         return "assistant", [Part("tool_use", value, item, at, id, as_text(item.get("name")))], regular
     if kind == "function_call_output" or kind == "custom_tool_call_output":
         value, id = item.get("output"), as_text(item.get("call_id"))

@@ -4,27 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from mock_server.apis.anthropic.rules.places import at_place, irregular_blocks
 from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint, unanswered_hint
-from mock_server.conversation import Conversation, Part, Turn
-from mock_server.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rules
+from mock_server.conversation import Conversation, Part
+from mock_server.rules import DISPUTED, STRONG, THIN, TOOL_TURNS, Finding, Findings, Rules
 
 rules = Rules()
 
-_NO_TURN = Turn("", 0, [], [], [])
 _UNIQUE = "`tool_use` ids must be unique"
-
-
-def _exchanges(c: Conversation) -> Iterator[tuple[list[Part], Turn]]:
-    """The calls of each turn with the turn that follows, unless that plainly answers a single call."""
-    calls: list[Part] = []
-    for turn in c.turns:
-        if turn.role == "system":
-            continue
-        results = turn.results
-        if (calls or results) and not (len(calls) == len(results) == 1 and turn.parts[0].id == calls[0].id):
-            yield calls, turn
-        calls = turn.calls
-    if calls:
-        yield calls, _NO_TURN
 
 
 def _still_running(c: Conversation) -> set[str]:
@@ -56,18 +41,22 @@ def _unanswered(calls: Sequence[Part], place: Part, hint: str = "") -> Finding:
     )
 
 
-@rules.reject("anthropic-duplicate-tool-use-id", STRONG, "Append the assistant reply once, and not once for each call.")
+@rules.reject(
+    "anthropic-duplicate-tool-use-id",
+    STRONG,
+    "Append the assistant reply once, and not once for each call.",
+    TOOL_TURNS,
+)
 def duplicate_id(c: Conversation) -> Findings:
     """Two tool calls in one turn share an id."""
-    for turn in c.turns:
-        if len(turn.calls) > 1:
-            yield from (at_place(call.at, _UNIQUE) for call in _repeated(turn.calls))
+    for calls, _ in c.exchanges:
+        yield from (at_place(call.at, _UNIQUE) for call in _repeated(calls))
 
 
-@rules.reject("anthropic-tool-result-without-use", STRONG, "Append the assistant reply before its results.")
+@rules.reject("anthropic-tool-result-without-use", STRONG, "Append the assistant reply before its results.", TOOL_TURNS)
 def result_without_use(c: Conversation) -> Findings:
     """A tool result answers no call of the assistant turn just before it."""
-    for calls, turn in _exchanges(c) if c.results else ():
+    for calls, turn in c.exchanges:
         called = {call.id for call in calls}
         strays = [result for result in turn.results if result.id not in called]
         running = _still_running(c) if strays else ()
@@ -83,10 +72,12 @@ def result_without_use(c: Conversation) -> Findings:
                 )
 
 
-@rules.reject("anthropic-tool-use-without-result", STRONG, f"{ANSWER_EVERY_CALL}, all in the next user message.")
+@rules.reject(
+    "anthropic-tool-use-without-result", STRONG, f"{ANSWER_EVERY_CALL}, all in the next user message.", TOOL_TURNS
+)
 def use_without_result(c: Conversation) -> Findings:
     """A tool call has no result in the user turn that follows it. Results split over several messages warn."""
-    for calls, turn in _exchanges(c) if c.calls else ():
+    for calls, turn in c.exchanges:
         if missing := _missing(calls, turn.results):
             yield _unanswered(missing, missing[0], unanswered_hint(c, missing[0]))
         elif calls and (last := turn.results[-1]).at[1] != turn.results[0].at[1]:
@@ -94,30 +85,36 @@ def use_without_result(c: Conversation) -> Findings:
             yield at_place(last.at, "the results of one turn are split over several messages", hint, doubtful=True)
 
 
-@rules.reject("anthropic-duplicate-tool-result", STRONG, "Send each result once.")
+@rules.reject("anthropic-duplicate-tool-result", STRONG, "Send each result once.", TOOL_TURNS)
 def duplicate_result(c: Conversation) -> Findings:
     """Two results in one turn answer the same call."""
-    for turn in c.turns:
-        if len(turn.results) > 1:
-            for result in _repeated(turn.results):
-                if result.id not in _still_running(c):
-                    found = f"Found multiple `tool_result` blocks with id: {result.id}"
-                    yield at_place(result.at, f"each tool_use must have a single result. {found}")
+    for _, turn in c.exchanges:
+        for result in _repeated(turn.results):
+            if result.id not in _still_running(c):
+                found = f"Found multiple `tool_result` blocks with id: {result.id}"
+                yield at_place(result.at, f"each tool_use must have a single result. {found}")
 
 
 @rules.reject(
-    "anthropic-tool-result-not-first", THIN, "Put the tool results first in the message, and text after them."
+    "anthropic-tool-result-not-first",
+    THIN,
+    "Put the tool results first in the message, and text after them.",
+    TOOL_TURNS,
 )
 def result_not_first(c: Conversation) -> Findings:
     """Another block comes before a tool result in its turn."""
-    for calls, turn in _exchanges(c) if c.results else ():
+    for calls, turn in c.exchanges:
         leading = next((n for n, part in enumerate(turn.parts) if part.kind != "tool_result"), None)
         if leading is not None and (late := _missing(calls, turn.parts[:leading])):
             yield _unanswered(late, turn.parts[leading])
 
 
-@rules.warn("anthropic-tool-use-id-reused-across-turns", DISPUTED, "Append each reply once; give no two calls one id.")
+@rules.warn(
+    "anthropic-tool-use-id-reused-across-turns",
+    DISPUTED,
+    "Append each reply once; give no two calls one id.",
+    TOOL_TURNS,
+)
 def id_reused(c: Conversation) -> Findings:
     """A tool call's id appears again in a later turn."""
-    if len(c.calls) > 1:
-        yield from (at_place(call.at, _UNIQUE) for call in _repeated(c.calls))
+    yield from (at_place(call.at, _UNIQUE) for call in _repeated(c.calls))

@@ -5,7 +5,7 @@ import re
 from mock_server.apis.anthropic.rules.places import at_place, irregular_blocks, irregular_messages, role_at
 from mock_server.apis.pairing import AS_JSON
 from mock_server.conversation import Conversation
-from mock_server.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rules
+from mock_server.rules import DISPUTED, IRREGULAR, STRONG, THIN, TOOL_TURNS, Finding, Findings, Rules
 from mock_server.wire import as_list, as_text, objects
 from mock_server.wording import suggest
 
@@ -94,7 +94,9 @@ def content_wrong_type(c: Conversation) -> Findings:
                     yield at_place(at, "Input should be an object", AS_JSON, inside=f"tool_result.content.{k}")
 
 
-@rules.reject("anthropic-block-field-required", STRONG, "Add the field, or pass back the block as it was served.")
+@rules.reject(
+    "anthropic-block-field-required", STRONG, "Add the field, or pass back the block as it was served.", IRREGULAR
+)
 def field_required(c: Conversation) -> Findings:
     """A message or block lacks a required field, such as `role`, `type` or `tool_use_id`."""
     for at, value in c.irregular:
@@ -114,18 +116,20 @@ def field_required(c: Conversation) -> Findings:
                 yield at_place(at, "Field required", AS_JSON, inside=f"tool_result.content.{k}.type")
 
 
-@rules.reject("anthropic-unknown-role", THIN, "Use `user` or `assistant`. Tool results are blocks in a user message.")
+@rules.reject(
+    "anthropic-unknown-role", THIN, "Use `user` or `assistant`. Tool results are blocks in a user message.", IRREGULAR
+)
 def unknown_role(c: Conversation) -> Findings:
     """A role is not `user`, `assistant` or `system`."""
-    for at, message in irregular_messages(c) if c.irregular else ():
+    for at, message in irregular_messages(c):
         if (role := message.get("role", "user")) not in ("user", "assistant", "system"):
             yield Finding(at, f'messages: Unexpected role "{role}". Allowed roles are "user" or "assistant"')
 
 
-@rules.reject("anthropic-tool-result-content-object", STRONG, AS_JSON)
+@rules.reject("anthropic-tool-result-content-object", STRONG, AS_JSON, IRREGULAR)
 def result_content_object(c: Conversation) -> Findings:
     """A tool result's content is an object, a number or a boolean."""
-    for at, block in irregular_blocks(c, "tool_result") if c.irregular else ():
+    for at, block in irregular_blocks(c, "tool_result"):
         content = block.get("content")
         if content is not None and not isinstance(content, str | list):
             found = "an object" if isinstance(content, dict) else "a boolean" if type(content) is bool else "a number"
@@ -133,15 +137,19 @@ def result_content_object(c: Conversation) -> Findings:
             yield at_place(at, message, inside="tool_result.content")
 
 
-@rules.reject("anthropic-tool-use-input-not-object", STRONG, "Pass `input` back as a dict, and not as JSON text.")
+@rules.reject(
+    "anthropic-tool-use-input-not-object", STRONG, "Pass `input` back as a dict, and not as JSON text.", IRREGULAR
+)
 def input_not_object(c: Conversation) -> Findings:
     """A tool call's input is no object."""
-    for at, block in irregular_blocks(c, "tool_use") if c.irregular else ():
+    for at, block in irregular_blocks(c, "tool_use"):
         if type(block.get("input", {})) is not dict:
             yield at_place(at, "Input should be an object", inside="tool_use.input")
 
 
-@rules.reject("anthropic-tool-use-id-pattern", STRONG, "Keep the id as it was served; make your own of [a-zA-Z0-9_-].")
+@rules.reject(
+    "anthropic-tool-use-id-pattern", STRONG, "Keep the id as it was served; make your own of [a-zA-Z0-9_-].", TOOL_TURNS
+)
 def id_pattern(c: Conversation) -> Findings:
     """A tool call's id has characters other than letters, digits, `_` and `-`."""
     for part in c.calls:
@@ -178,41 +186,43 @@ def extra_field(c: Conversation) -> Findings:
                         yield at_place(at, extra, hint, inside=f"{inside}.{key}")
 
 
-@rules.warn("anthropic-caller-null", DISPUTED, "Pass the block itself, or dump it with `exclude_none=True`.")
+@rules.warn("anthropic-caller-null", DISPUTED, "Pass the block itself, or dump it with `exclude_none=True`.", IRREGULAR)
 def caller_null(c: Conversation) -> Findings:
     """A tool call has `caller: null`."""
-    for at, block in irregular_blocks(c, "tool_use") if c.irregular else ():
+    for at, block in irregular_blocks(c, "tool_use"):
         if block.get("caller", {}) is None:
             yield at_place(at, "Input should be an object", inside="tool_use.caller")
 
 
-@rules.reject("anthropic-tool-result-in-assistant", THIN, "Send results in a message with the role `user`.")
+@rules.reject("anthropic-tool-result-in-assistant", THIN, "Send results in a message with the role `user`.", IRREGULAR)
 def result_in_assistant(c: Conversation) -> Findings:
     """A tool result is in an assistant message."""
-    for at, _ in irregular_blocks(c, "tool_result") if c.irregular else ():
+    for at, _ in irregular_blocks(c, "tool_result"):
         if role_at(c, at) == "assistant":
             yield at_place(at[:2], "`tool_result` blocks can only be in `user` messages")
 
 
-@rules.reject("anthropic-tool-use-in-user", THIN, "Replay the model's reply with the role `assistant`.")
+@rules.reject("anthropic-tool-use-in-user", THIN, "Replay the model's reply with the role `assistant`.", IRREGULAR)
 def use_in_user(c: Conversation) -> Findings:
     """A tool call is in a user message."""
-    for at, _ in irregular_blocks(c, "tool_use") if c.irregular else ():
+    for at, _ in irregular_blocks(c, "tool_use"):
         if role_at(c, at) == "user":
             yield at_place(at[:2], "`tool_use` blocks can only be in `assistant` messages")
 
 
-@rules.reject("anthropic-error-result-empty", STRONG, "`str(error)` is empty for many exceptions: send `repr(error)`.")
+@rules.reject(
+    "anthropic-error-result-empty", STRONG, "`str(error)` is empty for many exceptions: send `repr(error)`.", IRREGULAR
+)
 def error_result_empty(c: Conversation) -> Findings:
     """A tool result has `is_error` and no content."""
-    for at, block in irregular_blocks(c, "tool_result") if c.irregular else ():
+    for at, block in irregular_blocks(c, "tool_result"):
         if block.get("is_error") is True and not block.get("content"):
             yield at_place(at, "content cannot be empty if `is_error` is true", inside="tool_result")
 
 
-@rules.warn("anthropic-error-result-non-text", THIN, "Describe the error in text alone.")
+@rules.warn("anthropic-error-result-non-text", THIN, "Describe the error in text alone.", IRREGULAR)
 def error_result_non_text(c: Conversation) -> Findings:
     """A tool result has `is_error` and a block that is not text."""
-    for at, block in irregular_blocks(c, "tool_result") if c.irregular else ():
+    for at, block in irregular_blocks(c, "tool_result"):
         if block.get("is_error") is True and any(one.get("type") != "text" for one in objects(block.get("content"))):
             yield at_place(at, "all content must be type `text` if `is_error` is true", inside="tool_result")

@@ -7,7 +7,7 @@ from mock_server.apis.anthropic.read import essence
 from mock_server.apis.anthropic.rules.places import at_place, thinking_type
 from mock_server.conversation import Conversation, Held, Part, Turn
 from mock_server.memory import Served, thought_key
-from mock_server.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rules
+from mock_server.rules import DISPUTED, STRONG, THIN, THOUGHTS, Finding, Findings, Rules
 from mock_server.wire import Object, as_list, as_object, decode, without
 
 rules = Rules()
@@ -37,11 +37,11 @@ def _origins(c: Conversation, turn: Turn) -> Iterator[Served]:
     return iter({served: None for served in found if served and served.api == c.api and not served.reissued})
 
 
-@rules.reject("anthropic-thinking-invalid-signature", STRONG, f"Keep the signature whole. {_AS_SERVED}")
+@rules.reject("anthropic-thinking-invalid-signature", STRONG, f"Keep the signature whole. {_AS_SERVED}", THOUGHTS)
 def invalid_signature(c: Conversation) -> Findings:
     """A thinking block's signature is empty, or is not the one that this server gave it."""
     memory = c.context.memory
-    for turn in c.turns if c.thoughts else ():
+    for turn in c.turns:
         for thought in _thoughts(turn.parts):
             if memory.get(thought.id):
                 continue
@@ -51,10 +51,12 @@ def invalid_signature(c: Conversation) -> Findings:
                 yield at_place(thought.at, "Invalid `data` in `redacted_thinking` block" if redacted else _INVALID)
 
 
-@rules.reject("anthropic-thinking-modified", STRONG, f"Do not edit, reorder or filter thinking blocks. {_AS_SERVED}")
+@rules.reject(
+    "anthropic-thinking-modified", STRONG, f"Do not edit, reorder or filter thinking blocks. {_AS_SERVED}", THOUGHTS
+)
 def modified(c: Conversation) -> Findings:
     """In the latest assistant turn, thinking blocks of this server were edited, reordered or partly removed."""
-    turn = c.last_turn("assistant") if c.thoughts else None
+    turn = c.last_turn("assistant")
     if turn is None:
         return
     for served in _origins(c, turn):
@@ -100,18 +102,20 @@ def while_disabled(c: Conversation) -> Findings:
             )
 
 
-@rules.warn("anthropic-thinking-last-block", THIN, "Drop a reply that ends while it is still thinking.")
+@rules.warn("anthropic-thinking-last-block", THIN, "Drop a reply that ends while it is still thinking.", THOUGHTS)
 def last_block(c: Conversation) -> Findings:
     """An assistant turn ends with a thinking block."""
-    for turn in c.turns if c.thoughts else ():
+    for turn in c.turns:
         if turn.role == "assistant" and turn.parts and turn.parts[-1].kind == "thinking":
             yield at_place(turn.parts[-1].at[:2], "The final block in an assistant message cannot be `thinking`.")
 
 
-@rules.warn("anthropic-thinking-prefix-changed", DISPUTED, "Keep `system`, `tools` and earlier messages as they were.")
+@rules.warn(
+    "anthropic-thinking-prefix-changed", DISPUTED, "Keep `system`, `tools` and earlier messages as they were.", THOUGHTS
+)
 def prefix_changed(c: Conversation) -> Findings:
     """A thinking block comes back after what preceded it changed, on a model that binds them."""
-    if not c.thoughts or not facts(c.model).binds_thinking:
+    if not facts(c.model).binds_thinking:
         return
     binding = as_object(as_object(c.body.get("thinking")).get("block_binding"))
     thought = c.thoughts[-1]

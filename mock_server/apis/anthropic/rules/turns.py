@@ -6,7 +6,7 @@ from mock_server.apis.anthropic.models import facts
 from mock_server.apis.anthropic.rules.places import at_place, irregular_blocks, irregular_messages, role_at
 from mock_server.conversation import Conversation, Part, Turn
 from mock_server.memory import pause_key
-from mock_server.rules import STRONG, THIN, Finding, Findings, Rules
+from mock_server.rules import IRREGULAR, STRONG, THIN, Finding, Findings, Rules
 from mock_server.wire import as_text, objects
 
 rules = Rules()
@@ -44,20 +44,20 @@ def system_first(c: Conversation) -> Findings:
         yield at_place(("messages", 0), "use the top-level 'system' parameter for the initial system prompt")
 
 
-@rules.reject("anthropic-system-role-unsupported", THIN, "Put the text in `system=` or in a user message.")
+@rules.reject("anthropic-system-role-unsupported", THIN, "Put the text in `system=` or in a user message.", IRREGULAR)
 def system_unsupported(c: Conversation) -> Findings:
     """A later message has the role `system`, on a model up to 4.7."""
-    if c.irregular and facts(c.model).system_role is False:
+    if facts(c.model).system_role is False:
         for at, message in irregular_messages(c):
             if message.get("role") == "system" and message.get("content"):
                 yield Finding(at, "role 'system' is not supported on this model")
 
 
-@rules.reject("anthropic-system-role-placement", THIN, "Put a system message directly after a user message.")
+@rules.reject("anthropic-system-role-placement", THIN, "Put a system message directly after a user message.", IRREGULAR)
 def system_placement(c: Conversation) -> Findings:
     """A system message comes before a user message, or after an assistant message."""
     anywhere = "the directive-only form (content: [] with output_config) is accepted at any position"
-    for before, after in pairwise(c.turns) if c.irregular and facts(c.model).system_role else ():
+    for before, after in pairwise(c.turns) if facts(c.model).system_role else ():
         if _instructs(before) and after.role == "user":
             must = "must precede an 'assistant' message or end the array"
             yield at_place(before.parts[-1].at[:2], f"role 'system' {must}; {anywhere}")
@@ -71,10 +71,11 @@ def system_placement(c: Conversation) -> Findings:
     STRONG,
     "Send no user message when there is nothing in it. A loop does this when it expects tool calls after every stop "
     "reason but `end_turn`: go on with results only after `tool_use`.",
+    IRREGULAR,
 )
 def empty_user_turn(c: Conversation) -> Findings:
     """A user turn has no content."""
-    for turn in c.turns if c.irregular else ():
+    for turn in c.turns:
         if turn.role == "user" and not turn.parts:
             yield at_place(("messages", turn.start), "user messages must have non-empty content")
 

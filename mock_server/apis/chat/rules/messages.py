@@ -1,7 +1,5 @@
 """Rules on the shape of messages, and on pairing each tool call with its result."""
 
-from collections.abc import Iterator
-
 from mock_server.apis.openai.findings import (
     ARGUMENTS_AS_SERVED,
     STRING_OR_PARTS,
@@ -13,7 +11,7 @@ from mock_server.apis.openai.findings import (
 )
 from mock_server.apis.pairing import ANSWER_EVERY_CALL, AS_JSON, stray_result_hint, unanswered_hint
 from mock_server.conversation import Conversation, Part
-from mock_server.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rules
+from mock_server.rules import DISPUTED, IRREGULAR, STRONG, THIN, TOOL_TURNS, Finding, Findings, Rules
 from mock_server.wire import Object, Path, as_list, as_object, objects, show_path
 
 rules = Rules()
@@ -22,19 +20,7 @@ _ROLES = ("system", "assistant", "user", "function", "tool", "developer")
 
 
 def _irregular(c: Conversation) -> list[tuple[Path, Object]]:
-    return [(at, message) for at, message in c.irregular if type(message) is dict] if c.irregular else []
-
-
-def _exchanges(c: Conversation) -> Iterator[tuple[list[Part], list[Part]]]:
-    """The calls of each message with the results that follow, unless one result plainly answers one call."""
-    calls: list[Part] = []
-    for turn in c.turns:
-        results = turn.results
-        if (calls or results) and not (len(calls) == len(results) == 1 and results[0].id == calls[0].id):
-            yield calls, results
-        calls = turn.calls
-    if calls:
-        yield calls, []
+    return [(at, message) for at, message in c.irregular if type(message) is dict]
 
 
 def _unanswered(calls: list[Part], results: list[Part]) -> list[Part]:
@@ -51,7 +37,7 @@ def _stray_hint(c: Conversation, result: Part, unanswered: list[Part]) -> str:
     return stray_result_hint(c, result, unanswered, append=append, id_key="`tool_call_id=call.id`")
 
 
-@rules.reject("chat-unknown-role", THIN, "Use system, developer, user, assistant or tool.")
+@rules.reject("chat-unknown-role", THIN, "Use system, developer, user, assistant or tool.", IRREGULAR)
 def unknown_role(c: Conversation) -> Findings:
     """A message has an unknown role, or none."""
     for at, message in c.irregular:
@@ -63,7 +49,7 @@ def unknown_role(c: Conversation) -> Findings:
             yield not_among((*at, "role"), message["role"], _ROLES)
 
 
-@rules.reject("chat-content-wrong-type", STRONG, AS_JSON)
+@rules.reject("chat-content-wrong-type", STRONG, AS_JSON, IRREGULAR)
 def content_wrong_type(c: Conversation) -> Findings:
     """A message's content is an object, a number or a boolean."""
     for at, message in _irregular(c):
@@ -72,7 +58,7 @@ def content_wrong_type(c: Conversation) -> Findings:
             yield wrong_type((*at, "content"), STRING_OR_PARTS, content)
 
 
-@rules.reject("chat-content-part-without-type", STRONG, AS_JSON)
+@rules.reject("chat-content-part-without-type", STRONG, AS_JSON, IRREGULAR)
 def part_without_type(c: Conversation) -> Findings:
     """A list of content holds something that is no typed part."""
     for at, message in _irregular(c):
@@ -83,7 +69,7 @@ def part_without_type(c: Conversation) -> Findings:
                 yield missing((*at, "content", j, "type"))
 
 
-@rules.reject("chat-tool-calls-empty", THIN, "Leave `tool_calls` out when there are none.")
+@rules.reject("chat-tool-calls-empty", THIN, "Leave `tool_calls` out when there are none.", IRREGULAR)
 def tool_calls_empty(c: Conversation) -> Findings:
     """An assistant message has an empty list of tool calls."""
     for at, message in _irregular(c):
@@ -91,10 +77,12 @@ def tool_calls_empty(c: Conversation) -> Findings:
             yield empty_array((*at, "tool_calls"))
 
 
-@rules.reject("chat-tool-call-shape", STRONG, "Replay a call whole: its id, type, function name and arguments.")
+@rules.reject(
+    "chat-tool-call-shape", STRONG, "Replay a call whole: its id, type, function name and arguments.", IRREGULAR
+)
 def call_shape(c: Conversation) -> Findings:
     """A tool call lacks its id, type, function, name or arguments."""
-    for call in c.calls if c.irregular else ():
+    for call in c.calls:
         is_function = call.raw.get("type") in (None, "function")
         for key in ("id", "type", "function") if is_function else ("id",):
             if call.raw.get(key) is None:
@@ -104,23 +92,23 @@ def call_shape(c: Conversation) -> Findings:
                 yield missing((*call.at, "function", key))
 
 
-@rules.reject("chat-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED)
+@rules.reject("chat-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED, IRREGULAR)
 def arguments_not_string(c: Conversation) -> Findings:
     """A tool call's arguments are no string."""
-    for call in c.calls if c.irregular else ():
+    for call in c.calls:
         if not isinstance(as_object(call.raw.get("function")).get("arguments", ""), str):
             yield wrong_type((*call.at, "function", "arguments"), "a string", call.value)
 
 
-@rules.warn("chat-tool-call-id-length", DISPUTED, "Keep the id as it was served, or make yours shorter.")
+@rules.warn("chat-tool-call-id-length", DISPUTED, "Keep the id as it was served, or make yours shorter.", IRREGULAR)
 def id_length(c: Conversation) -> Findings:
     """A tool call's id has more than 64 characters."""
-    for call in c.calls if c.irregular else ():
+    for call in c.calls:
         if len(call.id) > 64:
             yield too_long((*call.at, "id"), call.id, 64)
 
 
-@rules.warn("chat-image-outside-user", DISPUTED, "Send the image in a user message, after the tool results.")
+@rules.warn("chat-image-outside-user", DISPUTED, "Send the image in a user message, after the tool results.", IRREGULAR)
 def image_outside_user(c: Conversation) -> Findings:
     """A message that is not the user's holds an image."""
     for at, message in _irregular(c):
@@ -133,7 +121,9 @@ def image_outside_user(c: Conversation) -> Findings:
             )
 
 
-@rules.reject("chat-tool-call-id-missing", THIN, "Give the result the id of its call: `tool_call_id=call.id`.")
+@rules.reject(
+    "chat-tool-call-id-missing", THIN, "Give the result the id of its call: `tool_call_id=call.id`.", IRREGULAR
+)
 def id_missing(c: Conversation) -> Findings:
     """A tool message has no `tool_call_id`."""
     for at, message in _irregular(c):
@@ -142,37 +132,36 @@ def id_missing(c: Conversation) -> Findings:
             yield _about(at, "tool_call_id", why)
 
 
-@rules.reject("chat-tool-call-id-unknown", STRONG, "Give the result the id of its call.")
+@rules.reject("chat-tool-call-id-unknown", STRONG, "Give the result the id of its call.", TOOL_TURNS)
 def id_unknown(c: Conversation) -> Findings:
     """A tool message answers none of the calls just before it."""
-    for calls, results in _exchanges(c) if c.results else ():
+    for calls, turn in c.exchanges:
         called = {call.id for call in calls}
-        for result in results if calls else ():
+        for result in turn.results if calls else ():
             if result.id not in called:
                 why = (
                     f"Invalid parameter: 'tool_call_id' of '{result.id}' not found in 'tool_calls' of previous message."
                 )
-                yield _about(result.at, "tool_call_id", why, _stray_hint(c, result, _unanswered(calls, results)))
+                yield _about(result.at, "tool_call_id", why, _stray_hint(c, result, _unanswered(calls, turn.results)))
 
 
-@rules.reject("chat-duplicate-tool-message", STRONG, "Send each result once.")
+@rules.reject("chat-duplicate-tool-message", STRONG, "Send each result once.", TOOL_TURNS)
 def duplicate_result(c: Conversation) -> Findings:
     """Two tool messages in a row answer the same call."""
-    for turn in c.turns:
-        if len(turn.results) > 1:
-            first: dict[str, Part] = {}
-            for result in turn.results:
-                if (earlier := first.setdefault(result.id, result)) is not result:
-                    places = f"in {show_path(earlier.at)} and {show_path(result.at)}"
-                    why = f"Invalid parameter: Duplicate value for 'tool_call_id' of '{result.id}', {places}."
-                    yield _about(result.at, "tool_call_id", why)
+    for _, turn in c.exchanges:
+        first: dict[str, Part] = {}
+        for result in turn.results:
+            if (earlier := first.setdefault(result.id, result)) is not result:
+                places = f"in {show_path(earlier.at)} and {show_path(result.at)}"
+                why = f"Invalid parameter: Duplicate value for 'tool_call_id' of '{result.id}', {places}."
+                yield _about(result.at, "tool_call_id", why)
 
 
-@rules.reject("chat-tool-calls-unanswered", STRONG, f"{ANSWER_EVERY_CALL}, before any other message.")
+@rules.reject("chat-tool-calls-unanswered", STRONG, f"{ANSWER_EVERY_CALL}, before any other message.", TOOL_TURNS)
 def calls_unanswered(c: Conversation) -> Findings:
     """A tool call has no result among the tool messages directly after it."""
-    for calls, results in _exchanges(c) if c.calls else ():
-        if unanswered := _unanswered(calls, results):
+    for calls, turn in c.exchanges:
+        if unanswered := _unanswered(calls, turn.results):
             yield Finding(
                 unanswered[0].at,
                 "An assistant message with 'tool_calls' must be followed by tool messages responding to each "
@@ -183,16 +172,19 @@ def calls_unanswered(c: Conversation) -> Findings:
             )
 
 
-@rules.reject("chat-tool-message-without-call", STRONG, "Append the assistant reply before its results.")
+@rules.reject("chat-tool-message-without-call", STRONG, "Append the assistant reply before its results.", TOOL_TURNS)
 def result_without_call(c: Conversation) -> Findings:
     """Tool messages do not directly follow a message with tool calls."""
-    for calls, results in _exchanges(c) if c.results else ():
+    for calls, turn in c.exchanges:
         if not calls:  # The misspelling is the provider's.
             why = "messages with role 'tool' must be a response to a preceeding message with 'tool_calls'."
-            yield _about(results[0].at, "role", f"Invalid parameter: {why}", _stray_hint(c, results[0], []))
+            first = turn.results[0]
+            yield _about(first.at, "role", f"Invalid parameter: {why}", _stray_hint(c, first, []))
 
 
-@rules.reject("chat-content-null", STRONG, "Send a string. For a tool that returns None, send `json.dumps(None)`.")
+@rules.reject(
+    "chat-content-null", STRONG, "Send a string. For a tool that returns None, send `json.dumps(None)`.", IRREGULAR
+)
 def content_null(c: Conversation) -> Findings:
     """A message has no content, and is no assistant message with a call, a refusal or audio."""
     for at, message in _irregular(c):

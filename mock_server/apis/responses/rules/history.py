@@ -5,7 +5,7 @@ from itertools import pairwise
 from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint
 from mock_server.apis.responses.read import is_reference
 from mock_server.conversation import Conversation, Part
-from mock_server.rules import DISPUTED, STRONG, Finding, Findings, Rules
+from mock_server.rules import DISPUTED, IRREGULAR, STRONG, THOUGHTS, TOOL_TURNS, Finding, Findings, Rules
 from mock_server.wire import Object, Path, as_object, as_text, objects
 
 rules = Rules()
@@ -63,6 +63,7 @@ def previous_not_found(c: Conversation) -> Findings:
     "responses-item-not-found",
     STRONG,
     "With `store=False`, pass items back whole, and reasoning with its `encrypted_content`.",
+    IRREGULAR,
     status=404,
 )
 def item_not_found(c: Conversation) -> Findings:
@@ -105,10 +106,10 @@ def item_without_reasoning(c: Conversation) -> Findings:
                     yield Finding(at, f"Item '{id}' of type '{item['type']}' was provided {without}.", "input")
 
 
-@rules.warn("responses-reasoning-without-following-item", DISPUTED, _WHOLE_OUTPUT)
+@rules.warn("responses-reasoning-without-following-item", DISPUTED, _WHOLE_OUTPUT, THOUGHTS)
 def reasoning_without_following(c: Conversation) -> Findings:
     """A stored reasoning item of this server comes back without the item that followed it."""
-    present = {id for _, _, id in _identified(c)} if c.thoughts else set()
+    present = {id for _, _, id in _identified(c)}
     for thought in c.thoughts:
         served = c.context.memory.get(thought.id)
         for item, after in pairwise(served.output) if served and served.stored else ():
@@ -117,10 +118,10 @@ def reasoning_without_following(c: Conversation) -> Findings:
                 yield Finding(thought.at, message, "input")
 
 
-@rules.reject("responses-output-without-call", STRONG, "Append the reply's output before the results.")
+@rules.reject("responses-output-without-call", STRONG, "Append the reply's output before the results.", TOOL_TURNS)
 def output_without_call(c: Conversation) -> Findings:
     """A function's output answers no call, in the request or in the history that this server holds."""
-    if not c.results or c.partial:
+    if c.partial:
         return
     called = {call.id for call in c.calls}
     strays = [result for result in c.results if result.id and result.id not in called and result.at[0] == "input"]
@@ -135,10 +136,10 @@ def output_without_call(c: Conversation) -> Findings:
             yield Finding(result.at, message, "input", hint=hint)
 
 
-@rules.reject("responses-call-without-output", STRONG, f"{ANSWER_EVERY_CALL}.")
+@rules.reject("responses-call-without-output", STRONG, f"{ANSWER_EVERY_CALL}.", TOOL_TURNS)
 def call_without_output(c: Conversation) -> Findings:
     """A function call in the input has no output."""
-    if c.calls and not any(is_reference(as_object(item)) and c.partial for _, item in c.irregular):
+    if not any(is_reference(as_object(item)) and c.partial for _, item in c.irregular):
         yield from (_no_output(c, call) for call in _unanswered(c) if call.at[0] == "input")
 
 

@@ -13,7 +13,7 @@ from mock_server.apis.openai.findings import (
 from mock_server.apis.pairing import AS_JSON
 from mock_server.apis.responses.read import is_reference
 from mock_server.conversation import Conversation
-from mock_server.rules import STRONG, THIN, Findings, Rules
+from mock_server.rules import IRREGULAR, STRONG, THIN, TOOL_TURNS, Findings, Rules
 from mock_server.wire import Object, Path, as_list, as_object, as_text
 from mock_server.wording import suggest
 
@@ -35,12 +35,12 @@ def _kind(item: Object) -> str:
 
 
 def _irregular(c: Conversation, kind: str = "") -> list[tuple[Path, Object]]:
-    if not c.irregular:
-        return []
     return [(at, item) for at, item in c.irregular if type(item) is dict and (not kind or _kind(item) == kind)]
 
 
-@rules.reject("responses-unknown-role", STRONG, "Send a result as `{'type': 'function_call_output', 'call_id': ...}`.")
+@rules.reject(
+    "responses-unknown-role", STRONG, "Send a result as `{'type': 'function_call_output', 'call_id': ...}`.", IRREGULAR
+)
 def unknown_role(c: Conversation) -> Findings:
     """A message has a role such as `tool`, or an item is no object."""
     for at, item in c.irregular:
@@ -50,7 +50,7 @@ def unknown_role(c: Conversation) -> Findings:
             yield not_among(at, item.get("role", ""), _ROLES)
 
 
-@rules.reject("responses-unknown-item-field", STRONG, "Pass the item itself.")
+@rules.reject("responses-unknown-item-field", STRONG, "Pass the item itself.", IRREGULAR)
 def unknown_field(c: Conversation) -> Findings:
     """An item has a key that is known not to belong, such as `async_`. Other unknown keys warn."""
     for at, item in _irregular(c):
@@ -72,14 +72,14 @@ def unknown_field(c: Conversation) -> Findings:
             yield unknown((*at, "phase"), "Only an assistant message has a `phase`.")
 
 
-@rules.reject("responses-call-shape", THIN, "Replay a call whole: pass the item itself.")
+@rules.reject("responses-call-shape", THIN, "Replay a call whole: pass the item itself.", IRREGULAR)
 def call_shape(c: Conversation) -> Findings:
     """A function call lacks its `call_id`, name or arguments."""
     for at, item in _irregular(c, "function_call"):
         yield from (missing((*at, key)) for key in ("call_id", "name", "arguments") if key not in item)
 
 
-@rules.reject("responses-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED)
+@rules.reject("responses-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED, IRREGULAR)
 def arguments_not_string(c: Conversation) -> Findings:
     """A function call's arguments are no string."""
     for at, item in _irregular(c, "function_call"):
@@ -87,7 +87,7 @@ def arguments_not_string(c: Conversation) -> Findings:
             yield wrong_type((*at, "arguments"), "a string", item["arguments"])
 
 
-@rules.reject("responses-output-wrong-type", STRONG, AS_JSON)
+@rules.reject("responses-output-wrong-type", STRONG, AS_JSON, IRREGULAR)
 def output_wrong_type(c: Conversation) -> Findings:
     """A function's output is neither a string nor a list of typed parts."""
     for at, item in _irregular(c, "function_call_output"):
@@ -101,7 +101,9 @@ def output_wrong_type(c: Conversation) -> Findings:
                 yield missing((*at, "output", j, "type"))
 
 
-@rules.reject("responses-content-part-role", STRONG, "Use `output_text` for the assistant and `input_text` otherwise.")
+@rules.reject(
+    "responses-content-part-role", STRONG, "Use `output_text` for the assistant and `input_text` otherwise.", IRREGULAR
+)
 def content_part_role(c: Conversation) -> Findings:
     """An assistant message holds `input_text`, or a message holds a part of Chat's."""
     for at, item in _irregular(c, "message"):
@@ -113,17 +115,18 @@ def content_part_role(c: Conversation) -> Findings:
                 yield not_among((*at, "content", j), kind, ("output_text", "refusal"))
 
 
-@rules.reject("responses-id-length", STRONG, "Keep ids as they were served, or make yours shorter.")
+@rules.reject("responses-id-length", STRONG, "Keep ids as they were served, or make yours shorter.", IRREGULAR)
 def id_length(c: Conversation) -> Findings:
     """A `call_id` or an item's id has more than 64 characters."""
-    plain_calls = [(call.at, call.raw) for call in c.calls if len(as_text(call.raw.get("id"))) > 64]
-    for at, item in _irregular(c) + plain_calls:
+    for at, item in _irregular(c):
         for key in ("call_id", "id"):
             if len(id := as_text(item.get(key))) > 64:
                 yield too_long((*at, key), id, 64)
 
 
-@rules.reject("responses-item-id-prefix", STRONG, "`id` is the item's own; the call's id goes in `call_id`.")
+@rules.reject(
+    "responses-item-id-prefix", STRONG, "`id` is the item's own; the call's id goes in `call_id`.", TOOL_TURNS
+)
 def id_prefix(c: Conversation) -> Findings:
     """A function call's `id` does not begin with `fc`."""
     for call in c.calls:
