@@ -1,5 +1,6 @@
 """Everything that a server does between a request's last byte and its answer's first."""
 
+import gc
 import threading
 import time
 
@@ -16,6 +17,7 @@ from mock_server.other_requests import OtherRequests
 from mock_server.recording.recorder import Recorder
 
 _BY_PATH = {api.path: api for api in APIS.values()}
+_LONG_HISTORY = 50_000
 
 
 class Pipeline:
@@ -43,4 +45,12 @@ class Pipeline:
             return cloud.back(answer) if cloud and cloud.back and isinstance(answer, Answer) else answer
 
     def _call(self, api: Api, incoming: Incoming, body: bytes) -> Answer | Relay:
-        return Round(api, incoming, self.log, body).play(self.player, self.recorder, int(time.time()), self.pacing)
+        # A long history is thousands of objects that all die with the call. The collector would take them for
+        # long-lived ones and search the whole heap, which makes ten times the turns cost over twenty times as much.
+        if paused := len(body) > _LONG_HISTORY and gc.isenabled():
+            gc.disable()
+        try:
+            return Round(api, incoming, self.log, body).play(self.player, self.recorder, int(time.time()), self.pacing)
+        finally:
+            if paused:
+                gc.enable()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import gc
 import shlex
 import signal
 import time
@@ -61,8 +60,6 @@ def serve_until_stopped(
             say(server.url)
             if not quiet:
                 say(_exports(server.url, "Recording" if "record" in options else "Serving"), style="dim", stderr=True)
-        gc.freeze()
-        gc.set_threshold(20_000)  # A long history is thousands of objects, and none of them is in a cycle.
         if then:
             then(server)
         if not quiet or server.token:

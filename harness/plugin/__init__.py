@@ -3,15 +3,14 @@
 They load on every pytest run, so they import the server only once a test asks for a tape.
 """
 
-pytest_plugins = [
-    "harness.plugin.settings",
-    "harness.plugin.offline",
-    "harness.plugin.flags",
-    "harness.plugin.marker",
-    "harness.plugin.fixtures",
-    "harness.plugin.verdict",
-    "harness.plugin.drills",
-    "harness.plugin.saves",
-    "harness.plugin.pruning",
-    "harness.plugin.html_report",
-]
+from importlib import import_module
+
+import pytest
+
+_PARTS = ("settings", "offline", "flags", "marker", "fixtures", "verdict", "drills", "saves", "on_demand")
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    """For each name in `pytest_plugins`, pytest would read the entry points of every installed package."""
+    for part in _PARTS:
+        pluginmanager.register(import_module(f"{__name__}.{part}"))

@@ -1,4 +1,4 @@
-"""The command-line options for recording, and what they come to for one cassette."""
+"""The command-line options, and what those for recording come to for one cassette."""
 
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption(
         "--tape-prune", action="store_true", help="After a complete, passing run, delete recordings that no test owns."
+    )
+    group.addoption(
+        "--tape-report", metavar="FILE", help="Write the calls of every test to one HTML file, failed tests first."
     )
 
 

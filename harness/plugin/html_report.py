@@ -21,15 +21,7 @@ if TYPE_CHECKING:
 _MAX_FAILURE = 50_000
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("looptape").addoption(
-        "--tape-report", metavar="FILE", help="Write the calls of every test to one HTML file, failed tests first."
-    )
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    if (name := config.getoption("tape_report")) is None:
-        return
+def register(config: pytest.Config, name: str) -> None:
     file = config.invocation_params.dir / os.path.expanduser(name)  # noqa: PTH111  (it never raises)
     if file.is_dir() or file.suffix == ".py":
         raise pytest.UsageError(f"--tape-report needs the name of a file to write, such as tapes.html, not {name!r}")

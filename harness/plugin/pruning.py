@@ -19,16 +19,7 @@ if TYPE_CHECKING:
 _NAME = "looptape-pruning"
 
 
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """A `conftest.py` may load a cassette as it is imported."""
-    _register(early_config)
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    _register(config)
-
-
-def _register(config: pytest.Config) -> None:
+def register(config: pytest.Config) -> None:
     if not config.pluginmanager.has_plugin(_NAME):
         config.pluginmanager.register(Pruning(config), _NAME)
 

@@ -105,7 +105,7 @@ def result_not_first(c: Conversation) -> Findings:
     """Another block comes before a tool result in its turn."""
     for calls, turn in c.exchanges:
         leading = next((n for n, part in enumerate(turn.parts) if part.kind != "tool_result"), None)
-        if leading is not None and (late := _missing(calls, turn.parts[:leading])):
+        if turn.results and leading is not None and (late := _missing(calls, turn.parts[:leading])):
             yield _unanswered(late, turn.parts[leading])
 
 
