@@ -1,9 +1,10 @@
-# Each target sets up what it needs in .venv*. They need Python 3.10 or later; test-frameworks also needs Node.
+# Each target sets up what it needs in .venv*. They need Python 3.10 or later; two also need Node.
 PYTHON ?= python3
 LLAMA_SERVER ?= llama-server
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 UV := $(BIN)/uv --quiet --no-python-downloads
+NPM_INSTALL := npm install --loglevel=error --no-package-lock --no-audit --no-fund --no-update-notifier --ignore-scripts
 
 # Python 3.10 from the path or from pyenv, for the oldest SDKs. Without one, they run on $(PYTHON).
 OLDEST_PYTHON ?= $(shell for python in python3.10 "$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/3.10*/bin/python $(PYTHON); \
@@ -11,7 +12,7 @@ OLDEST_PYTHON ?= $(shell for python in python3.10 "$${PYENV_ROOT:-$$HOME/.pyenv}
 CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,wire server faults loop tape assertions plugin)) \
 	tests/rules tests/recording/test_format.py
 
-.PHONY: demo test test-frameworks test-sdks test-sdks-oldest test-sdks-middle lint docs record-local
+.PHONY: demo test test-frameworks test-sdks test-sdks-oldest test-sdks-middle lint docs bench record-local
 .NOTPARALLEL:
 
 demo: .venv/base.stamp
@@ -36,6 +37,10 @@ lint: .venv/lint.stamp
 
 docs: .venv/test.stamp
 	$(BIN)/python -m tests.rules.page
+
+# Needs Node, and a machine that is otherwise idle for eight minutes. PARTS='replay memory' runs only those.
+bench: .venv-bench/peers.stamp
+	AIMOCK_CLI_PATH=$(abspath $(<D))/node_modules/@copilotkit/aimock/dist/cli.js $(<D)/bin/python -m benchmarks $(PARTS)
 
 # Optional. Needs llama.cpp, and downloads a 269 MB model into build/.
 record-local: .venv/local-model.stamp
@@ -76,5 +81,12 @@ $(BIN)/uv: | $(BIN)/pip
 .venv-frameworks/npm.stamp: tests/frameworks/package.json | .venv-frameworks/python.stamp
 	mkdir -p $(@D)/npm
 	cp $< $(@D)/npm
-	cd $(@D)/npm && npm install --loglevel=error --no-package-lock --no-audit --no-fund --no-update-notifier --ignore-scripts
+	cd $(@D)/npm && $(NPM_INSTALL)
+	touch $@
+
+.venv-bench/peers.stamp: pyproject.toml benchmarks/requirements.txt benchmarks/package.json | $(BIN)/uv
+	$(UV) venv --clear --python $(BIN)/python $(@D)
+	$(UV) pip install --python $(@D) --editable . --requirements benchmarks/requirements.txt
+	cp benchmarks/package.json $(@D)
+	cd $(@D) && $(NPM_INSTALL)
 	touch $@

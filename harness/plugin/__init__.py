@@ -7,7 +7,7 @@ from importlib import import_module
 
 import pytest
 
-_PARTS = ("settings", "offline", "flags", "marker", "fixtures", "verdict", "drills", "saves", "on_demand")
+_PARTS = ("settings", "flags", "marker", "fixtures", "verdict", "saves", "on_demand")
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:

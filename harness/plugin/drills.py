@@ -1,18 +1,14 @@
 """The `drills` marker, which repeats a test for the plain cassette and for each drill."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import pytest
 
+from harness.drills import Habits, chosen
 from harness.plugin.cases import PARAMETER, PLAIN, drill_of, is_drilled, undrilled_name
+from harness.plugin.drilled import DrilledRun
 from harness.plugin.fixtures import RUN
-
-if TYPE_CHECKING:
-    from harness.drills import Habits
-    from harness.plugin.drilled import DrilledRun
 
 _FAILED: pytest.StashKey[set[str]] = pytest.StashKey()
 _HABITS: pytest.StashKey[dict[str, Habits | None]] = pytest.StashKey()
@@ -20,18 +16,9 @@ _HABITS: pytest.StashKey[dict[str, Habits | None]] = pytest.StashKey()
 
 def pytest_configure(config: pytest.Config) -> None:
     config.stash[_FAILED], config.stash[_HABITS] = set(), {}
-    config.addinivalue_line(
-        "markers", "drills(*names): repeat the test with variants of its cassette: these drills, or all of them."
-    )
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    """Last, so that a drill's name ends the test's id, and each plain case comes right before its drills."""
-    if (marker := metafunc.definition.get_closest_marker("drills")) is None:
-        return
-    from harness.drills import chosen
-
+def parametrize(metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
     try:
         if marker.kwargs:
             raise ValueError("the `drills` marker takes names of drills, and no options")
@@ -57,12 +44,10 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     if run is None:
         pytest.fail('looptape: drills need a cassette. Add `@pytest.mark.cassette("name.yaml")`.', pytrace=False)
     if name == PLAIN:
-        from harness.drills import Habits
-
         yield
         item.config.stash[_HABITS][_family(item)] = Habits.of(run.tape.calls)
         return None
-    drilled, raised = cast("DrilledRun", run), None
+    drilled, raised = cast(DrilledRun, run), None
     drilled.begin(item.config.stash[_HABITS].get(_family(item)))
     try:
         yield

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from harness.plugin.cases import is_drilled
-
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
     from openai import AsyncOpenAI, OpenAI
@@ -22,6 +20,7 @@ RUN: pytest.StashKey[Run] = pytest.StashKey()
 @pytest.fixture
 def tape(request: pytest.FixtureRequest) -> Iterator[Tape]:
     """A running looptape server with the test's cassette, SDK clients and assertions."""
+    from harness.plugin.cases import is_drilled
     from harness.plugin.drilled import DrilledRun
     from harness.plugin.run import Run
 

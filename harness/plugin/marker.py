@@ -1,4 +1,4 @@
-"""The `cassette` marker, which gives a test a tape whether or not it asks for the fixture."""
+"""The markers. `cassette` gives a test a tape whether or not it asks for the fixture."""
 
 import pytest
 
@@ -9,6 +9,9 @@ def pytest_configure(config: pytest.Config) -> None:
         "cassette(name=None, **options): answer the test's Anthropic and OpenAI calls from this cassette. "
         "With no name, from the one that is named after the test. "
         "Options: record, upstream, play, match, ignore, redact, disable.",
+    )
+    config.addinivalue_line(
+        "markers", "drills(*names): repeat the test with variants of its cassette: these drills, or all of them."
     )
 
 

@@ -1,46 +1,17 @@
 """`looptape_offline`: the environment points at looptape for the whole run, and a call outside any tape fails."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 import pytest
 
-if TYPE_CHECKING:
-    from mock_server import Problem
-
-_NAME = "looptape-offline"
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("looptape_offline", "Point the environment at looptape for the whole run.", "bool", default=False)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    _begin(early_config)
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    """The hook above has passed if it is a `conftest.py` that loads the plugin."""
-    _begin(config)
-
-
-def _begin(config: pytest.Config) -> None:
-    try:
-        wanted = config.getini("looptape_offline")
-    except (TypeError, ValueError) as error:
-        raise pytest.UsageError(f"looptape_offline is true or false: {error}") from None
-    if wanted and not config.pluginmanager.has_plugin(_NAME):
-        config.pluginmanager.register(Offline(config), _NAME)
+from harness.front_door import front_door
+from harness.report import origin
+from mock_server import Problem
 
 
 class Offline:
     def __init__(self, config: pytest.Config) -> None:
-        from harness.front_door import front_door
-
         self._strays: list[Problem] = []
         self._door = ExitStack()
         config.add_cleanup(self._door.close)
@@ -65,8 +36,6 @@ class Offline:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         if text := self._take("outside any tape"):
-            from harness.report import origin
-
             raised = call.excinfo.value if call.excinfo else None
             if isinstance(raised, AssertionError | pytest.fail.Exception):
                 item.add_report_section(call.when, "looptape", text)

@@ -19,11 +19,6 @@ if TYPE_CHECKING:
 _NAME = "looptape-pruning"
 
 
-def register(config: pytest.Config) -> None:
-    if not config.pluginmanager.has_plugin(_NAME):
-        config.pluginmanager.register(Pruning(config), _NAME)
-
-
 class Pruning:
     """Under xdist, each worker hands its claims to the controller, which alone decides."""
 

@@ -10,6 +10,7 @@ _QUOTED = r"""\{\s*(regex|path):\s*('(?:[^']|'')*')\s*\}"""
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("looptape_cassettes", "The cassette folder, from the root directory.", default="cassettes")
+    parser.addini("looptape_offline", "Point the environment at looptape for the whole run.", "bool", default=False)
     parser.addini("looptape_disable", "Rules that are off in every test.", type="args")
     parser.addini("looptape_ignore", "Left out when requests are compared: `regex: ...`, `path: ...`.", type="linelist")
     parser.addini("looptape_redact", "Regexes to scrub from every recording, one a line.", type="linelist")
@@ -28,6 +29,13 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def cassette_folder(config: pytest.Config) -> Path:
     return config.rootpath / str(config.getini("looptape_cassettes"))
+
+
+def is_offline(config: pytest.Config) -> bool:
+    try:
+        return bool(config.getini("looptape_offline"))
+    except (TypeError, ValueError) as error:
+        raise pytest.UsageError(f"looptape_offline is true or false: {error}") from None
 
 
 def disabled_rules(config: pytest.Config) -> list[str]:

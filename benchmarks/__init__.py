@@ -1,0 +1,1 @@
+"""`make bench`: looptape beside its peers, on loopback, interleaved in one run."""

@@ -1,0 +1,43 @@
+"""Ten times the work should cost about ten times as much. A fifth more is allowed for noise and caches."""
+
+import time
+from functools import partial
+
+from benchmarks.measure import interleaved, ratio_row
+from benchmarks.servers import HEADERS
+from benchmarks.workloads import PATHS, request
+from harness import Tape
+from mock_server import MockServer
+from mock_server.messages import Incoming
+
+
+def answer(server, body, times):
+    for _ in range(times):
+        assert server._handle(Incoming("POST", PATHS["Messages"], HEADERS, body)).status == 200
+
+
+def turns(number):
+    server, body = MockServer([{"text": "Hi", "times": "forever"}]), request("Messages", "Hi", number)
+    started = time.process_time()
+    answer(server, body, 20)
+    return (time.process_time() - started) / 20
+
+
+def replies(number):
+    started = time.process_time()
+    answer(MockServer([f"Reply {n}" for n in range(number)]), request("Messages", "Hi"), number)
+    return time.process_time() - started
+
+
+def tapes(number):
+    started = time.process_time()
+    for _ in range(number):
+        with Tape(["Hi"]) as tape:
+            answer(tape, request("Messages", "Hi"), 1)
+    return time.process_time() - started
+
+
+def rows():
+    for work, small, what in ((turns, 100, "turns in a request"), (replies, 500, "replies"), (tapes, 100, "tapes")):
+        seconds = interleaved(5, {size: partial(work, size) for size in (small, 10 * small)})
+        yield ratio_row(f"CPU for {10 * small:,} {what}", seconds[10 * small], {f"{small:,}:": seconds[small]}, 12)

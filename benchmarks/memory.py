@@ -1,0 +1,42 @@
+"""A stand-alone server through 100,000 requests, and 2,000 tapes in one process."""
+
+import gc
+
+import psutil
+
+from benchmarks.servers import SHORT, looptape
+from benchmarks.workloads import MARK, PATHS, loop, request, script
+from harness import Tape
+
+
+def held():
+    gc.collect()
+    process = psutil.Process()
+    return process.num_threads(), process.num_fds(), process.memory_info().rss / 1e6
+
+
+def tapes(number):
+    for _ in range(number):
+        with Tape(script(2)) as tape:
+            assert loop(tape.anthropic) == 2
+    return held()
+
+
+def rows():
+    peak, question = 0, f"Where is order {MARK}?"
+    with looptape(SHORT) as server:
+        for number in range(20):
+            api, path = list(PATHS.items())[number % 3]
+            for body, times in ((request(api, question), 4900), (request(api, question, turns=100), 100)):
+                server.send(path, body, times)
+                peak = max(peak, server.process.memory_info().rss / 1e6)
+    work = "Resident memory through 100,000 requests, 2,000 of them 200 KB"
+    yield work, f"{peak:.0f} MB", "", "", "< 200 MB", "yes" if peak < 200 else "**no**"
+
+    before = tapes(200)
+    threads, files, megabytes = (late - early for early, late in zip(before, tapes(2000), strict=True))
+    growth, met = (
+        f"{threads} threads, {files} sockets, {megabytes:.1f} MB",
+        threads <= 0 and files <= 0 and megabytes < 2,
+    )
+    yield "Growth over 2,000 tapes", growth, "", "", "0, 0, < 2 MB", "yes" if met else "**no**"
