@@ -2,10 +2,12 @@
 
 import copy
 import gc
+import itertools
 import json
 import os
 import random
 import socket
+import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -104,6 +106,30 @@ def test_any_mutation_of_a_request_to_another_endpoint():
         send(server, "/v1/conversations", mutated(items, donors, choose))
         send(server, path, mutated(seeds[path], donors, choose))
         send(server, f"/v1/conversations/{id}/items", None, "GET")
+
+
+def steps(api, body):
+    """How many functions the server calls for a request: its cost, without a clock."""
+    server, counter = MockServer(["Hi"]), itertools.count()
+    incoming = Incoming("POST", PATHS[api], {}, json.dumps(body).encode())
+    sys.setprofile(lambda *_: next(counter))
+    try:
+        server._handle(incoming)
+    finally:
+        sys.setprofile(None)
+    return next(counter)
+
+
+def test_ten_times_any_list_costs_at_most_ten_times_the_steps():
+    for api, body in [*ACCEPTED.values(), *(case for case, _ in BROKEN.values())]:
+        body = copy.deepcopy(body)
+        for members in [holder[key] for holder, key in places(body) if isinstance(holder[key], list)]:
+            original, costs = members[:], []
+            for times in (10, 100) if len(str(body)) < 2000 else ():
+                members[:] = original * times
+                costs.append(steps(api, body))
+            members[:] = original
+            assert not costs or costs[1] <= 10 * costs[0], body
 
 
 EVERY_KEY = b"""

@@ -56,6 +56,17 @@ def test_a_number_where_text_belongs_stays_as_typed(read):
     assert [reply.parts[0].value for reply in read("- text: 3.10\n- 42\n- text: True")] == ["3.10", "42", "True"]
 
 
+def test_a_number_in_quotes_is_a_number_where_one_belongs(read):
+    [reply] = read("looptape: '1'\nreplies:\n  - {error: '429', times: '2', delay: '0.5'}")
+    assert (reply.error.status, reply.times, reply.delay) == (429, 2, 0.5)
+
+
+def test_too_many_values_are_refused(read, monkeypatch):
+    monkeypatch.setattr("mock_server.cassette.document.MAX_VALUES", 50)
+    with pytest.raises(CassetteError, match="at most 50 keys, values and brackets"):
+        read("- a\n" * 100)
+
+
 def test_anchors_and_merges(read):
     first, second = read("- &call {tool_use: {name: f}, times: 2}\n- {<<: *call, times: 3}")
     assert (first.times, second.times, second.calls[0].name) == (2, 3, "f")
@@ -90,6 +101,8 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1
         ("looptape: 2\nreplies: []", 1, "Upgrade looptape"),
         ("interactions: []", 1, "looptape import"),
         ("replies:\n\t- text: a", 2, "Indent with spaces"),
+        ("```yaml\n- a\n```", 1, "Remove the Markdown fence"),
+        ("- text:\xa0a\n  times: 2", 2, "no-break space"),
         ("- text: Note: this\n", 1, "put text in quotes"),
         ('- a\n- text: "open\n- b\n', 2, "Close the quote"),
         ("- a\n---\n- b", 3, "one YAML document"),

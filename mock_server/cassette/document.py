@@ -15,6 +15,7 @@ from mock_server.wire import Path, show_path
 from mock_server.wording import clip, printable
 
 MAX_BYTES = 64 * 2**20
+MAX_VALUES = 2_000_000
 MAX_NESTING = 160
 MAX_ALIASED = 16 * 2**20
 """How much all aliases may expand to, in characters. Each value counts eight more."""
@@ -98,6 +99,10 @@ def _explain(error: yaml.MarkedYAMLError, data: bytes, name: str) -> str:
     text = b"".join(data.splitlines()[line : line + 1]).replace(b"\0", b"")
     if b"\t" in text[: len(text) - len(text.lstrip(b" \t-"))]:
         advice = "Indent with spaces: YAML allows no tabs there."
+    elif text.lstrip().startswith(b"```"):
+        advice = "Remove the Markdown fence, at the start and at the end."
+    elif b"\xc2\xa0" in b"".join(data.splitlines()[max(0, line - 1) : line + 1]):
+        advice = "There is a no-break space here or on the line before, as text from a web page has. Type a plain one."
     elif unclosed:
         advice = "Close the quote or bracket, or put the whole text in quotes."
     else:
@@ -137,7 +142,9 @@ class _Builder:
         self._weight = self._aliased = 0
 
     def build(self, events: Iterator[Any]) -> Any:
-        for event in events:
+        for number, event in enumerate(events):
+            if number > MAX_VALUES:
+                self._fail(event, f"a cassette may have at most {MAX_VALUES:,} keys, values and brackets. Split it.")
             kind = type(event)
             if kind is yaml.ScalarEvent:
                 self._scalar(event)

@@ -118,6 +118,8 @@ def options(**given: Any) -> Cassette:
 def _check_format(root: Node) -> None:
     if "interactions" in root.value:
         root.fail("this is a vcrpy cassette. Convert it with `looptape import`.")
-    if (version := root.value.get("looptape", VERSION)) != VERSION:
-        message = f"this looptape reads format {VERSION}, and the cassette says {version!r}. Upgrade looptape."
-        root.document.fail(("looptape",), message)
+    version = Node(root.document, ("looptape",), root.value.get("looptape", VERSION))
+    if version.unquoted() != VERSION:
+        version.fail(
+            f"this looptape reads format {VERSION}, and the cassette says {version.value!r}. Upgrade looptape."
+        )

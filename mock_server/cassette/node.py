@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from msgspec import Struct
 
-from mock_server.cassette.document import Document
+from mock_server.cassette.document import Document, scalar
 from mock_server.wire import Object, Path, copy
 from mock_server.wording import clip, suggest
 
@@ -57,14 +57,19 @@ class Node(Struct, frozen=True):
             self.fail(f"unknown value {clip(text)!r}. {suggest(text, choices)}")
         return text
 
+    def unquoted(self) -> Any:
+        """Where a number belongs, one in quotes will do."""
+        return scalar(self.value) if isinstance(self.value, str) else self.value
+
     def whole(self, least: int = 0, most: int = 10**12, advice: str = "") -> int:
-        if type(self.value) is not int or not least <= self.value <= most:
+        value = self.unquoted()
+        if type(value) is not int or not least <= value <= most:
             limits = f" from {least} to {most}" if most < 10**12 else f", {least} or more" if least >= 0 else ""
             self.expected(f"a whole number{limits}", advice)
-        return self.value
+        return value
 
     def number(self, *, positive: bool = False) -> float:
-        value = self.value
+        value = self.unquoted()
         if type(value) not in (int, float) or not 0 <= value <= 10**9 or (positive and not value) or math.isnan(value):
             self.expected("a number above 0" if positive else "a number, 0 or more")
         return float(value)

@@ -94,7 +94,7 @@ class RecordingReader:
     def _parent(self, node: Node) -> Link:
         if node.whole() not in self._links:
             node.fail(f"no earlier request has `call: {node.value}`. Put that reply back, or record again.")
-        return self._links[node.value]
+        return self._links[node.whole()]
 
     def _asked(self, node: Node, fields: dict[str, Node], parent: Link | None) -> Asked:
         if "api" not in fields and parent is None:
@@ -134,8 +134,9 @@ def _recorded(node: Node, asked: Asked | None, parent: Link | None) -> Recorded:
 
 
 def _json(node: Node, kind: type) -> Any:
+    text = node.text()
     try:
-        value = decode(node.text())
+        value = decode(text)
     except ValueError as error:
         node.fail(f"the recorded JSON is damaged: {error}. Undo the edit, or record again.")
     if not isinstance(value, kind):

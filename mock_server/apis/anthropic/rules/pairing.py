@@ -56,12 +56,11 @@ def duplicate_id(c: Conversation) -> Findings:
 @rules.reject("anthropic-tool-result-without-use", STRONG, "Append the assistant reply before its results.", TOOL_TURNS)
 def result_without_use(c: Conversation) -> Findings:
     """A tool result answers no call of the assistant turn just before it."""
+    running = _still_running(c)
     for calls, turn in c.exchanges:
         called = {call.id for call in calls}
-        strays = [result for result in turn.results if result.id not in called]
-        running = _still_running(c) if strays else ()
-        for result in strays:
-            if result.id not in running and not (c.partial and turn is c.turns[0]):
+        for result in turn.results:
+            if result.id not in called and result.id not in running and not (c.partial and turn is c.turns[0]):
                 append = "`messages.append({'role': 'assistant', 'content': reply.content})`"
                 unanswered = _missing(calls, turn.results)
                 yield at_place(
@@ -88,9 +87,10 @@ def use_without_result(c: Conversation) -> Findings:
 @rules.reject("anthropic-duplicate-tool-result", STRONG, "Send each result once.", TOOL_TURNS)
 def duplicate_result(c: Conversation) -> Findings:
     """Two results in one turn answer the same call."""
+    running = _still_running(c)
     for _, turn in c.exchanges:
         for result in _repeated(turn.results):
-            if result.id not in _still_running(c):
+            if result.id not in running:
                 found = f"Found multiple `tool_result` blocks with id: {result.id}"
                 yield at_place(result.at, f"each tool_use must have a single result. {found}")
 

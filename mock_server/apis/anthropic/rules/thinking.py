@@ -42,11 +42,10 @@ def invalid_signature(c: Conversation) -> Findings:
     """A thinking block's signature is empty, or is not the one that this server gave it."""
     memory = c.context.memory
     for turn in c.turns:
-        for thought in _thoughts(turn.parts):
-            if memory.get(thought.id):
-                continue
-            ours = memory.get(thought_key(thought)) or any(_thoughts(served.parts) for served in _origins(c, turn))
-            if ours or not thought.id:
+        unknown = [thought for thought in _thoughts(turn.parts) if not memory.get(thought.id)]
+        had_thoughts = bool(unknown) and any(_thoughts(served.parts) for served in _origins(c, turn))
+        for thought in unknown:
+            if had_thoughts or memory.get(thought_key(thought)) or not thought.id:
                 redacted = thought.raw["type"] == "redacted_thinking"
                 yield at_place(thought.at, "Invalid `data` in `redacted_thinking` block" if redacted else _INVALID)
 
