@@ -35,8 +35,13 @@ def rows():
 
     before = tapes(200)
     threads, files, megabytes = (late - early for early, late in zip(before, tapes(2000), strict=True))
-    growth, met = (
-        f"{threads} threads, {files} sockets, {megabytes:.1f} MB",
-        threads <= 0 and files <= 0 and megabytes < 2,
+    met = "yes" if threads <= 0 and files <= 0 else "**no**"
+    yield "Threads and sockets left by 2,000 tapes", f"{threads} and {files}", "", "", "none", met
+    yield (
+        "Resident memory added by those tapes",
+        f"{megabytes:.1f} MB",
+        "",
+        "",
+        "none",
+        "yes" if megabytes < 0.1 else "**no**",
     )
-    yield "Growth over 2,000 tapes", growth, "", "", "0, 0, < 2 MB", "yes" if met else "**no**"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import Tape
-from tests.plugin_project import ask, live, put, recording, run
+from tests.plugin_project import HEAD, ask, live, put, recording, run
 
 ONE = "@pytest.mark.cassette('a.yaml')\ndef test_a(): assert ask({!r}) == {!r}"
 
@@ -47,6 +47,18 @@ def test_only_a_passing_test_is_saved(pytester, upstream, workers):
     assert len(kept) == 4 and all("Live" in Path(file).read_text() for file in kept)
     assert "looptape recordings" not in run(pytester, source, "-k", "passes", passed=1)
     assert len(upstream.calls) == 5
+
+
+def test_ctrl_c_while_recording_keeps_the_old_cassette_and_the_new_calls(pytester, upstream, old):
+    [file] = put(pytester, old, "a.yaml")
+    source = "@pytest.mark.cassette('a.yaml')\ndef test_a(): ask(); signal.raise_signal(signal.SIGINT)"
+    pytester.makepyfile(
+        test_it=f"{HEAD}import signal\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n{source}"
+    )
+    result = pytester.runpytest_subprocess(*flags("all", upstream))
+    assert (result.ret, file.read_text()) == (pytest.ExitCode.INTERRUPTED, old)
+    [kept] = re.findall(r"(?m)was not saved. The recording is at (.*)$", result.stderr.str())
+    assert "Live" in Path(kept).read_text()
 
 
 def test_the_modes(pytester, upstream, old):
