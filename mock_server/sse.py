@@ -1,6 +1,10 @@
 """Server-sent events: slicing text into deltas, writing events, and reading them from bytes as they arrive."""
 
 import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Raw
+from msgspec.json import Encoder
 
 from mock_server.wire import Object, as_text, decode_or, encode
 
@@ -9,30 +13,51 @@ Event = Object | str
 
 DONE = "data: [DONE]"
 
+_HOLE = b"\0"
+"""No encoded JSON has it."""
 _WORD = re.compile(r"\s*\S{1,16}|\s+")
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
-def words(text: str) -> list[str]:
-    return _WORD.findall(text)
+class Slices:
+    """An event that holds this stands for one event a slice. What they share is then encoded only once."""
+
+    def __init__(self, values: Sequence[str | int]) -> None:
+        self.values = values
 
 
-def pieces(arguments: str) -> list[str]:
+def words(text: str) -> Slices:
+    return Slices(_WORD.findall(text))
+
+
+def pieces(arguments: str) -> Slices:
     """JSON text in several pieces that ignore its structure, as a model's do."""
     size = max(1, min(8, len(arguments) // 3))
-    return [arguments[start : start + size] for start in range(0, len(arguments), size)]
+    return Slices([arguments[start : start + size] for start in range(0, len(arguments), size)])
 
 
 def frames(events: list[Event], *, named: bool) -> list[bytes]:
-    written, name, opening = [], None, b"data: "
+    written: list[bytes] = []
+    columns: list[Iterator[bytes]] = []
+
+    def leave_a_hole(slices: Slices) -> Raw:
+        columns.append(map(encode, slices.values))
+        return Raw(_HOLE)
+
+    with_holes = Encoder(enc_hook=leave_a_hole).encode
     for event in events:
         if isinstance(event, str):
-            written.append(f"{event}\n\n".encode())
-            continue
-        if named and event.get("type") != name:  # Most events have the name of the one before.
-            name = event.get("type")
-            opening = f"event: {name}\ndata: ".encode() if as_text(name) and str(name).isprintable() else b"data: "
-        written.append(opening + encode(event) + b"\n\n")
+            frame = f"{event}\n\n".encode()
+        elif named and (name := as_text(event.get("type"))) and name.isprintable():
+            frame = b"event: %b\ndata: %b\n\n" % (name.encode(), with_holes(event))
+        else:
+            frame = b"data: %b\n\n" % with_holes(event)
+        if columns:
+            template = frame.replace(b"%", b"%%").replace(_HOLE, b"%b")
+            written += map(template.__mod__, zip(*columns, strict=True))
+            columns.clear()
+        else:
+            written.append(frame)
     return written
 
 

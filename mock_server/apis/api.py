@@ -67,7 +67,7 @@ class Api:
     stream: Callable[[Object, Object], list[Event]]
     """Slice a response, for the request given second."""
     fold: Callable[[list[Event]], Object | None]
-    """Undo `stream`. None if the events are unfinished."""
+    """Undo `stream`, from the events as a client reads them. None if the events are unfinished."""
     ends_stream: Callable[[Event], bool]
     output: Callable[[Object], list[Object]]
     """A response as the items of history that replay it."""

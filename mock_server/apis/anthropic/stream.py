@@ -32,12 +32,12 @@ def _slice(block: Object) -> tuple[Object, list[Object]]:
         case {"type": "text", "text": str(text)}:
             cited = [{"type": "citations_delta", "citation": one} for one in as_list(block.get("citations"))]
             opening = {**block, "text": "", **({"citations": []} if cited else {})}
-            return opening, cited + [{"type": "text_delta", "text": word} for word in words(text)]
+            return opening, [*cited, {"type": "text_delta", "text": words(text)}]
         case {"type": "thinking", "thinking": str(text), "signature": signature}:
-            deltas = [{"type": "thinking_delta", "thinking": word} for word in words(text)]
+            thought = {"type": "thinking_delta", "thinking": words(text)}
             signed = {"type": "signature_delta", "signature": signature}
-            return {**block, "thinking": "", "signature": ""}, [*deltas, signed]
+            return {**block, "thinking": "", "signature": ""}, [thought, signed]
         case {"type": "tool_use" | "server_tool_use" | "mcp_tool_use", "input": dict(given)}:
-            parts = ["", *pieces(json.dumps(given, ensure_ascii=False) if given else "")]
+            parts = ["", pieces(json.dumps(given, ensure_ascii=False) if given else "")]
             return {**block, "input": {}}, [{"type": "input_json_delta", "partial_json": part} for part in parts]
     return block, []

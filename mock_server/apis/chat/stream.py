@@ -27,13 +27,11 @@ def _deltas(message: Object) -> list[Object]:
     texts = {key: text for key in ("content", "refusal") if isinstance(text := message.get(key), str)}
     rest = {key: value for key, value in message.items() if value != [] and key != "tool_calls"}
     deltas = [{**rest, **dict.fromkeys(texts, "")}]
-    deltas += [{key: word} for key, text in texts.items() for word in words(text)]
+    deltas += [{key: words(text)} for key, text in texts.items()]
     for index, call in enumerate(objects(message.get("tool_calls"))):
         function = as_object(call.get("function"))
         opening = {**call, "function": {**function, "arguments": ""}} if function else call
         deltas.append({"tool_calls": [{"index": index, **opening}]})
-        deltas += [
-            {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
-            for piece in pieces(as_text(function.get("arguments")))
-        ]
+        arguments = pieces(as_text(function.get("arguments")))
+        deltas.append({"tool_calls": [{"index": index, "function": {"arguments": arguments}}]})
     return deltas

@@ -1,6 +1,6 @@
 """Slice a Responses response into its events. The last event holds the whole of it, so folding is a look-up."""
 
-from mock_server.sse import Event, pieces, words
+from mock_server.sse import Event, Slices, pieces, words
 from mock_server.wire import Object, as_list, as_text, objects
 
 _LAST = ("response.completed", "response.incomplete", "response.failed")
@@ -25,8 +25,11 @@ def stream(response: Object, request: Object) -> list[Event]:
         events.append({"type": "response.output_item.done", "output_index": index, "item": item})
     last = f"response.{response.get('status')}"
     events.append({"type": last if last in _LAST else "response.completed", "response": response})
-    for number, event in enumerate(events):
-        event["sequence_number"] = number
+    number = 0
+    for event in events:
+        count = len(event["delta"].values) if "delta" in event else 1
+        event["sequence_number"] = Slices(range(number, number + count)) if "delta" in event else number
+        number += count
     return list(events)
 
 
@@ -67,6 +70,8 @@ def _part(name: str, part: Object, place: Object) -> list[Object]:
     return [added, *events, {"type": f"response.{name}.done", **place, "part": part}]
 
 
-def _spell(name: str, key: str, text: str, deltas: list[str], place: Object) -> list[Object]:
-    each = {"type": f"response.{name}.delta", **place}
-    return [*[{**each, "delta": delta} for delta in deltas], {"type": f"response.{name}.done", **place, key: text}]
+def _spell(name: str, key: str, text: str, deltas: Slices, place: Object) -> list[Object]:
+    return [
+        {"type": f"response.{name}.delta", **place, "delta": deltas},
+        {"type": f"response.{name}.done", **place, key: text},
+    ]
