@@ -38,6 +38,6 @@ def tapes(number):
 
 
 def rows():
-    for work, small, what in ((turns, 100, "turns in a request"), (replies, 500, "replies"), (tapes, 100, "tapes")):
+    for work, small, what in ((turns, 100, "turns in a request"), (replies, 2000, "replies"), (tapes, 100, "tapes")):
         seconds = interleaved(5, {size: partial(work, size) for size in (small, 10 * small)})
         yield ratio_row(f"CPU for {10 * small:,} {what}", seconds[10 * small], {f"{small:,}:": seconds[small]}, 12)

@@ -11,14 +11,14 @@ from statistics import median
 from benchmarks.measure import ratio_row
 from benchmarks.workloads import script
 
-ROUNDS = 100
+ROUNDS = 200
 CONFTEST = """
 import collections, json, pathlib
 
 seconds = collections.Counter()
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.callspec.params["number"])
+    items.sort(key=lambda item: item.callspec.params["number"] // 10)  # in turns of ten tests
 
 def pytest_runtest_logreport(report):
     seconds[report.head_line] += report.duration
