@@ -2,18 +2,17 @@
 
 import os
 import platform
+import subprocess
 import sys
 
-from benchmarks import growth, memory, replay, server_cpu, startup, whole_test
-
-PARTS = {part.__name__.rpartition(".")[2]: part for part in (server_cpu, whole_test, replay, startup, growth, memory)}
+PARTS = ["server_cpu", "stages", "whole_test", "replay", "startup", "growth", "memory"]
+PRINT = "from benchmarks.{} import rows\nfor row in rows(): print('|', ' | '.join(row), '|', flush=True)"
 
 for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_"))]:
     del os.environ[name]
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
 
 print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
-print("| Work | looptape | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|")
-for name in sys.argv[1:] or PARTS:
-    for row in PARTS[name].rows():
-        print(f"| {' | '.join(row)} |", flush=True)
+print("| Work | looptape | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|", flush=True)
+for name in sys.argv[1:] or PARTS:  # a process each, so that none inherits another's heap
+    subprocess.run([sys.executable, "-c", PRINT.format(name)], check=True)

@@ -34,7 +34,8 @@ def rows():
                 mine, peers = in_turn((ours, theirs), api, shape, times)
                 yield ratio_row(f"Server CPU: {name}, {api}", mine, {"aimock": peers}, target)
     with empty() as floor, aimock(SHORT) as theirs:
-        mine, peers = in_turn((floor, theirs), "Messages", {}, 2000)
-        yield ratio_row("Floor: small, plain, with an empty handler", mine, {"aimock": peers})
+        for name, _, shape, times, _ in WORK[::2]:
+            mine, peers = in_turn((floor, theirs), "Messages", shape, times)
+            yield ratio_row(f"Floor: {name}, with an empty handler", mine, {"aimock": peers})
     mine, peers = interleaved(5, {start: partial(when_fresh, start) for start in (looptape, aimock)}).values()
     yield ratio_row("Server CPU: a process's first 1,000 small requests", mine, {"aimock": peers})
