@@ -36,12 +36,6 @@ def rows():
     before = tapes(200)
     threads, files, megabytes = (late - early for early, late in zip(before, tapes(2000), strict=True))
     met = "yes" if threads <= 0 and files <= 0 else "**no**"
-    yield "Threads and sockets left by 2,000 tapes", f"{threads} and {files}", "", "", "none", met
-    yield (
-        "Resident memory added by those tapes",
-        f"{megabytes:.1f} MB",
-        "",
-        "",
-        "none",
-        "yes" if megabytes < 0.1 else "**no**",
-    )
+    yield "Threads and sockets left by 2,000 tapes", f"{threads} and {files}", "", "", "0", met
+    met = "yes" if megabytes < 0.1 else "**no**"
+    yield "Resident memory added by those tapes", f"{megabytes:.1f} MB", "", "", "0", met

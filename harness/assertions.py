@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.transcript import signature
 from mock_server.call import Call, notes
+from mock_server.cassette.conditions import holds
 from mock_server.cassette.difference import shared_length
 from mock_server.conversation import Part
 from mock_server.wording import clip, count, suggest
@@ -60,7 +61,9 @@ def tool_ids(calls: Sequence[Call], ids: Iterable[str] | None) -> str | None:
     wrong = [f"{use} was never answered{use.but()}" for use in uses if use.result is None and not use.may_end]
     wrong += [f"{use} was answered more than once in call {use.doubled_in}" for use in uses if use.doubled_in]
     if wrong:
-        return _listed("expected one result for each tool call, by its id:", wrong)
+        capped = len(calls) > 1 and all(use.call is calls[-1] for use in uses if use.result is None or use.doubled_in)
+        advice = "\nIf the loop was right to stop there, as at a cap on steps, leave this assertion out." * capped
+        return _listed("expected one result for each tool call, by its id:", wrong) + advice
     served = [use.part.id for use in uses]
     if ids is None or (set(served) == ids if isinstance(ids, set | frozenset) else served == list(ids)):
         return None
@@ -87,7 +90,7 @@ def tool_called(calls: Sequence[Call], name: str, input: Any, result: str | None
             misses.append(f"{use} was never answered{use.but()}")
         elif input is not None and use.part.input != input:
             misses.append(f"{use} has another input")
-        elif result is not None and result not in use.result.text:
+        elif result is not None and not holds(use.result.text, result):
             misses.append(f"{use} has another result: {clip(use.result.text) or '(empty)'}")
         elif is_error is not None and use.result.is_error != is_error:
             misses.append(f"{use} has {'a result that is no' if is_error else 'a result that is an'} error")

@@ -115,7 +115,7 @@ class Conversation(Struct):
     thoughts: list[Part] = []
     irregular: list[tuple[Path, Any]] = []
     """The messages and blocks that are not of the plainest shape. Only these can break a rule on shape."""
-    exchanges: list[tuple[list[Part], Turn]] = []
+    unpaired: list[tuple[list[Part], Turn]] = []
     """Where results must follow at once: the calls and the turn after them that are not plainly a pair."""
 
     @property

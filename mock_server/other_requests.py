@@ -6,7 +6,6 @@ from mock_server import answers
 from mock_server.apis import ANTHROPIC, APIS, CHAT
 from mock_server.apis.api import Api
 from mock_server.call import Request
-from mock_server.calls import Round
 from mock_server.cassette.exchange_player import ExchangePlayer, Replay
 from mock_server.cassette.player import Player
 from mock_server.endpoints import ENDPOINTS
@@ -16,6 +15,7 @@ from mock_server.log import Log
 from mock_server.messages import MAX_BODY, Answer, Incoming, Relay
 from mock_server.problem import Unanswerable, internal_error
 from mock_server.recording.recorder import Recorder
+from mock_server.rounds import Round
 from mock_server.wire import Object, encode
 from mock_server.wording import clip
 

@@ -6,7 +6,6 @@ import time
 
 from mock_server.apis import APIS
 from mock_server.apis.api import Api
-from mock_server.calls import Pacing, Round
 from mock_server.cassette.load import Cassette
 from mock_server.cassette.player import Player
 from mock_server.cassette.secrets import Scrubber
@@ -15,6 +14,7 @@ from mock_server.log import Log
 from mock_server.messages import Answer, Incoming, Relay
 from mock_server.other_requests import OtherRequests
 from mock_server.recording.recorder import Recorder
+from mock_server.rounds import Pacing, Round
 
 _BY_PATH = {api.path: api for api in APIS.values()}
 _LONG_HISTORY = 50_000

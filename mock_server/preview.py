@@ -28,11 +28,6 @@ class _InOrder(Player):
         return Cue(self.position, replace(reply, expect=()), Pass(), matched=reply.asked is not None)
 
 
-def calls(cassette: Cassette) -> list[Call]:
-    """The recorded calls, each numbered by its place in the cassette."""
-    return [call for reply, call in played(cassette) if reply.asked]
-
-
 def played(cassette: Cassette) -> list[tuple[Reply, Call]]:
     """Each reply, served once with no rule in force. A scripted one has no request, so it answers a stand-in."""
     pipeline = Pipeline(Cassette(), Log())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any, Literal
@@ -52,6 +53,9 @@ class Fault(Struct, frozen=True):
 class Condition(Struct, frozen=True):
     subject: str
     wanted: str | re.Pattern[str]
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.wanted if isinstance(self.wanted, str) else f'/{self.wanted.pattern}/'}"
 
 
 class Asked(Struct, frozen=True):
@@ -120,6 +124,13 @@ class Reply(Struct, frozen=True):
         """What the ids of one use are made from. With the words in it, two cassettes seldom share an id."""
         words = [(part.name, part.value if part.name else part.text[:200]) for part in self.parts]
         return f"{self.label or position}/{use}/{words}"
+
+    def terms(self) -> list[tuple[str, str]]:
+        """When and how often it is served, as keys with their values."""
+        terms = [("when", str(one)) for one in self.when] + [("expect", str(one)) for one in self.expect]
+        if self.times != 1:
+            terms.append(("times", "forever" if math.isinf(self.times) else f"{self.times:,.0f}"))
+        return terms
 
     def summary(self) -> str:
         said = [f"{part.name}({dumps(part.input)})" if part.kind == "tool_use" else part.text for part in self.parts]

@@ -1,5 +1,6 @@
 """Each assertion passing, and failing with its message."""
 
+import json
 from contextlib import suppress
 
 import anthropic
@@ -57,6 +58,18 @@ def test_a_right_loop_passes_them_all(tape):
     tape.assert_tool_called("look", input={"city": "Oslo"}, result="sun", is_error=False)
     tape.assert_tool_order(["look", "book"])
     tape.assert_token_budget(input_tokens=10_000, output_tokens=1000)
+
+
+def test_a_result_is_found_as_json_escapes_it(tape):
+    loop(tape, LOOK, {**BOOK, "expect": {"tool_result": "3 °C"}}, content=json.dumps({"now": "3 °C"}))
+    tape.assert_tool_called("look", result="3 °C")
+    assert "another result" in message_of(tape.assert_tool_called, "look", result="4 °C")
+
+
+def test_a_loop_that_stops_at_its_cap_is_told_what_to_leave_out(tape):
+    tape.load([LOOK, BOOK])
+    ask(tape, *turn(ask(tape)))
+    assert "leave this assertion out" in message_of(tape.assert_tool_ids)
 
 
 def test_chat_and_server_held_history_read_alike(tape):

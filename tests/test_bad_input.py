@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from harness import Tape
-from mock_server import CassetteError, MockServer, calls, standalone
+from mock_server import CassetteError, MockServer, rounds, standalone
 from mock_server.cassette.document import parse_document
 from mock_server.cassette.load import from_document
 from mock_server.catalog import RULE_IDS
@@ -174,7 +174,7 @@ def test_any_mutation_of_a_cassette():
 
 
 def test_a_bug_in_looptape_fails_the_test_loudly_as_ours(monkeypatch):
-    monkeypatch.setattr(calls, "perform", None)
+    monkeypatch.setattr(rounds, "perform", None)
     with pytest.raises(AssertionError, match=r"(?s)internal-error.*a bug in looptape"), Tape(["Hi"]) as tape:
         assert Raw(tape.url, CHAT, body_for(CHAT)).status == 400
 

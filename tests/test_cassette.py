@@ -1,6 +1,7 @@
 """Reading cassettes: as people really write them, and as they get them wrong."""
 
 import codecs
+import json
 
 import pytest
 
@@ -32,6 +33,7 @@ TEXT = "replies:\n  - text: |\n      Grüße\n      世界 🎉\n"
         f"# A comment\n---\n{TEXT}...\n",
         f"---\n{TEXT}---\n",
         TEXT.replace("text: ", "text:\t"),
+        json.dumps(["Grüße\n世界 🎉\n"], indent="\t"),
         '{"replies": ["Grüße\\n世界 🎉\\n"]}',
         '- "Grüße\\n世界 🎉\\n"',
     ],
@@ -50,6 +52,12 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
 def test_scalars_are_read_as_in_json(read, typed, value):
     [reply] = read(f"- tool_use:\n    name: f\n    input:\n      x: {typed}")
     assert repr(reply.calls[0].value) == repr({"x": value})
+
+
+def test_what_only_looks_like_a_slip_is_read_as_written(read):
+    replies = read("- 'Order #481' #1\n- text: a # 2\n  times: 2 #3\n- text: text:b\n- Note:c")
+    assert [reply.parts[0].value for reply in replies] == ["Order #481", "a", "text:b", "Note:c"]
+    assert read(json.dumps([text := "🎉 \\ud83c\\udf89"]))[0].parts[0].value == text
 
 
 def test_a_number_where_text_belongs_stays_as_typed(read):
@@ -108,6 +116,17 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1
         ("- a\n---\n- b", 3, "one YAML document"),
         ("- !!python/name:os.system x", 1, "is not supported"),
         ("- &a [*a]", 1, "no anchor"),
+        ("interactions: [!!binary aGk=]", 1, "looptape import"),
+        ("- a\n- text:hello", 2, "put a space after `text:`"),
+        ("- tool_use: {name: f, input: {city:Oslo}}", 1, "'city:Oslo' has no value"),
+        ("- tool_use: {name: f, input: {city: Paris, France}}", 1, "'France' has no value"),
+        ("- é\r\n- text: Ördér #481 shipped", 2, "YAML would drop the text"),
+        ('- "C:\\Users"', 1, "a backslash starts an escape"),
+        ("- text: 'It's ok'", 1, "needs double quotes"),
+        ("- tool_use:\n  name: f", 2, "indent it further"),
+        ("- Status: shipped", 1, "A reply is text in quotes"),
+        ("replies:\n\xa0\xa0- text: a", 2, "no-break space"),
+        ("- a\x1b[0m", 1, 'write it as "\\x1b"'),
         ("- a\n- café au lait".encode("latin-1"), 2, "Save the file as UTF-8"),
         ("[" * 200 + "]" * 200, 1, "nested deeper than 160"),
         (BOMB, 7, "aliases expand to more than 16 MiB"),

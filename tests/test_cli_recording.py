@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import signal
 import sys
 import tempfile
 import zlib
@@ -15,6 +16,7 @@ from harness import Tape
 from mock_server import MockServer, preview
 from mock_server.cassette.load import load
 from tests.test_cli import ASK, CASSETTES, HELLO, KEY, looptape, posix, post, started
+from tests.wire import CHAT, Raw, client_for
 
 FILE = Path("new.yaml")
 OLD = "- Old\n"
@@ -28,6 +30,7 @@ ANSWER = json.dumps({**HEAD, "object": "chat.completion", "choices": [MESSAGE]})
 def project(tmp_path, monkeypatch):
     (tmp_path / "rescued").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "rescued"))
+    monkeypatch.setenv("TMPDIR", tempfile.tempdir)
     monkeypatch.chdir(tmp_path)
     for name in [one for one in os.environ if one.startswith(("ANTHROPIC_", "OPENAI_"))]:
         monkeypatch.delenv(name)
@@ -96,6 +99,51 @@ def test_the_proxy_saves_as_it_goes(calls, upstream):
     assert (FILE.read_text() == OLD) == (not calls)
 
 
+@posix
+def test_the_proxy_keeps_the_cassette_until_a_call_succeeds():
+    FILE.write_text(OLD)
+    with MockServer([{"error": 401}]) as upstream:
+        with started("record", FILE, "--port", "0", "--upstream", upstream.url) as proxy:
+            url = proxy.stdout.readline().strip()
+            assert (Raw(url, "/v1/models", method="GET").status, post(url, HELLO)) == (200, 401)
+            proxy.terminate()
+            said = proxy.communicate(timeout=10)[1]
+    assert FILE.read_text() == OLD and "new.yaml is unchanged" in said
+    assert len(list(Path("rescued").rglob("new.yaml"))) == 1
+
+
+@posix
+def test_a_second_ctrl_c_drops_the_answer_that_the_proxy_waits_for():
+    with MockServer(["Hello", {"text": "Late", "fault": {"stall": 60}}]) as upstream:
+        with started("record", FILE, "--port", "0", "--upstream", upstream.url) as proxy:
+            url = proxy.stdout.readline().strip()
+            assert post(url, HELLO) == 200
+            with client_for(CHAT, url) as client, client.chat.completions.create(**HELLO, stream=True):
+                proxy.send_signal(signal.SIGINT)
+                assert any("Ctrl-C again" in line for line in proxy.stderr)
+                proxy.send_signal(signal.SIGINT)
+                assert "Saved 1 call to new.yaml" in proxy.stderr.read()
+
+
+@posix
+def test_a_closed_terminal_loses_no_recording(upstream):
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        pytest.skip("under nohup")
+    command = python("ask(); import os, signal, time; os.kill(os.getppid(), signal.SIGHUP); time.sleep(20)")
+    with started("record", FILE, "--upstream", upstream.url, *command) as recorder:
+        assert "The recording is at" in recorder.communicate(timeout=30)[1]
+    [rescued] = Path("rescued").rglob("new.yaml")
+    assert len(load(rescued).replies) == 1
+
+
+def test_a_recording_that_is_replaced_by_one_with_no_call_is_copied(upstream):
+    looptape("record", FILE, "--upstream", upstream.url, *python("ask()"))
+    before = FILE.read_text()
+    code = "import os, urllib.request; urllib.request.urlopen(os.environ['OPENAI_BASE_URL'] + '/models')"
+    assert "A copy of the file" in looptape("record", FILE, "--upstream", upstream.url, *python(code)).output
+    assert [copy.read_text() for copy in Path("rescued").rglob("new.yaml")] == [before]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -105,7 +153,7 @@ def test_the_proxy_saves_as_it_goes(calls, upstream):
         ("run new.yaml --upstream URL -- true", "Add --record"),
         ("run new.yaml --record accept -- true", "new.yaml"),
         ("show new.yaml", "new.yaml"),
-        ("import absent.yaml -o new.yaml", "cannot be read"),
+        ("import absent.yaml -o new.yaml", "there is no cassette at"),
     ],
 )
 def test_bad_usage_exits_2(arguments, words, upstream):
@@ -157,6 +205,17 @@ def test_import_reads_the_json_serializer():
     assert load(FILE).replies[0].parts[0].text == "😀"
 
 
+@pytest.mark.parametrize(
+    ("body", "said"), [("*a9", "aliases expand to more than"), ("!!binary a", "vcr.yaml:1: this is not base64")]
+)
+def test_import_reads_within_the_limits(body, said):
+    anchors = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}' if n else 'x'] * 10)}]" for n in range(10) if "*" in body]
+    interactions = f"interactions: [{{request: {{uri: /v1/messages, parsed_body: {body} }}}}]"
+    Path("vcr.yaml").write_text("\n".join([*anchors, interactions]))
+    result = looptape("import", "vcr.yaml", "-o", FILE)
+    assert result.exit_code == 2 and said in result.stderr
+
+
 def test_import_replaces_a_file_only_by_force():
     write_vcr(vcr_response(ANSWER))
     FILE.write_text(OLD)
@@ -184,7 +243,7 @@ def test_show_a_recording():
 def test_show_a_script():
     FILE.write_text("- {error: 429, times: 2}\n- {text: Hi, when: {user: a}, usage: {output_tokens: 5}}\n")
     shown = looptape("show", FILE).output
-    assert "Reply 1\n  error    429\n  times    2\n" in shown
+    assert "Reply 1\n  times    2\n  error    429\n" in shown
     assert "Reply 2\n  when     user: a\n  reply    Hi\n  tokens   5 out\n" in shown
     assert "tokens   ~" in looptape("show", CASSETTES / "order_status.yaml").output
 
@@ -196,7 +255,7 @@ def test_a_preview_has_the_calls_that_were_recorded():
         first = tape.openai.responses.create(input="Hi", **asked)
         result = {"type": "function_call_output", "call_id": first.output[0].call_id, "output": "seen"}
         tape.openai.responses.create(input=[result], previous_response_id=first.id, **asked)
-    for shown, real in zip(preview.calls(load(FILE)), tape.calls, strict=True):
+    for (_, shown), real in zip(preview.played(load(FILE)), tape.calls, strict=True):
         assert (shown.response, shown.tool_results) == (real.response, real.tool_results)
 
 
@@ -239,4 +298,4 @@ def test_a_hand_written_cassette_that_is_recorded_over_is_kept(tmp_path, capsys,
     file.with_name("new").write_text("- recorded")
     file.with_name("new").replace(file)
     target.say_outcome("")
-    assert (tmp_path / capsys.readouterr().err.split("A copy is at ")[1].strip()).read_text() == "- precious"
+    assert (tmp_path / capsys.readouterr().err.split("it replaced is at ")[1].strip()).read_text() == "- precious"

@@ -68,8 +68,6 @@ def test_an_azure_application_keeps_its_module_level_client(monkeypatch):
         with Tape([text]) as tape:
             assert openai.chat.completions.create(model="m", messages=[QUESTION]).choices[0].message.content == text
             assert tape.calls[0].path.startswith("/openai/") and "OPENAI_API_BASE" not in os.environ
-    openai.chat._client.close()
-    openai._reset_client()
 
 
 def test_converse_is_named_as_unsupported():

@@ -88,6 +88,12 @@ def test_the_application_sees_retry_after_and_the_sdk_is_told_not_to_wait(api):
 
 
 @every_api
+def test_a_retry_that_finds_no_reply_is_explained(api):
+    with MockServer([{"error": 429}]) as server, pytest.raises(sdk_of(api).BadRequestError, match="`times: 3`"):
+        Talk(api, server.url).send()
+
+
+@every_api
 def test_a_dropped_connection_is_retried(api):
     with MockServer([{"fault": "drop"}, "Hi", {"fault": "drop"}]) as server:
         assert text_of(api, Talk(api, server.url).send()) == "Hi"

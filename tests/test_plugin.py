@@ -139,6 +139,7 @@ def test_errors_in_other_fixtures(run, fixture, passed):
     ("arguments", "message"),
     [
         ("'helo.yaml'", "helo.yaml\nDid you mean 'hello.yaml'?"),
+        ("'cassettes/hello.yaml'", "Did you mean 'hello.yaml'? A name starts inside"),
         ("'bad.yaml'", "bad.yaml:1: "),
         ("'hello.yaml', pley='once'", "has no option 'pley'. Did you mean 'play'?"),
         ("'a.yaml', 'b.yaml'", "takes one name"),

@@ -193,6 +193,6 @@ looptape: the code stopped with 1 reply not used up (unused-replies)
 
 the code stopped with 1 reply not used up:
   orders.yaml:2: Two
-Fix: If the loop should go on, send the tool results and call again. If it is right to stop, remove the reply, or \
+Fix: If the loop should go on, send the tool results and call again. If the code is right, remove the reply, or \
 give it `times: forever` so that it may go unused.
 """

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
 from typing import IO
 
-from harness.cli.child import start_child
+from harness.cli.child import start_child, stop_signals
 from harness.environment import variables
 from mock_server.wording import clip
 
@@ -48,8 +48,7 @@ class Captured:
 @contextmanager
 def _exiting_on_signals() -> Iterator[None]:
     """The command has a session of its own, so it would outlive a signal that ended this process outright."""
-    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    numbers = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+    numbers = [number for number in stop_signals() if signal.getsignal(number) == signal.SIG_DFL]
     for number in numbers:
         signal.signal(number, lambda number, frame: sys.exit(128 + number))
     try:

@@ -11,6 +11,12 @@ from harness.cli.failure import fail
 _CANNOT_RUN, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 
 
+def stop_signals() -> list[signal.Signals]:
+    """Those that ask this process to end. One that it was told to ignore, as by `nohup`, is left out."""
+    known = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    return [number for number in known if signal.getsignal(number) != signal.SIG_IGN]
+
+
 def run_child(command: Sequence[str], variables: Mapping[str, str | None]) -> int:
     """Its exit status."""
     child: subprocess.Popen[bytes] | None = None
@@ -22,8 +28,7 @@ def run_child(command: Sequence[str], variables: Mapping[str, str | None]) -> in
         elif number != signal.SIGINT or not _in_foreground():
             child.send_signal(number)
 
-    numbers = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, forward) for number in numbers}
+    before = {number: signal.signal(number, forward) for number in stop_signals()}
     try:
         child = start_child(command, variables)
         for number in early:

@@ -1,6 +1,5 @@
 """What `show` says of each reply of a cassette."""
 
-import math
 from collections.abc import Iterator
 
 from harness.transcript import call_lines, describe
@@ -16,12 +15,14 @@ def listing(cassette: Cassette) -> Iterator[tuple[str, list[str]]]:
     """Headings, each with its lines."""
     replies = played(cassette)
     for reply, call in replies:
+        terms = [_row(key, clip(value)) for key, value in reply.terms()]
+        tokens = [_row("tokens", _tokens([(reply, call)]))] if call.status == 200 else []
         if reply.asked:
             model = clip(as_text(as_object(call.request).get("model")))
             facts = [call.api, model, "streamed" * call.stream]
-            yield ", ".join([f"Call {call.number}", *filter(None, facts)]), call_lines(call) + _closing(reply, call)
+            yield ", ".join([f"Call {call.number}", *filter(None, facts)]), terms + call_lines(call) + tokens
         else:
-            yield f"Reply {call.number}", _scripted(reply) + _closing(reply, call)
+            yield f"Reply {call.number}", terms + _scripted(reply) + tokens
     if cassette.exchanges:
         others = cassette.exchanges
         yield "Other requests", [f"{one.request['method']} {clip(one.request['path'])} {one.status}" for one in others]
@@ -32,27 +33,13 @@ def listing(cassette: Cassette) -> Iterator[tuple[str, list[str]]]:
 
 
 def _scripted(reply: Reply) -> list[str]:
-    rows = [
-        _row(label, f"{one.subject}: {clip(one.wanted if isinstance(one.wanted, str) else f'/{one.wanted.pattern}/')}")
-        for label, conditions in (("when", reply.when), ("expect", reply.expect))
-        for one in conditions
-    ]
-    rows += [_row("reply", describe(part).removesuffix(" [no id]")) for part in reply.parts]
+    rows = [_row("reply", describe(part).removesuffix(" [no id]")) for part in reply.parts]
     if reply.stop_reason:
         rows.append(_row("stop", reply.stop_reason))
     if reply.error:
         rows.append(_row("error", f"{reply.error.status} {clip(reply.error.message or '')}"))
     if reply.fault:
         rows.append(_row("fault", str(reply.fault)))
-    return rows
-
-
-def _closing(reply: Reply, call: Call) -> list[str]:
-    rows = []
-    if reply.times != 1:
-        rows.append(_row("times", "forever" if math.isinf(reply.times) else f"{reply.times:,.0f}"))
-    if call.status == 200:
-        rows.append(_row("tokens", _tokens([(reply, call)])))
     return rows
 
 

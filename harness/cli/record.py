@@ -18,7 +18,7 @@ def record(cassette: str, command: tuple[str, ...], upstream: str | None, port: 
     """Record COMMAND to CASSETTE, or with no command, be a proxy until stopped.
 
     A command's recording is saved if it exits 0 with no errors. The proxy prints its URL as the first line on stdout,
-    and saves after each answer. With no calls, an existing CASSETTE stays as it is.
+    and saves after each answer. An existing CASSETTE stays as it is until a call has succeeded.
     """
     from harness.cli.session import run_session
 
@@ -29,4 +29,4 @@ def record(cassette: str, command: tuple[str, ...], upstream: str | None, port: 
     target = Target(cassette)
     serve_until_stopped(cassette, "127.0.0.1", DEFAULT_PORT if port is None else port, record="all", upstream=upstream)
     with failing_on_bad_cassette():
-        target.say_outcome("Nothing was recorded")
+        target.say_outcome("No call was recorded")

@@ -41,10 +41,10 @@ class Target:
             fail(f"cannot save to {name}: {error.strerror}")
         if self._file.is_dir():
             fail(f"cannot save to {name!r}: it is a folder. Name a file, such as {self._file / 'session.yaml'}.")
-        self._irreplaceable = b""
-        if self._file.is_file() and not is_recording(self._file):
+        self._old, self._was_recording = b"", False
+        if self._file.is_file():
             with suppress(OSError):
-                self._irreplaceable = self._file.read_bytes()
+                self._old, self._was_recording = self._file.read_bytes(), is_recording(self._file)
 
     def say_outcome(self, why_not: str) -> None:
         from mock_server.cassette.load import load
@@ -55,10 +55,10 @@ class Target:
         else:
             saved = load(self._file)
             say(f"Saved {contents(len(saved.replies), len(saved.exchanges))} to {self._file}.", stderr=True)
-            if self._irreplaceable:
+            if self._old and not (self._was_recording and saved.replies):
                 kept = Path(tempfile.mkdtemp(prefix="looptape-"), self._file.name)
-                kept.write_bytes(self._irreplaceable)
-                say(f"The file that it replaced was not a recording. A copy is at {kept}", stderr=True)
+                kept.write_bytes(self._old)
+                say(f"A copy of the file that it replaced is at {kept}", stderr=True)
 
     def _identity(self) -> tuple[int, int] | None:
         try:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from harness.cli.child import stop_signals
 from harness.cli.failure import fail, failing_on_bad_cassette
 from harness.cli.terminal import say, say_problem
 
@@ -49,7 +50,7 @@ def serve_until_stopped(
 
     with failing_on_bad_cassette():
         server = Standalone(cassette, host=host, port=port, on_request=on_request, on_news=on_news, **options)
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in {signal.SIGINT, signal.SIGTERM, *stop_signals()}:
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         with printing:  # A client that is already waiting must not get its line out before the URL.
@@ -67,7 +68,9 @@ def serve_until_stopped(
         while True:
             time.sleep(0.25)
             server.refresh()
-    with failing_on_bad_cassette():
+    with suppress(KeyboardInterrupt), failing_on_bad_cassette():
+        if "record" in options and not all(request.status for request in server.requests):
+            on_news("Waiting for the upstream to finish its answers. Press Ctrl-C again to drop them.")
         server.stop()
 
 

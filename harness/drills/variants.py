@@ -77,11 +77,19 @@ def pause_turn(script: Script) -> Script:
 
 
 def rate_limit(script: Script) -> Script:
-    return preceded(script, Reply(error=ApiError(429)))
+    return _failing_once(script, Reply(error=ApiError(429)))
 
 
 def overloaded(script: Script) -> Script:
-    return preceded(script, Reply(make=lambda call: {"error": 529 if call.api == ANTHROPIC else 503}))
+    return _failing_once(script, Reply(make=lambda call: {"error": 529 if call.api == ANTHROPIC else 503}))
+
+
+def _failing_once(script: Script, failure: Reply) -> Script:
+    """It replaces the script's own failures at that place, which together with it would use up the SDK's retries."""
+    first = at = target(script)
+    while first and not arrives(script[first - 1]):
+        first -= 1
+    return preceded([*script[:first], *script[at:]], failure)
 
 
 def endless(script: Script, *, limit: int, input_tokens: int | None = None) -> Script:

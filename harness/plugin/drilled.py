@@ -7,7 +7,8 @@ import pytest
 from harness.drills import DRILLS, Habits, Outcome
 from harness.plugin import settings
 from harness.plugin.cases import drill_of
-from harness.plugin.run import ProjectTape, Run
+from harness.plugin.project_tape import ProjectTape
+from harness.plugin.run import Run
 from harness.report import origin, report
 from harness.transcript import transcript
 from mock_server.wording import clip
@@ -51,8 +52,11 @@ class DrilledRun(Run):
             pytest.skip(f"{drill.name}: {verdict.reason}")
         if verdict.status == "failed":
             invalid = [error for error in outcome.errors if error.rule not in ("unused-replies", "no-reply-left")]
+            fix = drill.fix if tape.calls else "Mend what stops the test before its first call."
+            if isinstance(raised, AssertionError) and not invalid:
+                fix += '\nIf this assertion is about the plain cassette, put it under `if looptape_drill == "plain"`.'
             blocks = [
-                f"looptape: drill {drill.name} failed: {verdict.reason}\nFix: {drill.fix}",
+                f"looptape: drill {drill.name} failed: {verdict.reason}\nFix: {fix}",
                 report(invalid, tape.calls) if invalid else transcript(tape.calls, (), ""),
                 origin(raised) if raised else "",
             ]

@@ -7,10 +7,11 @@ from mock_server.conversation import Conversation, Part, Turn
 AS_JSON = "Send a tool's value as text: `json.dumps(value)`."
 ANSWER_EVERY_CALL = "Send one result for every call in the reply, also for parallel calls and for tools that fail"
 
+NESTED_LIST = "A list of messages was appended as one. Add them with `messages += ...`."
 _NO_TURN = Turn("", 0, [], [], [])
 
 
-def exchanges(turns: list[Turn]) -> list[tuple[list[Part], Turn]]:
+def unpaired(turns: list[Turn]) -> list[tuple[list[Part], Turn]]:
     """The calls of each turn with the turn that follows, unless that plainly answers a single call."""
     found: list[tuple[list[Part], Turn]] = []
     calls: list[Part] = []
@@ -30,6 +31,8 @@ def unanswered_hint(c: Conversation, call: Part) -> str:
         return "The result comes too late. Put all the results directly after the turn that made the calls."
     if any(turn.role == "function" for turn in c.turns):
         return "Send a result with the role `tool` and its `tool_call_id`: the role `function` answers no tool call."
+    if any(part.raw.get("type") == "tool_result" for turn in c.turns for part in turn.parts if part.kind == "other"):
+        return "`tool_result` is Anthropic's shape. Send `{'role': 'tool', 'tool_call_id': ..., 'content': ...}`."
     return ""
 
 

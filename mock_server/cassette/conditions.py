@@ -1,5 +1,6 @@
 """Does a call fit a `when` or an `expect`?"""
 
+import json
 from collections.abc import Iterable
 
 from mock_server.conversation import Conversation
@@ -21,7 +22,7 @@ def misfit(conditions: Iterable[Condition], c: Conversation) -> str | None:
         subject, wanted = condition.subject, condition.wanted
         texts = _texts(subject, c)
         if isinstance(wanted, str):
-            met = wanted in texts if subject == "tools" else any(wanted in text for text in texts)
+            met = wanted in texts if subject == "tools" else any(holds(text, wanted) for text in texts)
         else:
             met = any(wanted.search(text) for text in texts)
         if not met:
@@ -30,6 +31,11 @@ def misfit(conditions: Iterable[Condition], c: Conversation) -> str | None:
             came = ", ".join(repr(clip(text, 120)) for text in texts[:8] if text) or "none"
             return f"expected {expected}, but got {came}"
     return None
+
+
+def holds(text: str, wanted: str) -> bool:
+    """Also as `json.dumps` escapes it, since that is how a tool's value usually becomes text."""
+    return wanted in text or json.dumps(wanted)[1:-1] in text
 
 
 def _texts(subject: str, c: Conversation) -> list[str]:

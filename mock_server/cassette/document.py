@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import math
 import re
 from collections.abc import Iterator
@@ -11,7 +12,8 @@ from typing import Any, NoReturn
 import yaml
 from msgspec import Struct
 
-from mock_server.wire import Path, show_path
+from mock_server.cassette.typos import explain, numbers_after_a_hash
+from mock_server.wire import Path, decode, decode_or, show_path
 from mock_server.wording import clip, printable
 
 MAX_BYTES = 64 * 2**20
@@ -29,7 +31,10 @@ _WORDS = {
     for spelling in (word, word.title(), word.upper())
 } | {"": None, "~": None}
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99}|(?=\.[0-9]))(\.[0-9]*)?([eE][-+]?[0-9]{1,3})?")
+_SURROGATES = re.compile(rb"\\u[dD][89abAB]\w\w\\u\w{4}")
+_ESCAPES = re.compile(rb"(%b)|\\." % _SURROGATES.pattern)
 _NO_KEY, _MERGE = object(), object()
+_TEXT_TAG, _BINARY_TAG = "tag:yaml.org,2002:str", "tag:yaml.org,2002:binary"
 
 
 class CassetteError(ValueError):
@@ -78,36 +83,25 @@ def read_document(file: File) -> Document:
     return parse_document(read_bytes(file), str(file), file)
 
 
-def parse_document(data: bytes, name: str, file: File | None = None) -> Document:
+def parse_document(data: bytes, name: str, file: File | None = None, *, binary: bool = False) -> Document:
+    """`binary` allows the tag in which vcrpy keeps a compressed body."""
     document = Document(None, name, file)
     if len(data) > MAX_BYTES:
         document.fail((), f"a cassette may have at most {MAX_BYTES // 2**20} MiB. Split it.")
+    if _SURROGATES.search(data) and decode_or(data, None):
+        data = _ESCAPES.sub(_as_yaml, data)
     try:
-        document.value = _Builder(document).build(yaml.parse(data, yaml.CSafeLoader))
-    except yaml.MarkedYAMLError as error:
-        raise CassetteError(_explain(error, data, name)) from None
-    except yaml.reader.ReaderError as error:
-        line = data.count(b"\n", 0, error.position) + 1
-        raise CassetteError(f"{name}:{line}: {error.reason}. Save the file as UTF-8 text.") from None
+        builder = _Builder(document, binary, numbers_after_a_hash(data))
+        document.value = builder.build(yaml.parse(data, yaml.CSafeLoader))
+    except (yaml.MarkedYAMLError, yaml.reader.ReaderError) as error:
+        line, why = explain(error, data)
+        raise CassetteError(f"{name}:{line}: {why}") from None
     return document
 
 
-def _explain(error: yaml.MarkedYAMLError, data: bytes, name: str) -> str:
-    unclosed = error.context_mark if "end of stream" in str(error.problem) or "flow" in str(error.context) else None
-    mark = unclosed or error.problem_mark
-    line = mark.line if mark else 0
-    text = b"".join(data.splitlines()[line : line + 1]).replace(b"\0", b"")
-    if b"\t" in text[: len(text) - len(text.lstrip(b" \t-"))]:
-        advice = "Indent with spaces: YAML allows no tabs there."
-    elif text.lstrip().startswith(b"```"):
-        advice = "Remove the Markdown fence, at the start and at the end."
-    elif b"\xc2\xa0" in b"".join(data.splitlines()[max(0, line - 1) : line + 1]):
-        advice = "There is a no-break space here or on the line before, as text from a web page has. Type a plain one."
-    elif unclosed:
-        advice = "Close the quote or bracket, or put the whole text in quotes."
-    else:
-        advice = "Check the indentation, and put text in quotes if it has `: ` or starts with a symbol."
-    return f"{name}:{line + 1}: not valid YAML: {error.problem}. {advice}"
+def _as_yaml(escape: re.Match[bytes]) -> bytes:
+    """JSON may spell an emoji as two surrogates, which is the one thing in it that YAML refuses."""
+    return b"\\U%08x" % ord(decode(b'"%b"' % escape[1])) if escape[1] else escape[0]
 
 
 def scalar(text: str) -> Any:
@@ -127,6 +121,7 @@ class _Open(Struct):
     at: Path
     anchor: str | None
     weight_before: int
+    in_braces: bool = False
     key: Any = _NO_KEY
     depth: int = 0
     """Of the deepest value in it, aliases expanded."""
@@ -135,8 +130,9 @@ class _Open(Struct):
 class _Builder:
     """Builds values from parser events with no recursion, so that the limits hold before anything is expanded."""
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
+    def __init__(self, document: Document, binary: bool, hashes: set[tuple[int, int]]) -> None:
+        self._document, self._hashes = document, hashes
+        self._tags = (None, "!", _TEXT_TAG, *[_BINARY_TAG] * binary)
         self._stack = [_Open([], (), None, 0)]
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._weight = self._aliased = 0
@@ -151,7 +147,8 @@ class _Builder:
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
                 self._check_depth(event, 1)
                 value: Any = {} if kind is yaml.MappingStartEvent else []
-                self._stack.append(_Open(value, self._locate(event), event.anchor, self._weight))
+                in_braces = kind is yaml.MappingStartEvent and event.flow_style
+                self._stack.append(_Open(value, self._locate(event), event.anchor, self._weight, in_braces))
                 self._weight += 8
             elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
                 self._close(event)
@@ -186,8 +183,11 @@ class _Builder:
     def _scalar(self, event: Any) -> None:
         parent, text = self._stack[-1], event.value
         self._weight += len(text) + 8
-        if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
-            self._fail(event, f"the tag {clip(event.tag)} is not supported. If this is text, put it in quotes.")
+        if event.tag not in self._tags:
+            advice = "If this is text, put it in quotes."
+            if event.tag == _BINARY_TAG:
+                advice = "If this is a vcrpy cassette, convert it with `looptape import`."
+            self._fail(event, f"the tag {clip(event.tag)} is not supported. {advice}")
         if parent.key is _NO_KEY and type(parent.value) is dict:
             if text in parent.value:
                 self._fail(event, f"the key {clip(text)!r} is repeated. Remove one, or start a new reply with `- `.")
@@ -196,13 +196,32 @@ class _Builder:
                 self._document.lines[(*parent.at, text)] = event.start_mark.line + 1
             return
         value, at = text if event.style or event.tag else scalar(text), self._locate(event)
+        if not event.style:
+            self._check_whole(event, value)
         if value is not text and value is not None and len(at) <= _LOCATED_DEPTH:
             self._document.typed[at] = text
+        if event.tag == _BINARY_TAG:
+            value = self._bytes(event)
         if SIDE_FILE in text:
             self._document.refers = True
         if event.anchor:
             self._anchors[event.anchor] = value, len(text) + 8, 0
         self._add(value, 0)
+
+    def _check_whole(self, event: Any, value: Any) -> None:
+        """Text without quotes can end sooner than its writer thinks."""
+        parent = self._stack[-1]
+        if parent.in_braces and not event.value:
+            advice = "Put a space after each colon, and text that has a comma in quotes. For no value, write `null`."
+            self._fail(event, f"{clip(str(parent.key))!r} has no value. {advice}")
+        if self._hashes and type(value) is str and (event.end_mark.line, event.end_mark.column) in self._hashes:
+            self._fail(event, "YAML would drop the text from ` #` on. Put it in quotes, or start a comment with `# `.")
+
+    def _bytes(self, event: Any) -> bytes:
+        try:
+            return base64.b64decode(event.value)
+        except ValueError as error:
+            self._fail(event, f"this is not base64: {error}.")
 
     def _close(self, event: Any) -> None:
         done = self._stack.pop()

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from msgspec import Struct
 
 from mock_server.cassette.document import Document, scalar
+from mock_server.cassette.typos import NO_BREAK_SPACE
 from mock_server.wire import Object, Path, copy
 from mock_server.wording import clip, suggest
 
@@ -33,7 +34,7 @@ class Node(Struct, frozen=True):
         fields = {key: Node(self.document, (*self.at, key), value) for key, value in self.value.items()}
         for key, field in fields.items():
             if key not in known:
-                field.fail(f"unknown key {clip(str(key))!r}. {suggest(str(key), known)} {advice * (' ' in str(key))}")
+                field.fail(f"unknown key {clip(str(key))!r}. {_instead(str(key), known, advice)}")
         for key in required:
             if key not in fields:
                 self.fail(f"`{key}` is missing. {advice}")
@@ -91,3 +92,12 @@ class Node(Struct, frozen=True):
         if not isinstance(self.value, Mapping):
             self.expected("a mapping")
         return dict(self.json())
+
+
+def _instead(key: str, known: Collection[str], advice: str) -> str:
+    if "\xa0" in key:
+        return NO_BREAK_SPACE
+    offer = suggest(key, known)
+    if offer.startswith("Did you mean") and " " not in key:
+        return offer
+    return f"{offer} {advice} If it belongs to the key above it, indent it further."

@@ -14,10 +14,18 @@ from mock_server.cassette.load import Cassette
 from mock_server.cassette.passes import Conversations, Pass
 from mock_server.cassette.secrets import Scrubber
 from mock_server.conversation import Conversation, Part
+from mock_server.messages import attempt
 from mock_server.problem import Problem, Unanswerable, own_problem
 from mock_server.reply import Asked, Reply
 from mock_server.wire import encode
 from mock_server.wording import count
+
+_GO_ON = "If the loop should go on, send the tool results and call again."
+_NEVER_CALLED = "No reply was served: check that the code ran, that a coroutine was awaited, and the client's base URL."
+_RETRIED = (
+    "This is the SDK's own retry, after an error or a timeout. To let that reach your code, give its reply `times: 3`, "
+    "or the client `max_retries=0`. To test recovery, add a reply."
+)
 
 
 class Cue(Struct, frozen=True):
@@ -129,7 +137,7 @@ class Player:
         return own_problem(
             "unused-replies",
             "\n".join([f"the code stopped with {count(len(unused), 'reply', 'replies')} not used up:", *lines]),
-            "If the loop should go on, send the tool results and call again. If it is right to stop, remove the reply, "
+            f"{_GO_ON if any(self.taken.values()) else _NEVER_CALLED} If the code is right, remove the reply, "
             "or give it `times: forever` so that it may go unused.",
         )
 
@@ -153,9 +161,12 @@ class Player:
             lines = [f"  {reply.place}: `when` {misfit(reply.when, c) or 'fits, but too early'}" for reply in left[:5]]
             message = "\n".join(["no reply that is left fits this call:", *lines])
             return Unanswerable("no-reply-left", message, "Change the `when`, or add a reply for this call.")
+        message = f"no reply is left for this call: the cassette has only {count(len(replies), 'reply', 'replies')}"
+        if attempt(c.context.headers):
+            return Unanswerable("no-reply-left", message, _RETRIED)
         return Unanswerable(
             "no-reply-left",
-            f"no reply is left for this call: the cassette has only {count(len(replies), 'reply', 'replies')}",
+            message,
             "If the loop should have ended, check how it handles the last reply's stop reason. If the call is right, "
             + ("record it with `--tape-record=changed`." if self.by_request else "add a reply for it."),
         )

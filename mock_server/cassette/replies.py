@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
 from typing import cast, get_args
 
@@ -24,6 +25,7 @@ STOP_REASONS = (
 FAULTS: tuple[FaultKind, ...] = get_args(FaultKind)
 
 _SAYS_SOMETHING = {*PART_KEYS, "content", "stop_reason", "error", "fault", "recorded"}
+_KEY_RUN_IN = re.compile(rf"({'|'.join(_SAYS_SOMETHING)}):(?=\S)")
 _CALL_SHAPE = "A call is `{name: ..., input: {...}}`."
 
 
@@ -31,6 +33,8 @@ def read_reply(node: Node) -> Reply:
     place = node.document.place(node.at)
     if callable(node.value):
         return Reply(make=node.value, place=place)
+    if isinstance(node.value, str) and node.document.lines and (run_in := _KEY_RUN_IN.match(node.value)):
+        node.fail(f"put a space after `{run_in[0]}`. If all this is what the model says, give it as `text`.")
     if isinstance(node.value, str) or node.at in node.document.typed:
         return Reply((Part("text", node.text()),), source={"text": node.text()}, place=place)
     fields = node.fields(KEYS, advice="A reply is text in quotes, or a mapping such as `text: ...`.")

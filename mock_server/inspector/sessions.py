@@ -1,6 +1,5 @@
 """All that a static page needs to know of one server, or of one cassette."""
 
-import math
 from pathlib import PurePath
 
 from mock_server.call import Call, notes
@@ -43,18 +42,11 @@ def _calls(log: Log, scrubber: Scrubber, store: Store) -> list[Object]:
 
 
 def _scripted(reply: Reply, call: Call, views: Views, store: Store) -> Object:
-    terms = [
-        (label, f"{one.subject}: {one.wanted if isinstance(one.wanted, str) else f'/{one.wanted.pattern}/'}")
-        for label, conditions in (("when", reply.when), ("expect", reply.expect))
-        for one in conditions
-    ]
-    if reply.times != 1:
-        terms.append(("times", "forever" if math.isinf(reply.times) else f"{reply.times:,.0f}"))
     view = {
         "number": call.number,
         "scripted": True,
         "title": "Scripted replies",
-        "sent": [{"role": label, "kind": "text", "text": views.text(text)} for label, text in terms],
+        "sent": [{"role": label, "kind": "text", "text": views.text(text)} for label, text in reply.terms()],
         "reply": [views.part("assistant", part) for part in reply.parts],
         "stop": reply.stop_reason,
         "status": reply.error.status if reply.error else 200,

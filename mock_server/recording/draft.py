@@ -40,7 +40,8 @@ class Draft:
         self._scrubber = scrubber
         self._comparison = Comparison((), scrubber)
         self._by_prefix: dict[int, _Earlier] = {}
-        self._numbered = 0
+        self.answered = 0
+        """How many calls have a 200, and so a number."""
 
     def text(self) -> str:
         head = self._heading + yaml_lines({"looptape": VERSION, **self._settings})
@@ -71,9 +72,9 @@ class Draft:
             parent, keep = self._parent(asked, entry.fingerprint)
             keys["request"] = self._request(asked, parent, keep)
             if reply.recorded and reply.recorded.status == 200:  # An error may yet be dropped, so none builds on it.
-                self._numbered += 1
-                keys["request"] = {"call": self._numbered, **keys["request"]}
-                self._offer(_Earlier(self._numbered, link(replace(reply, label=f"call {self._numbered}"), asked)))
+                self.answered += 1
+                keys["request"] = {"call": self.answered, **keys["request"]}
+                self._offer(_Earlier(self.answered, link(replace(reply, label=f"call {self.answered}"), asked)))
         if reply.recorded:
             keys["recorded"] = _recorded(reply.recorded, parent.link.echo if parent else {}, name_api=not asked)
         entry.text = yaml_member(extract(keys, self.files))

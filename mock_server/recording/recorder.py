@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from mock_server.answers import is_retried
 from mock_server.apis.api import Provider
-from mock_server.calls import Round
 from mock_server.cassette.comparison import asked_in
 from mock_server.cassette.document import CassetteError
 from mock_server.cassette.exchanges import Exchange, describe, scrubbed_body
@@ -23,6 +22,7 @@ from mock_server.recording.entries import from_body, from_stream
 from mock_server.recording.relaying import Heard, Relaying
 from mock_server.recording.saving import heading_of, rescue, save
 from mock_server.reply import Recorded
+from mock_server.rounds import Round
 from mock_server.wire import Object, decode_or, encode
 
 
@@ -46,6 +46,8 @@ class Recorder:
         """Whether to save after each answer."""
         self.broken = False
         """Whether an answer is missing from the recording."""
+        self.saved = False
+        self._replaces = file.exists()
         self.rescued: Path | None = None
         self.draft = Draft(heading_of(file), settings, player.scrubber)
         self._destination, self._player, self._lock = destination, player, lock
@@ -105,9 +107,10 @@ class Recorder:
         dropped = self.mode == "changed" and self._kept and self._player.unused()
         if not (self._paid or self._rewritten or dropped):
             return
-        if keep and not self.broken:
+        if keep and not self.broken and not self._too_little():
             try:
                 save(self.draft, self.file)
+                self.saved = True
             except (OSError, CassetteError) as error:
                 self.rescued = rescue(self.draft, self.file)
                 raise CassetteError(f"{self.file} was not saved: {error}. The recording is at {self.rescued}") from None
@@ -137,7 +140,7 @@ class Recorder:
             this.entry, self._paid = add(), True
             if not is_retried(heard.status) and self._attempts.get(key) is this:
                 del self._attempts[key]
-            if self.as_it_goes:
+            if self.as_it_goes and not self._too_little():
                 self._save_so_far()
 
         def failed(error: Unanswerable) -> Answer:
@@ -152,9 +155,14 @@ class Recorder:
         witness = Relaying(self._lock, self._player.scrubber, heard_all, failed, is_last)
         return Relay(url, incoming.method, headers, incoming.body, witness)
 
+    def _too_little(self) -> bool:
+        """A proxy has no verdict to go by, so a health check or a refused key must not cost the old cassette."""
+        return self.as_it_goes and self._replaces and not self.draft.answered
+
     def _save_so_far(self) -> None:
         try:
-            save(self.draft, self.file)
+            save(self.draft, self.file, check=not self.saved)
+            self.saved = True
         except (OSError, CassetteError) as error:
             print(f"looptape: {self.file} cannot be saved yet: {error}", file=sys.stderr)
 

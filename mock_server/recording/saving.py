@@ -22,11 +22,12 @@ def heading_of(file: Path) -> str:
         return ""
 
 
-def save(draft: Draft, file: Path) -> None:
-    """Raises OSError, or CassetteError if the text does not load back."""
+def save(draft: Draft, file: Path, *, check: bool = True) -> None:
+    """Raises OSError, or CassetteError if the text does not load back. That check is nearly all of its cost."""
     data, file = draft.text().encode(), file.resolve()
     _write_side_files(draft, file)
-    draft.check(from_document(parse_document(data, str(file), file)))
+    if check:
+        draft.check(from_document(parse_document(data, str(file), file)))
     _replace(file, data)
     remove_side_files(file, keep=set(draft.files))
 

@@ -6,17 +6,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import yaml
-
 from mock_server.apis import APIS
-from mock_server.cassette.document import MAX_BYTES, CassetteError
+from mock_server.cassette.document import MAX_BYTES, CassetteError, parse_document, read_bytes
 from mock_server.cassette.load import Cassette
 from mock_server.log import Log
 from mock_server.messages import Incoming, Relay
 from mock_server.pipeline import Pipeline
 from mock_server.recording.destination import Destination
 from mock_server.recording.recorder import Recorder
-from mock_server.wire import Object, as_list, as_object, as_text, decode_or, encode
+from mock_server.wire import Object, as_list, as_object, as_text, encode
 
 _HOSTS = {urlsplit(api.provider.origin).hostname for api in APIS.values()}
 
@@ -38,14 +36,7 @@ def convert(source: Path, target: Path) -> Counter[str]:
 
 
 def _interactions(source: Path) -> list[Any]:
-    try:
-        data = source.read_bytes()
-        # JSON comes first, since YAML refuses the surrogate pairs in which it spells an emoji.
-        document = decode_or(data, None) or yaml.load(data, yaml.CSafeLoader)
-    except OSError as error:
-        raise CassetteError(f"{source}: cannot be read: {error.strerror}") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise CassetteError(f"{source}: not valid YAML: {error}") from None
+    document = parse_document(read_bytes(source), str(source), binary=True).value
     if "interactions" not in as_object(document):
         raise CassetteError(f"{source}: this is no vcrpy cassette: it has no `interactions`")
     return as_list(document["interactions"])

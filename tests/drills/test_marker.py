@@ -38,6 +38,11 @@ def test_a_failure_says_what_happened_and_the_fix(pytester):
     assert "drill refusal failed: call 2 was refused" in text
 
 
+def test_an_assertion_of_the_test_is_not_blamed_on_the_loop_alone(pytester):
+    text = run(pytester, source("assert reference(tape.url).steps == 2", "'unknown-tool'"), passed=1, failed=1)
+    assert 'put it under `if looptape_drill == "plain"`' in text
+
+
 def test_drills_are_skipped_where_plain_failed(pytester):
     more = "@pytest.mark.parametrize('n', [2, 3])"
     body = "reference(tape.url); tape.assert_call_count(request.getfixturevalue('n'))"

@@ -159,6 +159,7 @@ def test_a_cassette_without_a_call():
         [{"tool_use": {**CALL, "id": "toolu_1"}, "expect": {"user": "order"}}, {"text": "Yes", "times": "forever"}],
         [{"when": {"tool_result": "shipped"}, "text": "Yes"}, {"when": {"user": "order"}, "tool_use": CALL}],
         [{"error": 500}, {"thinking": "Hm.", "text": "Wait.", "tool_use": [CALL, CALL], "times": 2}, "Yes"],
+        [{"error": 429}, {"error": 529}, *ORDER],
         {"play": "per-conversation", "replies": ORDER},
         [{"tool_use": CALL}, lambda call: "Yes"],
     ],

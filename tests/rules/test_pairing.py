@@ -59,6 +59,11 @@ MISTAKES = {
         ("anthropic-tool-result-content-object", "chat-content-wrong-type", "responses-output-wrong-type"),
         "json.dumps",
     ),
+    "results appended as a list": (
+        lambda turn, results, ids: [QUESTION, *turn, results(ids)],
+        ("anthropic-content-wrong-type", "chat-unknown-role", "responses-unknown-role"),
+        " += ",
+    ),
     "history trimmed": (
         lambda turn, results, ids: results(ids),
         ("anthropic-tool-result-without-use", "chat-tool-message-without-call", "responses-output-without-call"),
@@ -86,6 +91,25 @@ def test_a_mistake_is_refused_wherever_the_api_refuses_it(api, stream, name):
         assert text_of(api, talk.send(history)) == "Done."
     assert [problem.rule for problem in server.problems] == ([rule] if rule else [])
     assert all(hint in problem.hint for problem in server.problems)
+
+
+@pytest.mark.parametrize(
+    ("api", "make", "hint"),
+    [
+        (RESPONSES, lambda reply, ids: [reply, *results_for(RESPONSES, ids)], "`input += response.output`"),
+        (RESPONSES, lambda reply, ids: [*reply.output, {"id": "x", "call_id": ids[0], "output": ""}], "'type'"),
+        (CHAT, lambda reply, ids: [*turn_of(CHAT, reply), *results_for(MESSAGES, ids)], "is Anthropic's shape"),
+    ],
+    ids=["whole response appended", "result without a type", "another API's result"],
+)
+def test_a_mistake_of_one_api(api, make, hint):
+    with MockServer([{"tool_use": CALL}]) as server:
+        talk = Talk(api, server.url)
+        reply = talk.send()
+        with pytest.raises(sdk_of(api).BadRequestError):
+            talk.send([QUESTION, *make(reply, ids_of(api, reply))])
+    [problem] = server.problems
+    assert hint in problem.hint
 
 
 def history_of(api, rounds):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mock_server.apis.essence import content_essence, trimmed
-from mock_server.apis.pairing import exchanges
+from mock_server.apis.pairing import unpaired
 from mock_server.conversation import Context, Conversation, Held, Part, Turn
 from mock_server.memory import Memory
 from mock_server.wire import Object, Path, as_list, as_object, as_text, decode, objects
@@ -56,7 +56,7 @@ def read(body: Object, context: Context) -> Conversation:
         elif content:
             turn.parts.append(Part("text", content, message, ("messages", i, "content")))
     if c.calls or c.results:
-        c.exchanges = exchanges([turn for turn in c.turns if turn.role != "system"])
+        c.unpaired = unpaired([turn for turn in c.turns if turn.role != "system"])
     return c
 
 

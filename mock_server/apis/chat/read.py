@@ -4,7 +4,7 @@ from typing import Any
 
 from mock_server.apis.essence import arguments_essence, content_essence, trimmed
 from mock_server.apis.openai.values import forces_a_tool
-from mock_server.apis.pairing import exchanges
+from mock_server.apis.pairing import unpaired
 from mock_server.conversation import Context, Conversation, Part, Turn
 from mock_server.wire import Object, Path, as_list, as_object, as_text, objects
 
@@ -49,7 +49,7 @@ def read(body: Object, context: Context) -> Conversation:
                 regular = _read_assistant(c, turn, message, at) and (regular or (content is None and bool(turn.calls)))
         if not regular or not turn.role:
             c.irregular.append((at, message))
-    c.exchanges = exchanges(c.turns)
+    c.unpaired = unpaired(c.turns)
     return c
 
 

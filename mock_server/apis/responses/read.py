@@ -25,7 +25,9 @@ def conversation_id(body: Object) -> str:
 
 
 def is_reference(item: Object) -> bool:
-    return "id" in item and item.get("type") in (None, "item_reference") and "role" not in item
+    """Its type may be left out, if it has nothing but an id."""
+    kind = item.get("type")
+    return "id" in item and (kind == "item_reference" or (kind is None and item.keys() <= {"id", "type"}))
 
 
 def recall(body: Object, memory: Memory) -> Held | None:

@@ -49,7 +49,7 @@ def _unanswered(calls: Sequence[Part], place: Part, hint: str = "") -> Finding:
 )
 def duplicate_id(c: Conversation) -> Findings:
     """Two tool calls in one turn share an id."""
-    for calls, _ in c.exchanges:
+    for calls, _ in c.unpaired:
         yield from (at_place(call.at, _UNIQUE) for call in _repeated(calls))
 
 
@@ -57,7 +57,7 @@ def duplicate_id(c: Conversation) -> Findings:
 def result_without_use(c: Conversation) -> Findings:
     """A tool result answers no call of the assistant turn just before it."""
     running = _still_running(c)
-    for calls, turn in c.exchanges:
+    for calls, turn in c.unpaired:
         called = {call.id for call in calls}
         for result in turn.results:
             if result.id not in called and result.id not in running and not (c.partial and turn is c.turns[0]):
@@ -76,7 +76,7 @@ def result_without_use(c: Conversation) -> Findings:
 )
 def use_without_result(c: Conversation) -> Findings:
     """A tool call has no result in the user turn that follows it. Results split over several messages warn."""
-    for calls, turn in c.exchanges:
+    for calls, turn in c.unpaired:
         if missing := _missing(calls, turn.results):
             yield _unanswered(missing, missing[0], unanswered_hint(c, missing[0]))
         elif calls and (last := turn.results[-1]).at[1] != turn.results[0].at[1]:
@@ -88,7 +88,7 @@ def use_without_result(c: Conversation) -> Findings:
 def duplicate_result(c: Conversation) -> Findings:
     """Two results in one turn answer the same call."""
     running = _still_running(c)
-    for _, turn in c.exchanges:
+    for _, turn in c.unpaired:
         for result in _repeated(turn.results):
             if result.id not in running:
                 found = f"Found multiple `tool_result` blocks with id: {result.id}"
@@ -103,7 +103,7 @@ def duplicate_result(c: Conversation) -> Findings:
 )
 def result_not_first(c: Conversation) -> Findings:
     """Another block comes before a tool result in its turn."""
-    for calls, turn in c.exchanges:
+    for calls, turn in c.unpaired:
         leading = next((n for n, part in enumerate(turn.parts) if part.kind != "tool_result"), None)
         if turn.results and leading is not None and (late := _missing(calls, turn.parts[:leading])):
             yield _unanswered(late, turn.parts[leading])

@@ -3,7 +3,7 @@
 import re
 
 from mock_server.apis.anthropic.rules.places import at_place, irregular_blocks, irregular_messages, role_at
-from mock_server.apis.pairing import AS_JSON
+from mock_server.apis.pairing import AS_JSON, NESTED_LIST
 from mock_server.conversation import Conversation
 from mock_server.rules import DISPUTED, IRREGULAR, STRONG, THIN, TOOL_TURNS, Finding, Findings, Rules
 from mock_server.wire import as_list, as_text, objects
@@ -85,7 +85,8 @@ def content_wrong_type(c: Conversation) -> Findings:
         yield at_place(("messages",), "Input should be a valid array", "Pass `messages` as a list.")
     for at, value in c.irregular:
         if type(value) is not dict:
-            yield at_place(at, "Input should be an object", "Make every message, and every block in one, a dict.")
+            nested = NESTED_LIST if type(value) is list and len(at) == 2 else ""
+            yield at_place(at, "Input should be an object", nested or "Make every message, and each block, a dict.")
         elif len(at) == 2 and not isinstance(value.get("content", ""), str | list):
             yield at_place((*at, "content"), "Input should be a valid array")
         elif value.get("type") == "tool_result":

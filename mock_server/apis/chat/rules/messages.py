@@ -9,7 +9,7 @@ from mock_server.apis.openai.findings import (
     too_long,
     wrong_type,
 )
-from mock_server.apis.pairing import ANSWER_EVERY_CALL, AS_JSON, stray_result_hint, unanswered_hint
+from mock_server.apis.pairing import ANSWER_EVERY_CALL, AS_JSON, NESTED_LIST, stray_result_hint, unanswered_hint
 from mock_server.conversation import Conversation, Part
 from mock_server.rules import DISPUTED, IRREGULAR, STRONG, THIN, TOOL_TURNS, Finding, Findings, Rules
 from mock_server.wire import Object, Path, as_list, as_object, objects, show_path
@@ -42,7 +42,8 @@ def unknown_role(c: Conversation) -> Findings:
     """A message has an unknown role, or none."""
     for at, message in c.irregular:
         if type(message) is not dict:
-            yield wrong_type(at, "an object", message, "Make every message a dict with a role.")
+            hint = NESTED_LIST if type(message) is list else "Make every message a dict with a role."
+            yield wrong_type(at, "an object", message, hint)
         elif "role" not in message:
             yield missing((*at, "role"), "Append the reply's message, `reply.choices[0].message`, and not the reply.")
         elif message["role"] not in _ROLES:
@@ -135,7 +136,7 @@ def id_missing(c: Conversation) -> Findings:
 @rules.reject("chat-tool-call-id-unknown", STRONG, "Give the result the id of its call.", TOOL_TURNS)
 def id_unknown(c: Conversation) -> Findings:
     """A tool message answers none of the calls just before it."""
-    for calls, turn in c.exchanges:
+    for calls, turn in c.unpaired:
         called = {call.id for call in calls}
         for result in turn.results if calls else ():
             if result.id not in called:
@@ -148,7 +149,7 @@ def id_unknown(c: Conversation) -> Findings:
 @rules.reject("chat-duplicate-tool-message", STRONG, "Send each result once.", TOOL_TURNS)
 def duplicate_result(c: Conversation) -> Findings:
     """Two tool messages in a row answer the same call."""
-    for _, turn in c.exchanges:
+    for _, turn in c.unpaired:
         first: dict[str, Part] = {}
         for result in turn.results:
             if (earlier := first.setdefault(result.id, result)) is not result:
@@ -160,7 +161,7 @@ def duplicate_result(c: Conversation) -> Findings:
 @rules.reject("chat-tool-calls-unanswered", STRONG, f"{ANSWER_EVERY_CALL}, before any other message.", TOOL_TURNS)
 def calls_unanswered(c: Conversation) -> Findings:
     """A tool call has no result among the tool messages directly after it."""
-    for calls, turn in c.exchanges:
+    for calls, turn in c.unpaired:
         if unanswered := _unanswered(calls, turn.results):
             yield Finding(
                 unanswered[0].at,
@@ -175,7 +176,7 @@ def calls_unanswered(c: Conversation) -> Findings:
 @rules.reject("chat-tool-message-without-call", STRONG, "Append the assistant reply before its results.", TOOL_TURNS)
 def result_without_call(c: Conversation) -> Findings:
     """Tool messages do not directly follow a message with tool calls."""
-    for calls, turn in c.exchanges:
+    for calls, turn in c.unpaired:
         if not calls:  # The misspelling is the provider's.
             why = "messages with role 'tool' must be a response to a preceeding message with 'tool_calls'."
             first = turn.results[0]

@@ -31,7 +31,7 @@ _KNOWN_KEYS = {
 
 
 def _kind(item: Object) -> str:
-    return "item_reference" if is_reference(item) else as_text(item.get("type", "message"))
+    return "item_reference" if is_reference(item) else as_text(item.get("type") or "message")
 
 
 def _irregular(c: Conversation, kind: str = "") -> list[tuple[Path, Object]]:
@@ -47,7 +47,8 @@ def unknown_role(c: Conversation) -> Findings:
         if type(item) is not dict:
             yield wrong_type(at, "an input item", item, "Add a reply's items one by one: `input += response.output`.")
         elif _kind(item) == "message" and item.get("role") not in _ROLES:
-            yield not_among(at, item.get("role", ""), _ROLES)
+            whole = "Append the reply's items, and not the reply: `input += response.output`." * ("object" in item)
+            yield not_among(at, item.get("role", ""), _ROLES, whole)
 
 
 @rules.reject("responses-unknown-item-field", STRONG, "Pass the item itself.", IRREGULAR)
