@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager
 
 from msgspec.structs import replace
 
-from harness import guard
 from harness.environment import pointing_at
+from harness.guard import between_tapes, innermost, refusal, stray
 from mock_server import MockServer
 from mock_server.edges.listener import Listener
 from mock_server.messages import Answer, Incoming, Relay
@@ -24,16 +24,16 @@ def front_door(on_stray: Callable[[Problem], None]) -> Iterator[None]:
     """Open it, and point the environment at it. `on_stray` is told of each request that finds no tape open."""
 
     def handle(incoming: Incoming) -> Answer | Relay:
-        if watch := guard.innermost():
+        if watch := innermost():
             answer = watch.server._handle(incoming)
         else:
-            on_stray(problem := guard.stray(f"{incoming.method} {clip(incoming.path, 200)} came"))
-            answer = guard.refusal(problem, incoming.path, incoming.headers)
+            on_stray(problem := stray(f"{incoming.method} {clip(incoming.path, 200)} came"))
+            answer = refusal(problem, incoming.path, incoming.headers)
         if isinstance(answer, Relay):
             return replace(answer, added_to_answer=_ONE_USE)
         return replace(answer, headers=answer.headers | _ONE_USE)
 
-    with closing(Listener(handle)) as listener, guard.between_tapes(listener.url, on_stray), pointing_at(listener.url):
+    with closing(Listener(handle)) as listener, between_tapes(listener.url, on_stray), pointing_at(listener.url):
         _urls.append(listener.url)
         try:
             yield
