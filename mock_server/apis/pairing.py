@@ -23,6 +23,11 @@ def unpaired(turns: list[Turn]) -> list[tuple[list[Part], Turn]]:
     return [*found, (calls, _NO_TURN)] if calls else found
 
 
+def lacking_results(calls: Sequence[Part], results: Sequence[Part]) -> list[Part]:
+    answered = {result.id for result in results}
+    return [call for call in calls if call.id not in answered]
+
+
 def unanswered_hint(c: Conversation, call: Part) -> str:
     """Empty unless the call has a result somewhere else."""
     if sum(other.id == call.id for other in c.calls) > 1:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mock_server.apis.anthropic.rules.places import at_place, irregular_blocks
-from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint, unanswered_hint
+from mock_server.apis.pairing import ANSWER_EVERY_CALL, lacking_results, stray_result_hint, unanswered_hint
 from mock_server.conversation import Conversation, Part
 from mock_server.rules import DISPUTED, STRONG, THIN, TOOL_TURNS, Finding, Findings, Rules
 
@@ -16,11 +16,6 @@ def _still_running(c: Conversation) -> set[str]:
     """A call whose result says `running` may be answered again later."""
     blocks = irregular_blocks(c, "tool_result")
     return {str(block.get("tool_use_id")) for _, block in blocks if block.get("status") == "running"}
-
-
-def _missing(calls: Sequence[Part], results: Sequence[Part]) -> list[Part]:
-    answered = {result.id for result in results}
-    return [call for call in calls if call.id not in answered]
 
 
 def _repeated(parts: Sequence[Part]) -> Iterator[Part]:
@@ -62,7 +57,7 @@ def result_without_use(c: Conversation) -> Findings:
         for result in turn.results:
             if result.id not in called and result.id not in running and not (c.partial and turn is c.turns[0]):
                 append = "`messages.append({'role': 'assistant', 'content': reply.content})`"
-                unanswered = _missing(calls, turn.results)
+                unanswered = lacking_results(calls, turn.results)
                 yield at_place(
                     result.at,
                     f"unexpected `tool_use_id` found in `tool_result` blocks: {result.id}. Each `tool_result` block "
@@ -77,7 +72,7 @@ def result_without_use(c: Conversation) -> Findings:
 def use_without_result(c: Conversation) -> Findings:
     """A tool call has no result in the user turn that follows it. Results split over several messages warn."""
     for calls, turn in c.unpaired:
-        if missing := _missing(calls, turn.results):
+        if missing := lacking_results(calls, turn.results):
             yield _unanswered(missing, missing[0], unanswered_hint(c, missing[0]))
         elif calls and (last := turn.results[-1]).at[1] != turn.results[0].at[1]:
             hint = "Send all the results of one reply in a single user message."
@@ -105,7 +100,7 @@ def result_not_first(c: Conversation) -> Findings:
     """Another block comes before a tool result in its turn."""
     for calls, turn in c.unpaired:
         leading = next((n for n, part in enumerate(turn.parts) if part.kind != "tool_result"), None)
-        if turn.results and leading is not None and (late := _missing(calls, turn.parts[:leading])):
+        if turn.results and leading is not None and (late := lacking_results(calls, turn.parts[:leading])):
             yield _unanswered(late, turn.parts[leading])
 
 

@@ -9,7 +9,14 @@ from mock_server.apis.openai.findings import (
     too_long,
     wrong_type,
 )
-from mock_server.apis.pairing import ANSWER_EVERY_CALL, AS_JSON, NESTED_LIST, stray_result_hint, unanswered_hint
+from mock_server.apis.pairing import (
+    ANSWER_EVERY_CALL,
+    AS_JSON,
+    NESTED_LIST,
+    lacking_results,
+    stray_result_hint,
+    unanswered_hint,
+)
 from mock_server.conversation import Conversation, Part
 from mock_server.rules import DISPUTED, IRREGULAR, STRONG, THIN, TOOL_TURNS, Finding, Findings, Rules
 from mock_server.wire import Object, Path, as_list, as_object, objects, show_path
@@ -21,11 +28,6 @@ _ROLES = ("system", "assistant", "user", "function", "tool", "developer")
 
 def _irregular(c: Conversation) -> list[tuple[Path, Object]]:
     return [(at, message) for at, message in c.irregular if type(message) is dict]
-
-
-def _unanswered(calls: list[Part], results: list[Part]) -> list[Part]:
-    answered = {result.id for result in results}
-    return [call for call in calls if call.id not in answered]
 
 
 def _about(at: Path, key: str, message: str, hint: str = "") -> Finding:
@@ -143,7 +145,9 @@ def id_unknown(c: Conversation) -> Findings:
                 why = (
                     f"Invalid parameter: 'tool_call_id' of '{result.id}' not found in 'tool_calls' of previous message."
                 )
-                yield _about(result.at, "tool_call_id", why, _stray_hint(c, result, _unanswered(calls, turn.results)))
+                yield _about(
+                    result.at, "tool_call_id", why, _stray_hint(c, result, lacking_results(calls, turn.results))
+                )
 
 
 @rules.reject("chat-duplicate-tool-message", STRONG, "Send each result once.", TOOL_TURNS)
@@ -162,7 +166,7 @@ def duplicate_result(c: Conversation) -> Findings:
 def calls_unanswered(c: Conversation) -> Findings:
     """A tool call has no result among the tool messages directly after it."""
     for calls, turn in c.unpaired:
-        if unanswered := _unanswered(calls, turn.results):
+        if unanswered := lacking_results(calls, turn.results):
             yield Finding(
                 unanswered[0].at,
                 "An assistant message with 'tool_calls' must be followed by tool messages responding to each "

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from mock_server.apis.pairing import ANSWER_EVERY_CALL, stray_result_hint
+from mock_server.apis.pairing import ANSWER_EVERY_CALL, lacking_results, stray_result_hint
 from mock_server.apis.responses.read import is_reference
 from mock_server.conversation import Conversation, Part
 from mock_server.rules import DISPUTED, IRREGULAR, STRONG, THOUGHTS, TOOL_TURNS, Finding, Findings, Rules
@@ -24,8 +24,7 @@ def _identified(c: Conversation) -> list[tuple[Path, Object, str]]:
 
 
 def _unanswered(c: Conversation) -> list[Part]:
-    answered = {result.id for result in c.results}
-    return [call for call in c.calls if call.id not in answered and not _may_wait(c, call)]
+    return [call for call in lacking_results(c.calls, c.results) if not _may_wait(c, call)]
 
 
 def _may_wait(c: Conversation, call: Part) -> bool:
