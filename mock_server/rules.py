@@ -22,7 +22,7 @@ class Evidence(Enum):
 STRONG, THIN, DISPUTED = Evidence
 
 # What a rule may need of the history, in place of a request key.
-IRREGULAR, THOUGHTS, TOOL_TURNS = "<irregular>", "<thoughts>", "<tool-turns>"
+_TRAITS = IRREGULAR, THOUGHTS, TOOL_TURNS = "<irregular>", "<thoughts>", "<tool-turns>"
 
 
 class Finding(Struct, frozen=True):
@@ -77,7 +77,7 @@ class Rules:
 
     def __init__(self, *tables: "Rules") -> None:
         self.all: list[Rule] = [rule for table in tables for rule in table.all]
-        self._by_keys: dict[tuple[str, ...], list[Rule]] = {}
+        self._by_keys: dict[tuple[tuple[str, ...], tuple[str, ...]], list[Rule]] = {}
 
     def reject(
         self, id: str, evidence: Evidence, hint: str, needs: str = "", status: int = 400
@@ -100,7 +100,7 @@ class Rules:
         """The gravest breach of each rule. Every rule runs on any JSON, whatever the others found."""
         gravest: dict[str, Breach] = {}
         traits = IRREGULAR * bool(c.irregular), THOUGHTS * bool(c.thoughts), TOOL_TURNS * bool(c.calls or c.results)
-        for rule in self._applying_to((*c.body, *traits)):
+        for rule in self._applying_to(tuple(c.body), traits):
             for finding in rule.check(c):
                 breach = Breach(rule, finding)
                 if breach.refuses:
@@ -109,10 +109,11 @@ class Rules:
                 gravest.setdefault(rule.id, breach)
         return [breach for id, breach in gravest.items() if id not in disabled]
 
-    def _applying_to(self, keys: tuple[str, ...]) -> list[Rule]:
-        rules = self._by_keys.get(keys)
+    def _applying_to(self, keys: tuple[str, ...], traits: tuple[str, ...]) -> list[Rule]:
+        rules = self._by_keys.get((keys, traits))
         if rules is None:
-            rules = [rule for rule in self.all if not rule.needs or not set(rule.needs).isdisjoint(keys)]
+            present = set(keys).difference(_TRAITS).union(traits)
+            rules = [rule for rule in self.all if not rule.needs or not present.isdisjoint(rule.needs)]
             if len(self._by_keys) < 256 and sum(map(len, keys)) < 1000:
-                self._by_keys[keys] = rules
+                self._by_keys[keys, traits] = rules
         return rules

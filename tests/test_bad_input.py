@@ -21,9 +21,10 @@ from mock_server.cassette.document import parse_document
 from mock_server.cassette.load import from_document
 from mock_server.catalog import RULE_IDS
 from mock_server.messages import Incoming
+from mock_server.rules import THOUGHTS
 from mock_server.standalone import Standalone
 from tests.rules.cases import ACCEPTED, BROKEN
-from tests.wire import APIS, CALL, CHAT, PATHS, RESPONSES, Raw, body_for, every_api, rules_of
+from tests.wire import APIS, CALL, CHAT, MESSAGES, PATHS, RESPONSES, Raw, body_for, every_api, rules_of
 
 # More rounds, from another seed, make these a fuzzer: see docs/architecture.md.
 ROUNDS, SEED = int(os.environ.get("LOOPTAPE_FUZZ_ROUNDS", "1500")), os.environ.get("LOOPTAPE_FUZZ_SEED", "0")
@@ -106,6 +107,12 @@ def test_any_mutation_of_a_request_to_another_endpoint():
         send(server, "/v1/conversations", mutated(items, donors, choose))
         send(server, path, mutated(seeds[path], donors, choose))
         send(server, f"/v1/conversations/{id}/items", None, "GET")
+
+
+def test_a_key_cannot_pass_for_a_trait_of_the_history():
+    with MockServer(["Hi"]) as server:
+        assert Raw(server.url, MESSAGES, body_for(MESSAGES, model="claude-sonnet-5-5", **{THOUGHTS: 1})).status == 200
+    assert rules_of(server) == ["anthropic-extra-field"]
 
 
 def steps(api, body):
