@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import yaml
 from msgspec import Struct
 
-from mock_server.cassette.typos import explain, numbers_after_a_hash
+from mock_server.cassette.typos import NUMBER_AFTER_A_HASH, explain
 from mock_server.wire import Path, decode, decode_or, show_path
 from mock_server.wording import clip, printable
 
@@ -91,7 +91,7 @@ def parse_document(data: bytes, name: str, file: File | None = None, *, binary: 
     if _SURROGATES.search(data) and decode_or(data, None):
         data = _ESCAPES.sub(_as_yaml, data)
     try:
-        builder = _Builder(document, binary, numbers_after_a_hash(data))
+        builder = _Builder(document, binary, data.decode("utf-8-sig", "replace"))
         document.value = builder.build(yaml.parse(data, yaml.CSafeLoader))
     except (yaml.MarkedYAMLError, yaml.reader.ReaderError) as error:
         line, why = explain(error, data)
@@ -130,8 +130,8 @@ class _Open(Struct):
 class _Builder:
     """Builds values from parser events with no recursion, so that the limits hold before anything is expanded."""
 
-    def __init__(self, document: Document, binary: bool, hashes: set[tuple[int, int]]) -> None:
-        self._document, self._hashes = document, hashes
+    def __init__(self, document: Document, binary: bool, source: str) -> None:
+        self._document, self._source = document, source
         self._tags = (None, "!", _TEXT_TAG, *[_BINARY_TAG] * binary)
         self._stack = [_Open([], (), None, 0)]
         self._anchors: dict[str, tuple[Any, int, int]] = {}
@@ -214,7 +214,7 @@ class _Builder:
         if parent.in_braces and not event.value:
             advice = "Put a space after each colon, and text that has a comma in quotes. For no value, write `null`."
             self._fail(event, f"{clip(str(parent.key))!r} has no value. {advice}")
-        if self._hashes and type(value) is str and (event.end_mark.line, event.end_mark.column) in self._hashes:
+        if type(value) is str and NUMBER_AFTER_A_HASH.match(self._source, event.end_mark.index):
             self._fail(event, "YAML would drop the text from ` #` on. Put it in quotes, or start a comment with `# `.")
 
     def _bytes(self, event: Any) -> bytes:

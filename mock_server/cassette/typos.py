@@ -5,6 +5,8 @@ import re
 import yaml
 
 NO_BREAK_SPACE = "There is a no-break space here or on the line before, as text from a web page has. Type a plain one."
+NUMBER_AFTER_A_HASH = re.compile(r" #\d")
+"""After text without quotes, ` #481` would vanish as a comment."""
 
 
 def explain(error: yaml.MarkedYAMLError | yaml.reader.ReaderError, data: bytes) -> tuple[int, str]:
@@ -33,9 +35,3 @@ def explain(error: yaml.MarkedYAMLError | yaml.reader.ReaderError, data: bytes) 
     else:
         advice = "Check the indentation, and put text in quotes if it has `: ` or starts with a symbol."
     return line + 1, f"not valid YAML: {error.problem}. {advice}"
-
-
-def numbers_after_a_hash(data: bytes) -> set[tuple[int, int]]:
-    """The line and column, from 0, of each ` #481`. After text without quotes, it would vanish as a comment."""
-    lines = data.decode("utf-8-sig", "replace").splitlines() if re.search(rb" #\d", data) else []
-    return {(number, found.start()) for number, line in enumerate(lines) for found in re.finditer(r" #\d", line)}
