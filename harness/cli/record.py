@@ -18,7 +18,7 @@ def record(cassette: str, command: tuple[str, ...], upstream: str | None, port: 
     """Record COMMAND to CASSETTE, or with no command, be a proxy until stopped.
 
     A command's recording is saved if it exits 0 with no errors. The proxy prints its URL as the first line on stdout,
-    and saves after each answer. An existing CASSETTE stays as it is until a call has succeeded.
+    and saves after each answer, but leaves an existing CASSETTE as it is until a call has succeeded.
     """
     from harness.cli.session import run_session
 
