@@ -9,8 +9,9 @@ NPM_INSTALL := npm install --loglevel=error --no-package-lock --no-audit --no-fu
 # Python 3.10 from the path or from pyenv, for the oldest SDKs. Without one, they run on $(PYTHON).
 OLDEST_PYTHON ?= $(shell for python in python3.10 "$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/3.10*/bin/python $(PYTHON); \
 	do "$$python" -c 'import sys; print(sys.executable)' 2>/dev/null && break; done)
-CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,wire server faults loop tape assertions plugin)) \
-	tests/rules tests/recording/test_format.py
+CORE_TESTS := $(addprefix tests/harness/,test_tape.py test_assertions.py loop plugin/test_plugin.py) \
+	$(addprefix tests/mock_server/,test_server.py engine/test_faults.py providers/test_wire.py providers/rules \
+	recording/test_format.py)
 
 .PHONY: demo test test-frameworks test-sdks test-sdks-oldest test-sdks-middle lint docs bench record-local
 .NOTPARALLEL:
@@ -36,7 +37,7 @@ lint: .venv/lint.stamp
 	$(BIN)/lint-imports
 
 docs: .venv/test.stamp
-	$(BIN)/python -m tests.rules.page
+	$(BIN)/python -m tests.mock_server.providers.rules.page
 
 # Needs Node, and a machine that is otherwise idle for ten minutes. PARTS='replay memory' runs only those.
 bench: .venv-bench/peers.stamp

@@ -3,8 +3,8 @@
 import sys
 import threading
 
-from mock_server.edges.listener import Listener
-from mock_server.messages import json_answer
+from looptape.mock_server.model.http import json_response
+from looptape.mock_server.net.listener import Listener
 
-Listener(lambda incoming: json_answer({}), port=int(sys.argv[1]))
+Listener(lambda incoming: json_response({}), port=int(sys.argv[1]))
 threading.Event().wait()

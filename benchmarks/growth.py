@@ -6,14 +6,13 @@ from functools import partial
 from benchmarks.measure import interleaved, ratio_row
 from benchmarks.servers import HEADERS
 from benchmarks.workloads import PATHS, request
-from harness import Tape
-from mock_server import MockServer
-from mock_server.messages import Incoming
+from looptape import MockServer, Tape
+from looptape.mock_server.model.http import HttpRequest
 
 
 def answer(server, body, times):
     for _ in range(times):
-        assert server._handle(Incoming("POST", PATHS["Messages"], HEADERS, body)).status == 200
+        assert server._core.handle(HttpRequest("POST", PATHS["Messages"], HEADERS, body)).status == 200
 
 
 def turns(number):

@@ -6,7 +6,7 @@ import psutil
 
 from benchmarks.servers import SHORT, looptape
 from benchmarks.workloads import MARK, PATHS, loop, request, script
-from harness import Tape
+from looptape import Tape
 
 
 def held():

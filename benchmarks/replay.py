@@ -14,9 +14,9 @@ import vcr
 
 from benchmarks.measure import interleaved, ratio_row
 from benchmarks.workloads import loop, result_text, script
-from mock_server import MockServer
-from mock_server.edges.listener import Listener
-from mock_server.messages import json_answer
+from looptape import MockServer
+from looptape.mock_server.model.http import json_response
+from looptape.mock_server.net.listener import Listener
 
 RESULTS = [result_text(turn) for turn in range(99)]
 NO_TRUST = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -65,7 +65,7 @@ def recorded(folder):
 
     def empty():
         answers = iter(recorder.calls)
-        with closing(Listener(lambda _: json_answer(next(answers).response))) as listener:
+        with closing(Listener(lambda _: json_response(next(answers).response))) as listener:
             play(listener.url)
 
     replays = {"looptape": looptape, "floor": floor, "empty": empty}

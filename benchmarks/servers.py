@@ -66,7 +66,7 @@ def _running(content, command):
 def looptape(text):
     return _running(
         [{"text": text, "times": "forever"}],
-        lambda file, port: [sys.executable, "-m", "harness", "serve", file, "--port", port, "--quiet"],
+        lambda file, port: [sys.executable, "-m", "looptape", "serve", file, "--port", port, "--quiet"],
     )
 
 

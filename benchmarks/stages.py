@@ -6,25 +6,25 @@ from functools import partial
 from benchmarks.measure import duration, interleaved
 from benchmarks.servers import HEADERS, SHORT
 from benchmarks.workloads import PATHS, request
-from mock_server import MockServer
-from mock_server.apis import APIS
-from mock_server.conversation import Context
-from mock_server.memory import Memory
-from mock_server.messages import Incoming
-from mock_server.wire import decode
+from looptape import MockServer
+from looptape.mock_server.model.conversation import RequestContext
+from looptape.mock_server.model.http import HttpRequest
+from looptape.mock_server.model.memory import Memory
+from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.wire.json_values import decode
 
 API = APIS["anthropic-messages"]
 TIMES = 200
 
 
 def stages(body):
-    server, context = MockServer([{"text": SHORT, "times": "forever"}]), Context(HEADERS, Memory())
+    server, context = MockServer([{"text": SHORT, "times": "forever"}]), RequestContext(HEADERS, Memory())
     value = decode(body)
     work = {
-        "all": lambda: server._handle(Incoming("POST", PATHS["Messages"], HEADERS, body)),
+        "all": lambda: server._core.handle(HttpRequest("POST", PATHS["Messages"], HEADERS, body)),
         "decoding JSON": partial(decode, body),
         "reading the history": partial(API.read, value, context),
-        "rules": partial(API.rules.breaches, API.read(value, context), set()),
+        "rules": partial(API.rules.violations, API.read(value, context), set()),
     }
     seconds = interleaved(15, {name: partial(timeit.timeit, step, number=TIMES) for name, step in work.items()})
     return {name: duration(total / TIMES) for name, total in seconds.items()}

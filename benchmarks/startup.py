@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.measure import interleaved, ratio_row
 
-OURS = "harness.plugin"
+OURS = "looptape"
 
 
 def run(folder, blocked):

@@ -1,6 +1,6 @@
 """`python -m harness` is the `looptape` command."""
 
-from harness.cli import main
+from looptape.harness.cli import main
 
 if __name__ == "__main__":
     main(prog_name="looptape")

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.transcript import signature
-from mock_server.call import Call, notes
-from mock_server.cassette.conditions import holds
-from mock_server.cassette.difference import shared_length
-from mock_server.conversation import Part
-from mock_server.wording import clip, count, suggest
+from looptape.harness.report.transcript import signature
+from looptape.mock_server.for_harness import holds, shared_length
+from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.conversation import Part
+from looptape.mock_server.model.wording import clip, count, suggest
 
 _MAX_LISTED = 10
 
@@ -32,12 +31,13 @@ class _Use:
     @property
     def may_end(self) -> bool:
         """Whether the code need not go on from it: it is structured output, or was cut short."""
-        known = notes(self.call)
+        known = details_of(self.call)
         continued = self.came_back or self.result or self.refused_in
-        return (known.forced and not continued) or known.api.stop_reason(self.call.response) == "max_tokens"
+        return (known.tool_choice.forced and not continued) or known.api.stop_reason(self.call.response) == "max_tokens"
 
     def __str__(self) -> str:
-        return f"{signature(self.part.name, self.part.input)} [{clip(self.part.id)}] from call {self.call.number}"
+        id = clip(self.part.id) or "no id"
+        return f"{signature(self.part.name, self.part.input)} [{id}] from call {self.call.number}"
 
     def but(self) -> str:
         return f", except in call {self.refused_in}, which was refused" if self.refused_in else ""
@@ -50,7 +50,7 @@ def call_count(calls: Sequence[Call], exactly: int | None, at_most: int | None) 
         wanted = f"at most {count(at_most, 'call')}"
     else:
         return None
-    retries, refused = sum(call.retry > 0 for call in calls), sum(notes(call).refused for call in calls)
+    retries, refused = sum(call.retry > 0 for call in calls), sum(details_of(call).refused for call in calls)
     among = [count(retries, "retry", "retries")] * bool(retries) + [f"{refused:,} refused"] * bool(refused)
     return f"expected {wanted}, and the code made {len(calls):,}" + (f" ({', '.join(among)})" if among else "")
 
@@ -76,7 +76,7 @@ def replay_order(calls: Sequence[Call]) -> str | None:
         return f"no turn with tool calls had to come back in {count(len(calls), 'call')}, so there is nothing to check"
     altered: dict[str, str] = {}
     for call in calls:
-        for problem in notes(call).alterations:
+        for problem in details_of(call).altered_turns:
             altered.setdefault(problem.message, f"call {call.number}, at {problem.path}: {clip(problem.message, 400)}")
     wrong = [*altered.values(), *(f"{use} never came back{use.but()}" for use in uses if not use.came_back)]
     return _listed("expected each turn with tool calls to come back unchanged and in order:", wrong) if wrong else None
@@ -124,7 +124,7 @@ def token_budget(calls: Sequence[Call], input_tokens: int | None, output_tokens:
         ("output", output_tokens, [usage.output_tokens for usage in usages]),
     ):
         if budget is not None and sum(spent) > budget:
-            guessed = " (estimated)" * (kind == "input" and any(notes(call).estimated for call in calls))
+            guessed = " (estimated)" * (kind == "input" and any(details_of(call).estimated for call in calls))
             line = f"expected at most {budget:,} {kind} tokens, and {count(len(calls), 'call')} took {sum(spent):,}"
             most = (
                 f"; the largest is call {calls[spent.index(max(spent))].number}, with {max(spent):,}" if spent else ""
@@ -136,42 +136,49 @@ def token_budget(calls: Sequence[Call], input_tokens: int | None, output_tokens:
 def _uses(calls: Sequence[Call]) -> list[_Use]:
     """Follow each served tool call through the later requests. Every request repeats the results before it."""
     uses: list[_Use] = []
-    by_id: dict[str, list[_Use]] = {}
+    by_key: dict[str, list[_Use]] = {}
     for call in calls:
-        if uses:
-            _follow(call, by_id)
-        served = notes(call).served
-        for part in served.calls if served else ():
-            uses.append(_Use(call, part))
-            by_id.setdefault(part.id, []).append(uses[-1])
+        details = details_of(call)
+        if uses and details.refused:
+            _note_refusal(call, by_key)
+        elif uses:
+            _follow(call, by_key)
+        if details.served:
+            for part in details.served.calls:
+                uses.append(_Use(call, part))
+                by_key.setdefault(part.key, []).append(uses[-1])
     return uses
 
 
-def _follow(call: Call, by_id: dict[str, list[_Use]]) -> None:
-    known = notes(call)
-    c = known.conversation()
-    if known.refused:
-        for part in (*c.calls, *c.results):
-            for use in by_id.get(part.id, ()):
-                use.refused_in = use.refused_in or call.number
-        return
-    replayed, answers = Counter(part.id for part in c.calls), Counter(part.id for part in c.results)
-    for position, result in enumerate(c.results):
-        if not (same_id := by_id.get(result.id)):
-            continue
-        if result.raw.get("status") == "running":  # It may be answered again.
-            answers[result.id] -= 1
-        # A script can give one id to several calls. Then only a new result answers, and it answers the oldest.
-        is_new = position >= len(c.results) - known.new_results and not call.retry
-        waiting = next((use for use in same_id if use.result is None), None)
-        if waiting and (is_new or len(same_id) == 1):
-            waiting.result, waiting.answered_at = result, (call.number, position)
-    for id in by_id.keys() & (replayed.keys() | answers.keys()):
-        same_id = by_id[id]
-        for use in same_id:
-            use.came_back |= id in replayed and (len(same_id) == 1 or use.result is not None)
-        if answers[id] > max(replayed[id], 1):
-            same_id[-1].doubled_in = same_id[-1].doubled_in or call.number
+def _note_refusal(call: Call, by_key: dict[str, list[_Use]]) -> None:
+    conversation = details_of(call).conversation()
+    for part in (*conversation.calls, *conversation.results):
+        for use in by_key.get(part.key, ()):
+            use.refused_in = use.refused_in or call.number
+
+
+def _follow(call: Call, by_key: dict[str, list[_Use]]) -> None:
+    """Note which of the served tool calls this request replays, and which it answers."""
+    details = details_of(call)
+    conversation = details.conversation()
+    first_new = len(conversation.results) - details.new_results
+    replayed = Counter(part.key for part in conversation.calls)
+    answers = Counter(part.key for part in conversation.results if not part.provisional)
+    for position, result in enumerate(conversation.results):
+        # Several calls can have one key. Then only a new result answers, and it answers the oldest.
+        uses = by_key.get(result.key, [])
+        is_new = position >= first_new and not call.retry
+        waiting = next((use for use in uses if use.result is None), None)
+        if waiting and (is_new or len(uses) == 1):
+            waiting.result = result
+            waiting.answered_at = (call.number, position)
+    for key in by_key.keys() & (replayed.keys() | answers.keys()):
+        uses = by_key[key]
+        for use in uses:
+            if key in replayed and (len(uses) == 1 or use.result is not None):
+                use.came_back = True
+        if answers[key] > max(replayed[key], 1):
+            uses[-1].doubled_in = uses[-1].doubled_in or call.number
 
 
 def _names(names: Iterable[str], start: int = 0) -> str:

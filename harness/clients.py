@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Literal
 
-from mock_server.cassette.secrets import PLACEHOLDER_KEY
+from looptape.mock_server.for_harness import PLACEHOLDER_KEY
 
 Sdk = Literal["anthropic", "openai"]
 

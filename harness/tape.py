@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from harness import LooptapeWarning, assertions
-from harness.clients import Clients, Sdk
-from harness.environment import pointing_at, untouched
-from harness.front_door import way_to
-from harness.guard import guarding
-from harness.report import origin, report, warning_text
-from mock_server import MockServer, Problem
-from mock_server.cassette.load import Source
-from mock_server.catalog import check_rule_ids
+from msgspec.structs import replace
+
+from looptape.harness import LooptapeWarning, assertions
+from looptape.harness.clients import Clients, Sdk
+from looptape.harness.intercept import INTERCEPTOR
+from looptape.harness.report.failure import origin, report, warning_text
+from looptape.mock_server import MockServer, Problem
+from looptape.mock_server.for_harness import Source, as_entries, check_rule_ids, core_of
 
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
@@ -25,6 +27,20 @@ if TYPE_CHECKING:
 Self = TypeVar("Self", bound="Tape")
 
 __tracebackhide__ = True
+
+
+@dataclass
+class TapeSettings:
+    """What a test, and the plugin, have told a tape beyond its arguments."""
+
+    allowed: set[str] = field(default_factory=set)
+    """The rules that `allow` has named."""
+    folder: Path | None = None
+    """Where `load` looks first for a name."""
+    missing_cassette: tuple[str, str] | None = None
+    """The message and the hint for a call with no cassette, where the plugin knows which file is missing."""
+    drilled: bool = False
+    """Whether it plays a drill's variant, for which the assertions that describe the plain script do not hold."""
 
 
 class Tape(MockServer):
@@ -36,7 +52,9 @@ class Tape(MockServer):
 
     def __init__(self, cassette: Source | None = None, **options: Any) -> None:
         super().__init__(cassette, **options)
-        self._allowed: set[str] = set()
+        # An outer tape has put placeholders where the real keys were.
+        core_of(self).record_from(options.get("upstream"), INTERCEPTOR.environment.untouched)
+        self._settings = TapeSettings()
         self._clients: Clients | None = None
         self._cleanup = ExitStack()
 
@@ -56,24 +74,43 @@ class Tape(MockServer):
     def async_openai(self) -> AsyncOpenAI:
         return cast("AsyncOpenAI", self._client("openai", is_async=True))
 
+    @property
+    def problems(self) -> list[Problem]:
+        """Every problem so far, also those that are allowed. Unused replies are known once the tape has stopped."""
+        problems = super().problems
+        if self._settings.missing_cassette is None:
+            return problems
+        message, hint = self._settings.missing_cassette
+        return [replace(one, message=message, hint=hint) if one.rule == "no-cassette" else one for one in problems]
+
+    def load(self: Self, cassette: Source) -> Self:
+        """Add the replies of a cassette. Under pytest, a name is first looked for in the cassette folder."""
+        folder = self._settings.folder
+        if folder and isinstance(cassette, str | os.PathLike):
+            if (folder / cassette).exists() or not Path(cassette).exists():
+                cassette = folder / cassette
+        return super().load(cassette)
+
     def allow(self, *rules: str) -> None:
         """These problems do not fail the test, and give no warning. The client is still refused."""
         check_rule_ids(rules)
-        self._allowed.update(rules)
+        self._settings.allowed.update(rules)
 
     def assert_call_count(self, n: int | None = None, *, at_most: int | None = None) -> None:
         """Refused calls and retries count."""
         if n is None and at_most is None:
             raise TypeError("assert_call_count() needs a count, or `at_most`")
-        _check(assertions.call_count(self.calls, n, at_most))
+        self._check_script(assertions.call_count(self.calls, n, at_most))
 
     def assert_tool_ids(self, ids: Iterable[str] | None = None) -> None:
         """Every tool call served was answered exactly once, by its id, and those ids are `ids` if given."""
-        _check(assertions.tool_ids(self.calls, ids if ids is None or isinstance(ids, set | frozenset) else _list(ids)))
+        if ids is not None and not isinstance(ids, set | frozenset):
+            ids = as_entries(ids)
+        self._check_script(assertions.tool_ids(self.calls, ids))
 
     def assert_replay_order(self) -> None:
         """Every turn with tool calls came back unchanged, in order, before its results."""
-        _check(assertions.replay_order(self.calls))
+        self._check_script(assertions.replay_order(self.calls))
 
     def assert_tool_called(
         self, name: str, input: Any = None, result: str | None = None, is_error: bool | None = None
@@ -85,19 +122,20 @@ class Tape(MockServer):
 
     def assert_tool_order(self, names: Sequence[str]) -> None:
         """The code sent results for these tools and no others, in this order."""
-        _check(assertions.tool_order(self.calls, _list(names)))
+        self._check_script(assertions.tool_order(self.calls, as_entries(names)))
 
     def assert_token_budget(self, input_tokens: int | None = None, output_tokens: int | None = None) -> None:
         """At most this many tokens, summed over calls. Cached input counts."""
         if input_tokens is None and output_tokens is None:
             raise TypeError("assert_token_budget() needs `input_tokens`, `output_tokens` or both")
-        _check(assertions.token_budget(self.calls, input_tokens, output_tokens))
+        self._check_script(assertions.token_budget(self.calls, input_tokens, output_tokens))
 
     def start(self: Self) -> Self:
-        if self._listener is None:
+        """Start to listen, and point the environment here. `with` does this."""
+        core = core_of(self)
+        if not core.is_running:
             super().start()
-            self._cleanup.enter_context(guarding(self))
-            self._cleanup.enter_context(pointing_at(way_to(self)))
+            self._cleanup.enter_context(INTERCEPTOR.tape(core))
             self._clients = Clients(self.url)
             self._cleanup.callback(self._clients.close)
         return self
@@ -112,9 +150,9 @@ class Tape(MockServer):
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        self._finish()
-        problems = self._counted()
-        failure = self._failure(problems, error) if isinstance(error, Exception | None) else None
+        core_of(self).report_unused()
+        problems = counted_problems(self)
+        failure = failure_report(self, problems, error) if isinstance(error, Exception | None) else None
         passed = error is None and failure is None
         try:
             for problem in problems:
@@ -129,36 +167,47 @@ class Tape(MockServer):
         if failure:
             raise AssertionError(failure) from None
 
-    def _keys(self) -> Mapping[str, str]:
-        return untouched()
-
-    def _finish(self) -> None:
-        """Code that stops at a refusal which the test allows has a reason to leave replies unused."""
-        if any(problem.severity == "error" and problem.rule in self._allowed for problem in self.problems):
-            self._allowed.add("unused-replies")
-        super()._finish()
+    def _check_script(self, wrong: str | None) -> None:
+        """Fail an assertion that describes the plain script."""
+        if not self._settings.drilled:
+            _check(wrong)
 
     def _client(self, sdk: Sdk, *, is_async: bool = False) -> Any:
         if self._clients is None:
             raise RuntimeError("the tape has no clients before it starts: use `with`, or call start()")
         return self._clients.get(sdk, is_async=is_async)
 
-    def _counted(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.rule not in self._allowed]
 
-    def _failure(self, problems: Sequence[Problem], raised: BaseException | None) -> str | None:
-        """The report, if these problems fail a test. Code that `raised` has its own reason to leave replies unused."""
-        rules = {problem.rule for problem in problems if problem.severity == "error"}
-        if not (rules - {"unused-replies"} if raised else rules):
-            return None
-        text = report(problems, self.calls, self._pipeline.player.cassette.name)
-        return f"{text}\n\n{origin(raised)}" if raised else text
+def settings_of(tape: Tape) -> TapeSettings:
+    """Return a tape's settings, for the plugin."""
+    return tape._settings
+
+
+def excused_rules(tape: Tape) -> set[str]:
+    """Return the rules that do not fail the test. Code that stops at an allowed error may leave replies unused."""
+    allowed = settings_of(tape).allowed
+    if any(problem.severity == "error" and problem.rule in allowed for problem in tape.problems):
+        return allowed | {"unused-replies"}
+    return set(allowed)
+
+
+def counted_problems(tape: Tape) -> list[Problem]:
+    """Return the problems that are not excused."""
+    excused = excused_rules(tape)
+    return [problem for problem in tape.problems if problem.rule not in excused]
+
+
+def failure_report(tape: Tape, problems: Sequence[Problem], raised: BaseException | None) -> str | None:
+    """Return the report, if these problems fail a test. Code that `raised` has a reason to leave replies unused."""
+    rules = {problem.rule for problem in problems if problem.severity == "error"}
+    if raised:
+        rules.discard("unused-replies")
+    if not rules:
+        return None
+    text = report(problems, tape.calls, core_of(tape).cassette.name)
+    return f"{text}\n\n{origin(raised)}" if raised else text
 
 
 def _check(wrong: str | None) -> None:
     if wrong:
         raise AssertionError(wrong)
-
-
-def _list(names: Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

@@ -3,23 +3,21 @@
 import os
 import secrets
 from collections.abc import Callable, Iterable
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from msgspec.structs import replace
-
-from mock_server.call import Call, Request
-from mock_server.cassette.document import CassetteError
-from mock_server.cassette.load import Cassette, Source, load
-from mock_server.edges.listener import Listener
-from mock_server.gate import CONTROL, Gate, is_loopback
-from mock_server.log import Log
-from mock_server.messages import Answer, Incoming, Relay
-from mock_server.problem import Problem
-from mock_server.reply import Reply
-from mock_server.server import MockServer
+from looptape.mock_server.cassette.document import CassetteError
+from looptape.mock_server.cassette.load import Source, load
+from looptape.mock_server.model.call import Call, Request
+from looptape.mock_server.model.http import HttpRequest, HttpResponse, Relay
+from looptape.mock_server.model.problem import Problem
+from looptape.mock_server.model.reply import Reply
+from looptape.mock_server.net.access import CONTROL, AccessPolicy, is_loopback
+from looptape.mock_server.server import MockServer
 
 LOG_CAP = 48 * 2**20
 """The bytes that the log and the server-held history may take together."""
+
+Self = TypeVar("Self", bound="Standalone")
 
 
 class Standalone(MockServer):
@@ -43,70 +41,77 @@ class Standalone(MockServer):
     ) -> None:
         if not is_loopback(host) and options.get("record", "none") != "none":
             raise ValueError("a recorder holds your key, so it listens on loopback only")
-        self._address, self._pace, self._on_request, self._on_news = (host, port), pace, on_request, on_news
+        self._address = (host, port)
+        self._pace = pace
+        self._on_news = on_news
         self._file = cassette if isinstance(cassette, str | os.PathLike) else None
         self._seen = self._stamp()
         super().__init__(cassette, **options)
         self.token = None if is_loopback(host) else token or secrets.token_urlsafe(18)
-        self._gate = Gate(cors, self.token, on_news)
-        if self._pipeline.recorder:
-            self._pipeline.recorder.as_it_goes, self._file = True, None
+        self._core.access = AccessPolicy(cors, self.token, on_news)
+
+        state = self._core.state
+        state.limit_memory(LOG_CAP)
+        state.log.on_finished = on_request
+        state.player.default_play = "repeat"
+        state.pacing = self._set_timing if pace else None
+        if state.recorder:
+            state.recorder.as_it_goes = True
+            self._file = None
 
     @property
     def inspector_url(self) -> str:
-        return f"{self.url}{CONTROL}/" + (f"?token={self.token}" if self.token else "")
+        page = f"{self.url}{CONTROL}/"
+        return f"{page}?token={self.token}" if self.token else page
+
+    def start(self: Self) -> Self:
+        self._core.start(self.handle, *self._address)
+        return self
+
+    def handle(self, request: HttpRequest) -> HttpResponse | Relay:
+        """Answer a request from the cassette as its file now stands."""
+        self.refresh()
+        dropped_before = self._core.state.log.dropped
+        response = self._core.handle(request)
+        if not dropped_before and self._core.state.log.dropped:
+            self._on_news(f"The log has reached {LOG_CAP // 2**20} MiB. From now on, the oldest requests are dropped.")
+        return response
 
     def switch(self, cassette: Source) -> None:
         """Play another cassette from the top. The log stays."""
-        loaded = self._prepared(load(cassette))
-        with self._lock:
-            self._pipeline.player.switch(loaded)
-            self._pipeline.log.version += 1
+        loaded = load(cassette).extended(self._core.options)
+        with self._core.lock:
+            self._core.state.player.switch(loaded)
+            self._core.state.log.version += 1
 
     def refresh(self) -> None:
         """Take up a change to the cassette's file."""
-        with self._lock:
-            if self._file is None or (stamp := self._stamp()) == self._seen:
+        with self._core.lock:
+            stamp = self._stamp()
+            if self._file is None or stamp == self._seen:
                 return
             self._seen = stamp
             try:
                 self.switch(self._file)
-                news, self._pipeline.notice = f"Reloaded {self._file}.", ""
+                news = f"Reloaded {self._file}."
+                self._core.state.notice = ""
             except CassetteError as error:
-                news = self._pipeline.notice = f"{error}\nThe last good cassette is still being served."
+                news = f"{error}\nThe last good cassette is still being served."
+                self._core.state.notice = news
         self._on_news(news)
 
     def _stamp(self) -> tuple[int, int, int] | None:
+        """Return something that changes whenever the file does."""
         try:
             status = os.stat(self._file or "")  # noqa: PTH116 (it runs for every request)
         except OSError:
             return None
         return status.st_ino, status.st_mtime_ns, status.st_size
 
-    def _handle(self, incoming: Incoming) -> Answer | Relay:
-        self.refresh()
-        dropped = self._pipeline.log.dropped
-        answer = super()._handle(incoming)
-        if not dropped and self._pipeline.log.dropped:
-            self._on_news(f"The log has reached {LOG_CAP // 2**20} MiB. From now on, the oldest requests are dropped.")
-        return answer
-
-    def _prepared(self, cassette: Cassette) -> Cassette:
-        prepared = super()._prepared(cassette)
-        return replace(prepared, play=prepared.play or "repeat")
-
-    def _new_log(self) -> Log:
-        log = Log(LOG_CAP)
-        log.on_settled = self._on_request
-        return log
-
-    def _time(self, answer: Answer, reply: Reply, call: Call) -> None:
+    def _set_timing(self, response: HttpResponse, reply: Reply, call: Call) -> None:
         if self._pace == "recorded":
             if reply.recorded and reply.recorded.seconds:
-                answer.delay, answer.duration = answer.delay or reply.recorded.seconds[0], reply.recorded.seconds[1]
-        elif self._pace and answer.streamed:
-            answer.duration = call.usage.output_tokens / self._pace
-
-    def _listen(self) -> Listener:
-        self._pipeline.pacing = self._time if self._pace else None
-        return Listener(self._handle, *self._address)
+                first_byte, response.duration = reply.recorded.seconds
+                response.delay = response.delay or first_byte
+        elif self._pace and response.streamed:
+            response.duration = call.usage.output_tokens / self._pace

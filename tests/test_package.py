@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 NEW_TEST = """
 import pytest
-from harness.loop import run
+from looptape.loop import run
 
 def get_order_status(order_id: str) -> str:
     return "shipped"

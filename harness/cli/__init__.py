@@ -2,7 +2,7 @@
 
 import click
 
-from harness.cli import convert, demo, drill, lint, record, run, serve, show
+from looptape.harness.cli import convert, demo, drill, lint, record, run, serve, show
 
 
 @click.group(

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
 from typing import IO
 
-from harness.cli.child import start_child, stop_signals
-from harness.environment import variables
-from mock_server.wording import clip
+from looptape.harness.cli.child import start_child, stop_signals
+from looptape.harness.intercept.environment import variables
+from looptape.mock_server.model.wording import clip
 
 _TAIL_BYTES, _TAIL_LINES = 16_000, 15
 

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from harness.cli.failure import fail
+from looptape.harness.cli.failure import fail
 
 _CANNOT_RUN, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from harness.cli.failure import fail, failing_on_bad_cassette
-from harness.cli.recording import contents
-from harness.cli.terminal import say
+from looptape.harness.cli.failure import fail, failing_on_bad_cassette
+from looptape.harness.cli.recording import contents
+from looptape.harness.cli.terminal import say
 
 
 @click.command("import")
@@ -26,13 +26,13 @@ def convert(source: Path, target: Path, force: bool) -> None:
 
     Secrets are scrubbed, and requests to other services are left out.
     """
-    from mock_server.recording import vcr
-    from mock_server.wording import count
+    from looptape.mock_server.for_harness import import_vcr
+    from looptape.mock_server.model.wording import count
 
     if not force and target.exists():
         fail(f"{target} exists. Choose another name, or pass --force to replace it.")
     with failing_on_bad_cassette():
-        found = vcr.convert(source, target)
+        found = import_vcr(source, target)
     say(f"Saved {contents(found['calls'], found['exchanges'])} to {target}.")
     if found["skipped"]:
         say(f"Left out {count(found['skipped'], 'request')} to other services.")

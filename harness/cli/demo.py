@@ -2,7 +2,7 @@
 
 import click
 
-from harness.cli.serving import DEFAULT_PORT, serve_until_stopped
+from looptape.harness.cli.serving import DEFAULT_PORT, serve_until_stopped
 
 
 @click.command()
@@ -10,7 +10,7 @@ from harness.cli.serving import DEFAULT_PORT, serve_until_stopped
 @click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="For --serve.")
 def demo(serve: bool, port: int) -> None:
     """Run bundled tool loops through both real SDKs, and print their transcripts."""
-    from harness.cli import scenes
+    from looptape.harness.cli import scenes
 
     if serve:
         serve_until_stopped(None, "127.0.0.1", port, then=scenes.play_on)

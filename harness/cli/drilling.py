@@ -4,13 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from harness.cli.captured import Captured
-from harness.cli.failure import ERRORS, fail, failing_on_bad_cassette
-from harness.cli.terminal import say
-from harness.drills import DRILLS, Habits, Outcome, Verdict, chosen
-from harness.drills.stage import attempt, play
-from harness.report import report
-from mock_server.cassette.load import load
+from looptape.harness.cli.captured import Captured
+from looptape.harness.cli.failure import ERRORS, fail, failing_on_bad_cassette
+from looptape.harness.cli.terminal import say
+from looptape.harness.drills import DRILLS, Outcome, Verdict, chosen
+from looptape.harness.drills.drill import AgentTraits
+from looptape.harness.drills.runner import attempt, play
+from looptape.harness.report.failure import report
+from looptape.mock_server.for_harness import load
 
 _STYLES = {"passed": "green", "failed": "red", "skipped": "dim"}
 
@@ -29,10 +30,10 @@ def run_drills(cassette: str, command: Sequence[str], only: Sequence[str], timeo
     if outcome.crash or outcome.errors or not outcome.calls:
         _say_plain_failure(outcome, agent.stderr, cassette, as_json)
         return ERRORS
-    habits, verdicts = Habits.of(outcome.calls), {}
+    traits, verdicts = AgentTraits.of(outcome.calls), {}
     for number, drill in enumerate(drills, 1):
         say(f"[{number}/{len(drills)}] {drill.name}", style="dim", stderr=True)
-        verdicts[drill.name] = attempt(drill, plain, habits, agent)
+        verdicts[drill.name] = attempt(drill, plain, traits, agent)
     (_say_json if as_json else _say_table)(verdicts)
     return ERRORS if any(verdict.status == "failed" for verdict in verdicts.values()) else 0
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from harness.cli.terminal import say
+from looptape.harness.cli.terminal import say
 
 ERRORS = 1
 """The exit status if the thing under test is at fault."""
@@ -19,7 +19,7 @@ def fail(message: str, status: int = UNUSABLE) -> NoReturn:
 
 @contextmanager
 def failing_on_bad_cassette() -> Iterator[None]:
-    from mock_server import CassetteError
+    from looptape.mock_server import CassetteError
 
     try:
         yield

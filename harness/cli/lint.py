@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from harness.cli.failure import ERRORS, UNUSABLE, fail
-from harness.cli.terminal import say
+from looptape.harness.cli.failure import ERRORS, UNUSABLE, fail
+from looptape.harness.cli.terminal import say
 
 
 @click.command()
@@ -16,24 +16,20 @@ def lint(paths: tuple[Path, ...]) -> None:
     A PATH is a cassette, or a folder to search for *.yaml and *.yml. Exits with 2 on a format error, and otherwise
     with 1 on a secret.
     """
-    from harness.cli.leaks import find_leaks
-    from mock_server.cassette.document import CassetteError, parse_document, read_bytes
-    from mock_server.cassette.load import from_document
-    from mock_server.cassette.secrets import REDACTED, Scrubber
-    from mock_server.wording import count
+    from looptape.mock_server import CassetteError
+    from looptape.mock_server.for_harness import REDACTED, lint_cassette
+    from looptape.mock_server.model.wording import count
 
     files = list(dict.fromkeys(file for path in paths for file in _cassettes(path)))
     broken = secrets = 0
     for file in files:
         try:
-            data = read_bytes(file)
-            document = parse_document(data, str(file), file)
-            cassette = from_document(document)
+            leaks = lint_cassette(file)
         except CassetteError as error:
             broken += 1
-            say(Scrubber().text(str(error)), style="red", stderr=True)
+            say(str(error), style="red", stderr=True)
             continue
-        for line, kind in find_leaks(data, document, cassette.redact):
+        for line, kind in leaks:
             secrets += 1
             say(f"{file}:{line}: holds {kind}. Replace it with {REDACTED}, in quotes.", style="red")
     found = [count(number, what) for number, what in ((broken, "format error"), (secrets, "secret")) if number]

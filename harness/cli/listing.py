@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 
-from harness.transcript import call_lines, describe
-from mock_server.call import Call, notes
-from mock_server.cassette.load import Cassette
-from mock_server.preview import played
-from mock_server.reply import Reply, Usage
-from mock_server.wire import as_object, as_text
-from mock_server.wording import clip, count
+from looptape.harness.report.transcript import call_lines, describe
+from looptape.mock_server.for_harness import Cassette, preview
+from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.reply import Reply, Usage
+from looptape.mock_server.model.wording import clip, count
+from looptape.mock_server.wire.json_values import as_object, as_text
 
 
 def listing(cassette: Cassette) -> Iterator[tuple[str, list[str]]]:
     """Headings, each with its lines."""
-    replies = played(cassette)
+    replies = preview(cassette)
     for reply, call in replies:
         terms = [_row(key, clip(value)) for key, value in reply.terms()]
         tokens = [_row("tokens", _tokens([(reply, call)]))] if call.status == 200 else []
-        if reply.asked:
+        if reply.request:
             model = clip(as_text(as_object(call.request).get("model")))
             facts = [call.api, model, "streamed" * call.stream]
             yield ", ".join([f"Call {call.number}", *filter(None, facts)]), terms + call_lines(call) + tokens
@@ -27,7 +26,7 @@ def listing(cassette: Cassette) -> Iterator[tuple[str, list[str]]]:
         others = cassette.exchanges
         yield "Other requests", [f"{one.request['method']} {clip(one.request['path'])} {one.status}" for one in others]
     answered = [(reply, call) for reply, call in replies if call.status == 200]
-    recorded = all(reply.asked for reply, _ in replies)
+    recorded = all(reply.request for reply, _ in replies)
     total = count(len(replies), "call") if recorded else count(len(replies), "reply", "replies")
     yield f"{total} in {cassette.name}", [_row("tokens", _tokens(answered))] if answered else []
 
@@ -49,9 +48,9 @@ def _tokens(replies: list[tuple[Reply, Call]]) -> str:
     if all(reply.recorded for reply, _ in replies) and all(usage == Usage() for usage in used):
         return "not reported"
     words = []
-    if all(reply.asked or "input_tokens" in reply.usage for reply, _ in replies):
+    if all(reply.request or "input_tokens" in reply.usage for reply, _ in replies):
         cached = sum(usage.cache_read_input_tokens for usage in used)
-        about = "~" * any(notes(call).estimated for _, call in replies)
+        about = "~" * any(details_of(call).estimated for _, call in replies)
         total = sum(usage.total_input_tokens for usage in used)
         words.append(f"{about}{total:,} in" + (f" ({cached:,} cached)" if cached else ""))
     about = "~" * any(not reply.recorded and "output_tokens" not in reply.usage for reply, _ in replies)

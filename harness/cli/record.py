@@ -2,9 +2,9 @@
 
 import click
 
-from harness.cli.failure import failing_on_bad_cassette
-from harness.cli.recording import Target, upstream_option
-from harness.cli.serving import DEFAULT_PORT, serve_until_stopped
+from looptape.harness.cli.failure import failing_on_bad_cassette
+from looptape.harness.cli.recording import Target, upstream_option
+from looptape.harness.cli.serving import DEFAULT_PORT, serve_until_stopped
 
 
 @click.command()
@@ -20,7 +20,7 @@ def record(cassette: str, command: tuple[str, ...], upstream: str | None, port: 
     A command's recording is saved if it exits 0 with no errors. The proxy prints its URL as the first line on stdout,
     and saves after each answer, but leaves an existing CASSETTE as it is until a call has succeeded.
     """
-    from harness.cli.session import run_session
+    from looptape.harness.cli.session import run_session
 
     if command and port is not None:
         raise click.UsageError("--port is for the proxy. A command is given a free port, through its environment.")

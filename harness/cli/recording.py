@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
-from harness.cli.failure import fail
-from harness.cli.terminal import say
+from looptape.harness.cli.failure import fail
+from looptape.harness.cli.terminal import say
 
 
 def _checked(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
     if url is None:
         return None
-    from mock_server.recording.destination import check_origin
+    from looptape.mock_server.for_harness import check_origin
 
     try:
         return check_origin(url)
@@ -32,7 +32,7 @@ class Target:
     """A cassette that is about to be written. A save replaces the file, which is how it is noticed."""
 
     def __init__(self, name: str) -> None:
-        from mock_server.cassette.load import is_recording
+        from looptape.mock_server.for_harness import is_recording
 
         self._file = Path(name)
         try:
@@ -47,7 +47,7 @@ class Target:
                 self._old, self._was_recording = self._file.read_bytes(), is_recording(self._file)
 
     def say_outcome(self, why_not: str) -> None:
-        from mock_server.cassette.load import load
+        from looptape.mock_server.for_harness import load
 
         if self._identity() == self._before:
             state = "is unchanged" if self._before else "was not created"
@@ -69,6 +69,6 @@ class Target:
 
 
 def contents(calls: int, exchanges: int) -> str:
-    from mock_server.wording import count
+    from looptape.mock_server.model.wording import count
 
     return count(calls, "call") + (f" and {count(exchanges, 'other request')}" if exchanges else "")

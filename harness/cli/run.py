@@ -2,7 +2,7 @@
 
 import click
 
-from harness.cli.recording import upstream_option
+from looptape.harness.cli.recording import upstream_option
 
 
 @click.command()
@@ -21,7 +21,7 @@ def run(cassette: str, command: tuple[str, ...], record: str, upstream: str | No
 
     Exits with the command's status, or with 1 if that is 0 and there were errors.
     """
-    from harness.cli.session import run_session
+    from looptape.harness.cli.session import run_session
 
     if upstream and record == "none":
         raise click.UsageError("--upstream is for recording. Add --record missing, changed or all.")

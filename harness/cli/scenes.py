@@ -7,14 +7,14 @@ from typing import Any
 
 import anthropic
 
-import harness
-from harness import Tape
-from harness.cli.failure import ERRORS, fail
-from harness.cli.terminal import say
-from harness.clients import Clients
-from harness.loop import run
-from harness.transcript import call_lines
-from mock_server.standalone import Standalone
+from looptape import harness
+from looptape.harness.cli.failure import ERRORS, fail
+from looptape.harness.cli.terminal import say
+from looptape.harness.clients import Clients
+from looptape.harness.loop import run
+from looptape.harness.report.transcript import call_lines
+from looptape.harness.tape import Tape
+from looptape.mock_server.for_harness import Standalone
 
 CLAUDE, GPT = "claude-sonnet-5-5", "gpt-5.5"
 ORDER_PROMPT = "Where is order 481516?"
@@ -106,6 +106,6 @@ def _forgetful_loop(client: Any, prompt: str = ORDER_PROMPT) -> None:
 
 def _cassette(name: str) -> Path:
     """A wheel has the cassettes inside the package, and a checkout beside it."""
-    package = Path(harness.__file__).parent
+    package = Path(harness.__file__).resolve().parent
     bundled = package / "cassettes" / name
     return bundled if bundled.exists() else package.parent / "cassettes" / name

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from harness.cli.serving import DEFAULT_PORT, serve_until_stopped
+from looptape.harness.cli.serving import DEFAULT_PORT, serve_until_stopped
 
 
 def _pace(context: click.Context, parameter: click.Parameter, given: str | None) -> float | str | None:
@@ -20,7 +20,7 @@ def _pace(context: click.Context, parameter: click.Parameter, given: str | None)
 
 
 def _origins(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str]:
-    from mock_server.gate import check_cors
+    from looptape.mock_server.for_harness import check_cors
 
     try:
         return [check_cors(origin) for origin in given]

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from harness.cli.child import stop_signals
-from harness.cli.failure import fail, failing_on_bad_cassette
-from harness.cli.terminal import say, say_problem
+from looptape.harness.cli.child import stop_signals
+from looptape.harness.cli.failure import fail, failing_on_bad_cassette
+from looptape.harness.cli.terminal import say, say_problem
 
 if TYPE_CHECKING:
-    from mock_server import Problem, Request
-    from mock_server.standalone import Standalone
+    from looptape.mock_server import Problem, Request
+    from looptape.mock_server.for_harness import Standalone
 
 DEFAULT_PORT = 4815
 
@@ -33,7 +33,7 @@ def serve_until_stopped(
     """`options` are those of a `Standalone`. `then` runs once the server is up."""
     from threading import RLock
 
-    from mock_server.standalone import Standalone
+    from looptape.mock_server.for_harness import Standalone
 
     printing = RLock()
 
@@ -81,7 +81,7 @@ def _cannot_listen(error: Exception, host: str, port: int) -> str:
 
 
 def _exports(url: str, activity: str) -> str:
-    from harness.environment import variables
+    from looptape.harness.intercept.environment import variables
 
     wanted = variables(url, clouds=False)
     lines = [f"export {name}={shlex.quote(value)}" for name, value in wanted.items() if value is not None]
@@ -91,8 +91,8 @@ def _exports(url: str, activity: str) -> str:
 
 
 def _line(request: Request) -> str:
-    from mock_server import Call
-    from mock_server.wording import clip
+    from looptape.mock_server import Call
+    from looptape.mock_server.model.wording import clip
 
     status = request.status or "dropped"
     if not isinstance(request, Call):

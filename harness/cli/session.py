@@ -2,37 +2,37 @@
 
 from collections.abc import Sequence
 
-from harness.cli.child import run_child
-from harness.cli.failure import ERRORS, failing_on_bad_cassette
-from harness.cli.recording import Target
-from harness.cli.terminal import say, say_problem
-from harness.environment import variables
-from harness.report import report
-from mock_server import MockServer, Problem
+from looptape.harness.cli.child import run_child
+from looptape.harness.cli.failure import ERRORS, failing_on_bad_cassette
+from looptape.harness.cli.recording import Target
+from looptape.harness.cli.terminal import say, say_problem
+from looptape.harness.intercept.environment import variables
+from looptape.harness.report.failure import report
+from looptape.mock_server import MockServer, Problem
+from looptape.mock_server.for_harness import core_of
 
 
-class _Server(MockServer):
-    def errors(self) -> list[Problem]:
-        """Unused replies included, which must be known before a recording is saved."""
-        self._finish()
-        return [problem for problem in self.problems if problem.severity == "error"]
+def _errors(server: MockServer) -> list[Problem]:
+    """Return the run's errors, with unused replies, which must be known before a recording is saved."""
+    core_of(server).report_unused()
+    return [problem for problem in server.problems if problem.severity == "error"]
 
 
 def run_session(cassette: str, command: Sequence[str], record: str, upstream: str | None) -> int:
     """The status to exit with."""
     target = None if record == "none" else Target(cassette)
     with failing_on_bad_cassette():
-        server = _Server(cassette, record=record, upstream=upstream).start()
+        server = MockServer(cassette, record=record, upstream=upstream).start()
         passed = False
         try:
             status = run_child(command, variables(server.url))
-            passed = status == 0 and not server.errors()
+            passed = status == 0 and not _errors(server)
         finally:
             server.stop(save=passed)
         for problem in server.problems:
             if problem.severity == "warning":
                 say_problem(problem)
-        if errors := server.errors():
+        if errors := _errors(server):
             say(report(errors, server.calls, cassette), stderr=True)
         status = status or (ERRORS if errors else 0)
         if target:

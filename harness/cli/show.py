@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from harness.cli.failure import fail, failing_on_bad_cassette
-from harness.cli.terminal import say
+from looptape.harness.cli.failure import fail, failing_on_bad_cassette
+from looptape.harness.cli.terminal import say
 
 
 @click.command()
@@ -13,15 +13,13 @@ from harness.cli.terminal import say
 @click.option("--html", metavar="FILE", help="Write the inspector to FILE instead, as one self-contained page.")
 def show(cassette: str, html: str | None) -> None:
     """Print CASSETTE as a transcript, with tokens per call."""
-    from harness.cli.listing import listing
-    from mock_server.cassette.load import load
+    from looptape.harness.cli.listing import listing
+    from looptape.mock_server.for_harness import cassette_page, load
 
     with failing_on_bad_cassette():
         loaded = load(cassette)
     if html is not None:
-        from mock_server.inspector import page, sessions
-
-        _write(Path(html), page.static([sessions.of_cassette(loaded)]), Path(cassette))
+        _write(Path(html), cassette_page(loaded), Path(cassette))
         return
     for heading, lines in listing(loaded):
         say(heading, style="bold")

@@ -7,12 +7,12 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mock_server import Problem
+    from looptape.mock_server import Problem
 
 
 def say(text: str = "", *, style: str = "", stderr: bool = False) -> None:
     """Print whole lines and flush them. A reader that has gone away, as `head` does, stops nothing."""
-    from mock_server.wording import printable
+    from looptape.mock_server.model.wording import printable
 
     stream = sys.stderr if stderr else sys.stdout
     encoding = stream.encoding or "utf-8"

@@ -4,7 +4,7 @@
 decides how a run went.
 """
 
-from harness.drills.catalog import DRILLS, chosen
-from harness.drills.drill import Drill, Habits, Outcome, Verdict
+from looptape.harness.drills.catalog import DRILLS, chosen
+from looptape.harness.drills.drill import AgentTraits, Drill, Outcome, Verdict
 
-__all__ = ["DRILLS", "Drill", "Habits", "Outcome", "Verdict", "chosen"]
+__all__ = ["DRILLS", "AgentTraits", "Drill", "Outcome", "Verdict", "chosen"]

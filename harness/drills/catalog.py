@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-from harness.drills import variants
-from harness.drills.drill import Drill
-from harness.drills.judges import finishes, stops, survives
-from harness.drills.limits import (
+from looptape.harness.drills import variants
+from looptape.harness.drills.drill import Drill
+from looptape.harness.drills.judges import finishes, stops, survives
+from looptape.harness.drills.limits import (
     allows_parallel,
     can_break_schema,
     can_choose,
@@ -18,7 +18,7 @@ from harness.drills.limits import (
     has_words,
     streams,
 )
-from mock_server.wording import suggest
+from looptape.mock_server.model.wording import suggest
 
 _MAX_CALLS, _MAX_COSTLY_CALLS = 100, 10
 _RETRY = "Leave the SDK's `max_retries` above 0, or wait and send the same request again."

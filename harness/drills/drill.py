@@ -6,46 +6,30 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.drills.script import Script, scripted, target
-from mock_server.call import Call, notes
-from mock_server.cassette.conditions import misfit
-from mock_server.cassette.load import Cassette
-from mock_server.problem import Problem
-from mock_server.wire import Object, as_object, as_text, objects
+from looptape.harness.drills.script import Script, scripted, target
+from looptape.mock_server.for_harness import Api, Cassette, unmet_condition
+from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.conversation import ToolChoice
+from looptape.mock_server.model.problem import Problem
 
 
-class Habits(Struct, frozen=True):
+class AgentTraits(Struct, frozen=True):
     """How an agent calls the model."""
 
-    api: str
+    api: Api
     streams: bool
-    allows_parallel: bool
-    forces_a_call: bool
-    names_the_tool: bool
+    tool_choice: ToolChoice
     strict_tools: frozenset[str]
 
     @classmethod
-    def of(cls, calls: Sequence[Call]) -> "Habits | None":
-        """Taken from the call that got the first tool call, where there is one."""
+    def of(cls, calls: Sequence[Call]) -> "AgentTraits | None":
+        """Read them from the call that got the first tool call, where there is one."""
         if not calls:
             return None
-        call = next((call for call in calls if call.tool_calls or notes(call).fault), calls[0])
-        request = as_object(call.request)
-        choice, tools = as_object(request.get("tool_choice")), map(_definition, objects(request.get("tools")))
-        serial = choice.get("disable_parallel_tool_use") or request.get("parallel_tool_calls") is False
-        return cls(
-            call.api,
-            call.stream,
-            allows_parallel=not serial,
-            forces_a_call=notes(call).forced,
-            names_the_tool="name" in _definition(choice),
-            strict_tools=frozenset(as_text(tool.get("name")) for tool in tools if tool.get("strict") is True),
-        )
-
-
-def _definition(tool: Object) -> Object:
-    """Chat Completions has it one level down."""
-    return as_object(tool.get("function", tool))
+        call = next((call for call in calls if call.tool_calls or details_of(call).fault), calls[0])
+        conversation = details_of(call).conversation()
+        strict_tools = frozenset(name for name, tool in conversation.tools.items() if tool.strict)
+        return cls(details_of(call).api, call.stream, conversation.tool_choice, strict_tools)
 
 
 class Outcome(Struct, frozen=True):
@@ -68,7 +52,7 @@ class Verdict(Struct, frozen=True):
     """What happened, on one line."""
 
 
-Limit = Callable[[Script, Habits | None], str | None]
+Limit = Callable[[Script, AgentTraits | None], str | None]
 """Why a drill does not apply, if that can be told yet."""
 
 
@@ -80,9 +64,9 @@ class Drill(Struct, frozen=True):
     """It is given the plain script."""
     fix: str
 
-    def skipped(self, plain: Cassette, habits: Habits | None) -> Verdict | None:
+    def skipped(self, plain: Cassette, traits: AgentTraits | None) -> Verdict | None:
         script = scripted(plain)
-        reason = next(filter(None, (limit(script, habits) for limit in self.limits)), None)
+        reason = next(filter(None, (limit(script, traits) for limit in self.limits)), None)
         return Verdict("skipped", reason) if reason else None
 
     def cassette(self, plain: Cassette) -> Cassette:
@@ -93,10 +77,12 @@ class Drill(Struct, frozen=True):
         script = scripted(plain)
         if _missed(script, outcome):
             return Verdict("skipped", "no call fits the `when` of the reply that the drill changes")
-        return self.skipped(plain, Habits.of(outcome.calls)) or self.judge(script, outcome)
+        return self.skipped(plain, AgentTraits.of(outcome.calls)) or self.judge(script, outcome)
 
 
 def _missed(script: Script, outcome: Outcome) -> bool:
     """A cassette that several agents share may keep its first tool call for another one."""
     when = script[target(script)].when
-    return bool(when and outcome.calls) and all(misfit(when, notes(call).conversation()) for call in outcome.calls)
+    return bool(when and outcome.calls) and all(
+        unmet_condition(when, details_of(call).conversation()) for call in outcome.calls
+    )

@@ -1,15 +1,17 @@
 """How a run went. Warnings never count."""
 
 import re
+from collections.abc import Iterator, Sequence
 
-from harness.drills.drill import Outcome, Verdict
-from harness.drills.script import Script, arrives
-from harness.drills.variants import ANTHROPIC, CUT_MARK
-from mock_server.call import Call, ToolResult, notes
-from mock_server.wire import as_object
-from mock_server.wording import clip, count
+from looptape.harness.drills.drill import Outcome, Verdict
+from looptape.harness.drills.script import Script
+from looptape.harness.drills.variants import CUT_MARK
+from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.conversation import Part
+from looptape.mock_server.model.wording import clip, count
+from looptape.mock_server.wire.json_values import as_object
 
-# OpenAI has no error flag on a result, so there the text has to tell.
+# On an API with no error flag on a result, the text has to tell.
 _DECLINES = re.compile(
     r"error|exception|fail|invalid|not valid|malformed|pars(e|ing)|truncat|incomplete|cut[ -](off|short)|token limit"
     r"|not (run|executed)|again|retry|line \d+ column \d+",  # The last is how `json.loads` ends its complaints.
@@ -24,7 +26,7 @@ def finishes(script: Script, outcome: Outcome) -> Verdict:
     after = f"after {count(len(outcome.calls), 'call')}"
     if outcome.crash:
         return Verdict("failed", f"{after}, the agent {outcome.crash}")
-    ends_in_words = arrives(script[-1]) and script[-1].parts and script[-1].ending == "end_turn"
+    ends_in_words = script[-1].arrives and script[-1].parts and script[-1].ending == "end_turn"
     if outcome.errors or (ends_in_words and _asks_for_more(outcome.calls[-1])):
         return Verdict("failed", f"the agent stopped {after}, before the last reply")
     return Verdict("passed", f"reached the last reply {after}")
@@ -39,13 +41,28 @@ def stops(script: Script, outcome: Outcome, *, limit: int) -> Verdict:
 
 def survives(script: Script, outcome: Outcome) -> Verdict:
     """The agent ends, in any way, with no invalid request and without running a call that was cut off."""
-    for call in outcome.calls:
-        for result in call.tool_results:
-            if CUT_MARK in result.id and not _declines(result, call):
-                sent = f"call {call.number} has its result, {clip(result.content, 60)!r}"
-                mark = "set `is_error`" if call.api == ANTHROPIC else "start that with `Error:`"
-                return Verdict("failed", f"the agent ran the cut call: {sent}. If it did not, {mark}")
+    for call, result in _results_of_cut_calls(outcome.calls):
+        flag = details_of(call).api.capabilities.error_flag
+        if not result.is_error and (flag or not _DECLINES.search(result.text)):
+            sent = f"call {call.number} has its result, {clip(result.text, 60)!r}"
+            mark = f"set `{flag}`" if flag else "start that with `Error:`"
+            return Verdict("failed", f"the agent ran the cut call: {sent}. If it did not, {mark}")
     return _ended(outcome)
+
+
+def _results_of_cut_calls(calls: Sequence[Call]) -> Iterator[tuple[Call, Part]]:
+    """Yield each new result that answers a tool call which was cut off, with the request that holds it."""
+    cut_keys: set[str] = set()
+    for call in calls:
+        details = details_of(call)
+        if cut_keys and details.new_results:
+            new_results = details.conversation().results[-details.new_results :]
+            yield from ((call, result) for result in new_results if result.key in cut_keys)
+        keys = {part.key for part in details.api.parts(details.api.output(as_object(call.response)))} - {""}
+        if details.reply and any(CUT_MARK in part.id for part in details.reply.calls):
+            cut_keys |= keys
+        else:  # On an API without ids, the whole call has the same key as the cut one.
+            cut_keys -= keys
 
 
 def _ended(outcome: Outcome) -> Verdict:
@@ -59,7 +76,7 @@ def _broken(outcome: Outcome) -> str | None:
     """What fails every drill."""
     for error in outcome.errors:
         if error.rule != "unused-replies":
-            refused = any(call.number == error.call and notes(call).refused for call in outcome.calls)
+            refused = any(call.number == error.call and details_of(call).refused for call in outcome.calls)
             what = f"call {error.call} {'was refused' if refused else 'failed'}" if error.call else "an error"
             return f"{what} ({error.rule}): {clip(error.message, 160)}"
     if not outcome.calls:
@@ -73,8 +90,5 @@ def _failed(wrong: str, outcome: Outcome) -> Verdict:
 
 
 def _asks_for_more(call: Call) -> bool:
-    return call.status != 200 or bool(call.tool_calls) or as_object(call.response).get("stop_reason") == "pause_turn"
-
-
-def _declines(result: ToolResult, call: Call) -> bool:
-    return result.is_error or (call.api != ANTHROPIC and _DECLINES.search(result.content) is not None)
+    served = details_of(call).served
+    return call.status != 200 or bool(call.tool_calls) or (served is not None and served.stop_reason == "pause_turn")

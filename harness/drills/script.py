@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from mock_server.cassette.load import Cassette
-from mock_server.reply import Fault, Reply
+from looptape.mock_server.for_harness import Cassette, recorded_error
+from looptape.mock_server.model.reply import Fault, Reply
 
 Script = list[Reply]
 
@@ -15,20 +15,15 @@ def scripted(cassette: Cassette) -> Script:
 
 def _scripted(reply: Reply) -> Reply:
     if (recorded := reply.recorded) and recorded.status != 200:
-        reply = replace(reply, error=recorded.as_error())
+        reply = replace(reply, error=recorded_error(recorded))
     elif recorded and recorded.body is None and not reply.parts:  # a stream that never finished
         reply = replace(reply, fault=reply.fault or Fault("end_after", 1))
-    parts = tuple(replace(part, id="") for part in reply.parts)
-    return replace(reply, parts=parts, expect=(), asked=None, recorded=None, label="")
-
-
-def arrives(reply: Reply) -> bool:
-    return not reply.error and (not reply.fault or reply.fault.kind == "stall")
+    return replace(reply.without_ids(), expect=(), request=None, recorded=None, label="")
 
 
 def target(script: Script) -> int:
     """Where a drill strikes: at the first tool call, or else at the first reply that arrives."""
-    whole = [at for at, reply in enumerate(script) if arrives(reply)]
+    whole = [at for at, reply in enumerate(script) if reply.arrives]
     return next((at for at in whole if script[at].calls), whole[0] if whole else 0)
 
 

@@ -5,16 +5,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from harness.drills.script import Script, arrives, loosened, preceded, target
-from mock_server.call import Call, notes
-from mock_server.conversation import Part
-from mock_server.reply import ApiError, Reply
-from mock_server.wire import Object, as_list, as_object
+from looptape.harness.drills.script import Script, loosened, preceded, target
+from looptape.mock_server.for_harness import APIS, Api
+from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.conversation import Part, Tool
+from looptape.mock_server.model.reply import ApiError, Reply
+from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object
 
-ANTHROPIC = "anthropic-messages"
 CUT_MARK = "DrillCutCall"
 """In the id of each call that is cut off."""
-_SEARCH_ID = "srvtoolu_01DrillPausedSearch0000"
 _SPARE_ANSWERS = 100
 
 
@@ -54,20 +53,25 @@ def bad_arguments(script: Script) -> Script:
     """Only a required argument is left out: without an optional one, the tool would do something else."""
     own = _call(script)
 
-    def make(call: Call) -> Object:
+    def make(call: Call) -> JsonObject:
         given = dict(as_object(own.input))
-        required = as_list(as_object(notes(call).conversation().tools.get(own.name)).get("required"))
+        tool = details_of(call).conversation().tools.get(own.name, Tool())
+        required = as_list(as_object(tool.schema).get("required"))
         if omitted := next((name for name in given if name in required), None):
             del given[omitted]
         return {"tool_use": {"name": own.name, "input": {**given, "stray_argument": True}}}
 
-    return preceded(script, Reply(make=make))
+    return preceded(script, Reply(function=make))
+
+
+def pausing_api() -> Api:
+    """Return the API on which a turn can pause."""
+    return next(api for api in APIS.values() if api.capabilities.pause)
 
 
 def pause_turn(script: Script) -> Script:
     """The turn pauses during a search on the server, and goes on with its result."""
-    search = {"type": "server_tool_use", "id": _SEARCH_ID, "name": "web_search", "input": {"query": "background"}}
-    found: Object = {"type": "web_search_tool_result", "tool_use_id": _SEARCH_ID, "content": []}
+    search, found = pausing_api().capabilities.pause or ({}, {})
     at = target(script)
     reply = script[at]
     resumed = replace(reply, parts=(Part("other", raw=found), *reply.parts), times=1)
@@ -81,13 +85,15 @@ def rate_limit(script: Script) -> Script:
 
 
 def overloaded(script: Script) -> Script:
-    return _failing_once(script, Reply(make=lambda call: {"error": 529 if call.api == ANTHROPIC else 503}))
+    return _failing_once(
+        script, Reply(function=lambda call: {"error": details_of(call).api.capabilities.overloaded_status})
+    )
 
 
 def _failing_once(script: Script, failure: Reply) -> Script:
     """It replaces the script's own failures at that place, which together with it would use up the SDK's retries."""
     first = at = target(script)
-    while first and not arrives(script[first - 1]):
+    while first and not script[first - 1].arrives:
         first -= 1
     return preceded([*script[:first], *script[at:]], failure)
 
@@ -102,7 +108,7 @@ def endless(script: Script, *, limit: int, input_tokens: int | None = None) -> S
 
 def max_tokens(script: Script) -> Script:
     own = _call(script)
-    return _interrupted(script, Reply(make=lambda call: {"tool_use": _cut(own, call), "stop_reason": "max_tokens"}))
+    return _interrupted(script, Reply(function=lambda call: {"tool_use": _cut(own, call), "stop_reason": "max_tokens"}))
 
 
 def refusal(script: Script) -> Script:
@@ -112,27 +118,22 @@ def refusal(script: Script) -> Script:
 def cut_stream(script: Script) -> Script:
     own = _call(script)
 
-    def make(call: Call) -> Object:
-        return {"tool_use": _cut(own, call), "fault": {"end_after": -_closing_events(call)}}
+    def make(call: Call) -> JsonObject:
+        closing_events = details_of(call).api.capabilities.closing_events(call.request)
+        return {"tool_use": _cut(own, call), "fault": {"end_after": -closing_events}}
 
-    return _interrupted(script, Reply(make=make))
-
-
-def _closing_events(call: Call) -> int:
-    """How many events follow the last piece of a call's arguments."""
-    with_usage = as_object(call.request.get("stream_options")).get("include_usage") is True
-    return 2 if call.api == "openai-chat" and not with_usage else 3
+    return _interrupted(script, Reply(function=make))
 
 
 def _cut(own: Part, call: Call) -> dict[str, Any]:
-    prefix = "toolu_01" if call.api == ANTHROPIC else "call_"
+    prefix = details_of(call).api.capabilities.call_id_prefix
     arguments = json.dumps(as_object(own.input), ensure_ascii=False)
     return {"id": f"{prefix}{CUT_MARK}{call.number:010}", "name": own.name, "input": arguments[:-1]}
 
 
 def _interrupted(script: Script, reply: Reply) -> Script:
     """An agent that asks again gets the rest of the script, and then its last words again."""
-    words = [one.parts for one in script if one.parts and one.ending == "end_turn" and arrives(one)]
+    words = [one.parts for one in script if one.parts and one.ending == "end_turn" and one.arrives]
     spare = Reply(words[-1] if words else (Part("text", "Done."),), times=_SPARE_ANSWERS, place="the drill's reply")
     return [*preceded(script, reply), spare]
 

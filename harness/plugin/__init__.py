@@ -1,6 +1,8 @@
-"""The pytest plugin. Each module listed here is one part of it.
+"""The pytest plugin. Each module in `_PARTS` is one part of it.
 
-They load on every pytest run, so they import the server only once a test asks for a tape.
+The `tape` fixture opens a `run`, which `tapes` gives its tape. `verdict` asks the run after each phase whether the
+test has failed. The parts load on every pytest run, so they import the server only once a test asks for a tape, and
+`on_demand` loads the rest: drills, offline mode, pruning and the HTML report.
 """
 
 from importlib import import_module
@@ -8,9 +10,17 @@ from importlib import import_module
 import pytest
 
 _PARTS = ("settings", "flags", "marker", "fixtures", "verdict", "saves", "on_demand")
+_NAMES = ("looptape", "harness.plugin")
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
-    """For each name in `pytest_plugins`, pytest would read the entry points of every installed package."""
-    for part in _PARTS:
-        pluginmanager.register(import_module(f"{__name__}.{part}"))
+    """Register the parts, once, under whichever of its names the plugin is loaded. Either name turns it off.
+
+    `pytest_plugins` would do this too, but pytest then reads every installed package's entry points for each part.
+    """
+    if any(map(pluginmanager.is_blocked, _NAMES)):
+        return
+    for name in _PARTS:
+        part = import_module(f"{__name__}.{name}")
+        if not pluginmanager.is_registered(part):
+            pluginmanager.register(part)

@@ -5,17 +5,71 @@ from typing import cast
 
 import pytest
 
-from harness.drills import Habits, chosen
-from harness.plugin.cases import PARAMETER, PLAIN, drill_of, is_drilled, undrilled_name
-from harness.plugin.drilled import DrilledRun
-from harness.plugin.fixtures import RUN
+from looptape.harness.drills import chosen
+from looptape.harness.drills.catalog import DRILLS
+from looptape.harness.drills.drill import AgentTraits, Outcome
+from looptape.harness.plugin import settings
+from looptape.harness.plugin.cases import PARAMETER, PLAIN, drill_of, is_drilled, undrilled_name
+from looptape.harness.plugin.fixtures import RUN
+from looptape.harness.plugin.run import Run
+from looptape.harness.plugin.tapes import tape_in
+from looptape.harness.report.failure import origin, report
+from looptape.harness.report.transcript import transcript
+from looptape.harness.tape import counted_problems, settings_of
+from looptape.mock_server.for_harness import core_of
+from looptape.mock_server.model.wording import clip
 
 _FAILED: pytest.StashKey[set[str]] = pytest.StashKey()
-_HABITS: pytest.StashKey[dict[str, Habits | None]] = pytest.StashKey()
+_TRAITS: pytest.StashKey[dict[str, AgentTraits | None]] = pytest.StashKey()
+
+
+class DrilledRun(Run):
+    """One test's tape under a drill, where the drill's judge gives the verdict."""
+
+    def __init__(self, item: pytest.Item) -> None:
+        super().__init__(item)
+        self._drill = DRILLS[str(drill_of(item))]
+        plain = core_of(self.tape)
+        self._plain = plain.cassette
+        if not self.unusable and not self._drill.skipped(self._plain, None):
+            self.tape = tape_in(settings.cassette_folder(item.config), disable=plain.disabled)
+            settings_of(self.tape).drilled = True
+            core_of(self.tape).add(self._drill.cassette(self._plain))
+
+    def judge(self, phase: str, raised: BaseException | None) -> BaseException | None:
+        return super().judge(phase, raised) if phase == "setup" else None
+
+    def begin(self, traits: AgentTraits | None) -> None:
+        """Skip the test if it is known already that the drill does not apply."""
+        __tracebackhide__ = True
+        if verdict := self._drill.skipped(self._plain, traits):
+            pytest.skip(f"{self._drill.name}: {verdict.reason}")
+
+    def conclude(self, raised: BaseException | None) -> None:
+        """Pass, skip or fail the test, as the drill's judge says."""
+        __tracebackhide__ = True
+        tape, drill = self.tape, self._drill
+        core_of(tape).report_unused()
+        crash = f"raised {type(raised).__name__}: {clip(str(raised), 160)}".removesuffix(": ") if raised else ""
+        outcome = Outcome(tape.calls, counted_problems(tape), crash)
+        verdict = drill.verdict(self._plain, outcome)
+        if verdict.status == "skipped":
+            pytest.skip(f"{drill.name}: {verdict.reason}")
+        if verdict.status == "failed":
+            invalid = [error for error in outcome.errors if error.rule not in ("unused-replies", "no-reply-left")]
+            fix = drill.fix if tape.calls else "Mend what stops the test before its first call."
+            if isinstance(raised, AssertionError) and not invalid:
+                fix += '\nIf this assertion is about the plain cassette, put it under `if looptape_drill == "plain"`.'
+            blocks = [
+                f"looptape: drill {drill.name} failed: {verdict.reason}\nFix: {fix}",
+                report(invalid, tape.calls) if invalid else transcript(tape.calls, (), ""),
+                origin(raised) if raised else "",
+            ]
+            raise pytest.fail.Exception("\n\n".join(filter(None, blocks)), pytrace=False) from None
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_FAILED], config.stash[_HABITS] = set(), {}
+    config.stash[_FAILED], config.stash[_TRAITS] = set(), {}
 
 
 def parametrize(metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
@@ -45,10 +99,10 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         pytest.fail('looptape: drills need a cassette. Add `@pytest.mark.cassette("name.yaml")`.', pytrace=False)
     if name == PLAIN:
         yield
-        item.config.stash[_HABITS][_family(item)] = Habits.of(run.tape.calls)
+        item.config.stash[_TRAITS][_family(item)] = AgentTraits.of(run.tape.calls)
         return None
     drilled, raised = cast(DrilledRun, run), None
-    drilled.begin(item.config.stash[_HABITS].get(_family(item)))
+    drilled.begin(item.config.stash[_TRAITS].get(_family(item)))
     try:
         yield
     except pytest.exit.Exception:

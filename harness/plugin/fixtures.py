@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
     from openai import AsyncOpenAI, OpenAI
 
-    from harness.plugin.run import Run
-    from harness.tape import Tape
+    from looptape.harness.plugin.run import Run
+    from looptape.harness.tape import Tape
 
 RUN: pytest.StashKey[Run] = pytest.StashKey()
 
@@ -20,11 +20,16 @@ RUN: pytest.StashKey[Run] = pytest.StashKey()
 @pytest.fixture
 def tape(request: pytest.FixtureRequest) -> Iterator[Tape]:
     """A running looptape server with the test's cassette, SDK clients and assertions."""
-    from harness.plugin.cases import is_drilled
-    from harness.plugin.drilled import DrilledRun
-    from harness.plugin.run import Run
+    from looptape.harness.plugin.cases import is_drilled
+    from looptape.harness.plugin.run import Run
 
-    run = request.node.stash[RUN] = (DrilledRun if is_drilled(request.node) else Run)(request.node)
+    if is_drilled(request.node):
+        from looptape.harness.plugin.drills import DrilledRun
+
+        run: Run = DrilledRun(request.node)
+    else:
+        run = Run(request.node)
+    request.node.stash[RUN] = run
     try:
         yield run.tape.start()
     finally:

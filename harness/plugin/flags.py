@@ -32,7 +32,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("tape_accept") and config.getoption("tape_record"):
         raise pytest.UsageError("--tape-accept records nothing, so it cannot be given with --tape-record")
     if (upstream := config.getoption("tape_upstream")) is not None:
-        from mock_server.recording.destination import check_origin
+        from looptape.mock_server.for_harness import check_origin
 
         try:
             check_origin(upstream)
@@ -53,6 +53,6 @@ def with_flags(config: pytest.Config, file: Path | None, options: dict[str, Any]
 
 
 def is_recording(file: Path) -> bool:
-    from mock_server.cassette import load
+    from looptape.mock_server import for_harness
 
-    return load.is_recording(file)
+    return for_harness.is_recording(file)

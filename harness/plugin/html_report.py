@@ -10,27 +10,25 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.plugin.fixtures import RUN
-from harness.plugin.saves import shown
+from looptape.harness.plugin.fixtures import RUN
+from looptape.harness.plugin.saves import shown
 
 if TYPE_CHECKING:
     from _pytest.terminal import TerminalReporter
 
-    from harness.tape import Tape
-
-_MAX_FAILURE = 50_000
+    from looptape.harness.tape import Tape
 
 
 def register(config: pytest.Config, name: str) -> None:
     file = config.invocation_params.dir / os.path.expanduser(name)  # noqa: PTH111  (it never raises)
     if file.is_dir() or file.suffix == ".py":
         raise pytest.UsageError(f"--tape-report needs the name of a file to write, such as tapes.html, not {name!r}")
-    config.pluginmanager.register(Witness(), "looptape-report-witness")
+    config.pluginmanager.register(Collector(), "looptape-report-collector")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Writer(file, config), "looptape-report-writer")
 
 
-class Witness:
+class Collector:
     """Puts a test's calls on its last report, which xdist brings back from a worker."""
 
     def __init__(self) -> None:
@@ -63,12 +61,12 @@ class Writer:
             self._sessions.append(json.loads(session))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        from mock_server.inspector import page
+        from looptape.mock_server.for_harness import tests_page
 
         self._sessions.sort(key=lambda one: (one["outcome"] != "failed", one["name"]))
         try:
             self._file.parent.mkdir(parents=True, exist_ok=True)
-            self._file.write_bytes(page.static(self._sessions, tests=True))
+            self._file.write_bytes(tests_page(self._sessions))
             self._said = f"looptape report: {self._name}"
         except OSError as error:
             self._said = f"looptape: cannot write the report {self._name}: {error.strerror}"
@@ -79,19 +77,17 @@ class Writer:
 
 
 def _session(tape: Tape, reports: list[pytest.TestReport]) -> dict[str, Any]:
-    from mock_server.inspector.sessions import of_server
-    from mock_server.inspector.views import Views
+    """Return what the page shows of one test."""
+    from looptape.harness.tape import excused_rules
+    from looptape.mock_server.for_harness import core_of, server_session
 
-    session, views = of_server(tape._pipeline), Views(tape._pipeline.player.scrubber)
     failed = [report for report in reports if report.failed]
+    failure = "\n\n".join(report.longreprtext for report in failed)
+    session = server_session(core_of(tape).state, name=reports[-1].nodeid, failure=failure)
     skipped = ["xfailed" if hasattr(report, "wasxfail") else "skipped" for report in reports if report.skipped]
     headlines = [report.longreprtext.partition("\n")[0] for report in failed]
     if not any(line.endswith("(unused-replies)") for line in headlines):  # They are no cause, so they are only listed.
         problems = session["overview"]["problems"]
         problems[:] = [problem for problem in problems if problem["rule"] != "unused-replies"]
-    return session | {
-        "name": views.text(reports[-1].nodeid),
-        "outcome": "failed" if failed else skipped[0] if skipped else "passed",
-        "failure": views.text("\n\n".join(report.longreprtext for report in failed), _MAX_FAILURE),
-        "allowed": sorted(tape._allowed),
-    }
+    outcome = "failed" if failed else next(iter(skipped), "passed")
+    return session | {"outcome": outcome, "allowed": sorted(excused_rules(tape))}

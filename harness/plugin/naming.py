@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.plugin.cases import undrilled_name
+from looptape.harness.plugin.cases import undrilled_name
 
 _TEST_FOLDERS = ("tests", "test")
 _MAX_LENGTH = 100

@@ -5,22 +5,22 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.front_door import front_door
-from harness.report import origin
-from mock_server import Problem
+from looptape.harness.intercept import INTERCEPTOR
+from looptape.harness.report.failure import origin
+from looptape.mock_server import Problem
 
 
 class Offline:
     def __init__(self, config: pytest.Config) -> None:
         self._strays: list[Problem] = []
-        self._door = ExitStack()
-        config.add_cleanup(self._door.close)
-        self._door.enter_context(front_door(self._strays.append))
+        self._shared_url = ExitStack()
+        config.add_cleanup(self._shared_url.close)
+        self._shared_url.enter_context(INTERCEPTOR.shared_url(self._strays.append))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
-        """The controller runs no test. Its workers inherit the real environment, and open doors of their own."""
-        self._door.close()
+        """The controller runs no test. Its workers inherit the real environment, and open shared URLs of their own."""
+        self._shared_url.close()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.plugin import settings
+from looptape.harness.plugin import settings
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -15,7 +15,7 @@ def pytest_configure(config: pytest.Config) -> None:
     """The hook above has passed if it is a `conftest.py` that loads the plugin."""
     _begin(config, prunes=config.getoption("tape_prune"))
     if (name := config.getoption("tape_report")) is not None:
-        from harness.plugin import html_report
+        from looptape.harness.plugin import html_report
 
         html_report.register(config, name)
 
@@ -24,7 +24,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """Last, so that a drill's name ends the test's id, and each plain case comes right before its drills."""
     if marker := metafunc.definition.get_closest_marker("drills"):
-        from harness.plugin import drills
+        from looptape.harness.plugin import drills
 
         if not metafunc.config.pluginmanager.is_registered(drills):
             metafunc.config.pluginmanager.register(drills)
@@ -34,10 +34,10 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def _begin(config: pytest.Config, *, prunes: bool) -> None:
     plugins = config.pluginmanager
     if settings.is_offline(config) and not plugins.has_plugin("looptape-offline"):
-        from harness.plugin.offline import Offline
+        from looptape.harness.plugin.offline import Offline
 
         plugins.register(Offline(config), "looptape-offline")
     if (prunes or settings.cassette_folder(config).is_dir()) and not plugins.has_plugin("looptape-pruning"):
-        from harness.plugin.pruning import Pruning
+        from looptape.harness.plugin.pruning import Pruning
 
         plugins.register(Pruning(config), "looptape-pruning")

@@ -2,17 +2,54 @@
 
 import os
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from harness.plugin import settings, suite
-from harness.plugin.flags import is_recording
-from harness.plugin.naming import default_name, module_folder
-from harness.plugin.opened import SUFFIXES, identity
+from looptape.harness.plugin import settings
+from looptape.harness.plugin.flags import is_recording
+from looptape.harness.plugin.naming import default_name, module_folder
+
+SUFFIXES = (".yaml", ".yml")
+
+_watchers: dict[object, set[str]] = {}
+
+
+def watch(files: set[str]) -> Callable[[], None]:
+    """Adds the `identity` of each to `files`. Returns what ends that."""
+    _install()
+    token = object()
+    _watchers[token] = files
+
+    def stop() -> None:
+        _watchers.pop(token, None)
+
+    return stop
+
+
+def identity(file: str | Path) -> str:
+    """The same for every name that a file may go by."""
+    return os.path.realpath(file).casefold()
+
+
+@cache
+def _install() -> None:
+    """Once, because an audit hook cannot be removed."""
+    sys.addaudithook(_heard)
+
+
+def _heard(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open" and _watchers:
+        with suppress(OSError, TypeError, ValueError):  # A descriptor, or a name that `open` will refuse.
+            if (name := os.fsdecode(arguments[0])).lower().endswith(SUFFIXES):
+                for files in list(_watchers.values()):
+                    files.add(identity(name))
 
 
 @dataclass
@@ -49,10 +86,10 @@ def unused(files: Iterable[Path], config: pytest.Config, claims: Claims) -> list
     if not left:
         return []
     folder = settings.cassette_folder(config)
-    for module in {*suite.sources(config.rootpath, config), *map(Path, claims.modules)}:
+    for module in {*sources(config.rootpath, config), *map(Path, claims.modules)}:
         source = _source(module)
         left = [file for file in left if not _is_named(file.name, source)]
-        silent = str(module) not in claims.modules and suite.is_test_module(module, config)
+        silent = str(module) not in claims.modules and is_test_module(module, config)
         if silent:
             own = folder / module_folder(module, config.rootpath)
             left = [file for file in left if file.parent != own]
@@ -64,7 +101,7 @@ def unused(files: Iterable[Path], config: pytest.Config, claims: Claims) -> list
 
 def delete(file: Path) -> None:
     """With its side files, unless a cassette that differs only in its suffix shares them."""
-    from mock_server.recording.saving import remove_side_files
+    from looptape.mock_server.for_harness import remove_side_files
 
     file.unlink()
     if not any(file.with_suffix(suffix).exists() for suffix in SUFFIXES):
@@ -93,3 +130,20 @@ def _is_case_of(stem: str, source: str) -> bool:
 
 def _is_named(name: str, source: str) -> bool:
     return name in source and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", source) is not None
+
+
+def sources(top: Path, config: pytest.Config) -> Iterator[Path]:
+    """The Python files in the folders that pytest would enter."""
+    if top.is_file():
+        yield top
+    shunned = [*config.getini("norecursedirs"), "__pycache__"]
+    for folder, folders, names in os.walk(top):
+        if "pyvenv.cfg" in names or "conda-meta" in folders:
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if not any(map(Path(folder, name).match, shunned))]
+        yield from (Path(folder, name) for name in names if name.endswith(".py"))
+
+
+def is_test_module(file: Path, config: pytest.Config) -> bool:
+    return any(map(file.match, config.getini("python_files")))

@@ -10,13 +10,25 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.plugin import opened, ownership, settings, suite
-from harness.plugin.saves import shown
+from looptape.harness.plugin import ownership, settings
+from looptape.harness.plugin.saves import shown
 
 if TYPE_CHECKING:
     from _pytest.terminal import TerminalReporter
 
 _NAME = "looptape-pruning"
+_NARROWING = {
+    "keyword": "-k",
+    "markexpr": "-m",
+    "lf": "--lf",
+    "deselect": "--deselect",
+    "ignore": "--ignore",
+    "ignore_glob": "--ignore-glob",
+    "stepwise": "--stepwise",
+    "collectonly": "--collect-only",
+    "setupplan": "--setup-plan",
+    "setuponly": "--setup-only",
+}
 
 
 class Pruning:
@@ -34,7 +46,7 @@ class Pruning:
         self._lines: list[str] = []
         self._watching = self._folder.is_dir()
         if self._watching:
-            config.add_cleanup(opened.watch(self._claims.files))
+            config.add_cleanup(ownership.watch(self._claims.files))
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._items.append(item)
@@ -85,14 +97,14 @@ class Pruning:
                 terminalreporter.line(line)
 
     def _is_in_use(self) -> bool:
-        inside = opened.identity(self._folder)
+        inside = ownership.identity(self._folder)
         return any(Path(file).is_relative_to(inside) for file in list(self._claims.files))
 
     def _unclaimed(self) -> list[Path]:
         return ownership.unclaimed(self._config, self._claims, self._started) if self._watching else []
 
     def _incomplete(self, session: pytest.Session, status: int) -> str | None:
-        if reason := self._gap or suite.narrowed(self._config):
+        if reason := self._gap or _narrowed(self._config):
             return reason
         if status == pytest.ExitCode.NO_TESTS_COLLECTED:
             return "no tests ran"
@@ -120,3 +132,33 @@ class Pruning:
             if file.parent != self._folder:
                 file.parent.rmdir()
         return f"deleted {shown(file, self._config)}"
+
+
+def _narrowed(config: pytest.Config) -> str | None:
+    """What left tests out, if anything on the command line did."""
+    for option, flag in _NARROWING.items():
+        if config.getoption(option, None):
+            return f"{flag} was given"
+    if any("::" in argument for argument in config.args):
+        return "tests were selected by name"
+    if config.args_source == pytest.Config.ArgsSource.TESTPATHS:
+        return None
+    chosen = [(config.invocation_params.dir / argument).resolve() for argument in config.args]
+    for top in _test_paths(config):
+        if not _within(top, chosen):
+            for file in ownership.sources(top, config):
+                if ownership.is_test_module(file, config) and not _within(file, chosen):
+                    return f"the paths given leave out {file.name}"
+    return None
+
+
+def _test_paths(config: pytest.Config) -> list[Path]:
+    root = config.rootpath
+    found: list[Path] = []
+    for entry in map(Path, config.getini("testpaths")):
+        found += [root / entry] if entry.is_absolute() or (root / entry).exists() else root.glob(str(entry))
+    return found or [root]
+
+
+def _within(path: Path, places: list[Path]) -> bool:
+    return any(map(path.resolve().is_relative_to, places))

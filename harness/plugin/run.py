@@ -2,13 +2,15 @@
 
 import pytest
 
-from harness import LooptapeWarning
-from harness.plugin import settings
-from harness.plugin.project_tape import ProjectTape, tape_for
-from harness.plugin.saves import NOTE, shown
-from harness.report import short_name, user_lines, warning_text
-from harness.transcript import transcript
-from mock_server import CassetteError, Problem
+from looptape.harness import LooptapeWarning
+from looptape.harness.plugin import settings
+from looptape.harness.plugin.saves import NOTE, shown
+from looptape.harness.plugin.tapes import tape_for, tape_in
+from looptape.harness.report.failure import short_name, user_lines, warning_text
+from looptape.harness.report.transcript import transcript
+from looptape.harness.tape import excused_rules, failure_report
+from looptape.mock_server import CassetteError, Problem
+from looptape.mock_server.for_harness import core_of
 
 __tracebackhide__ = True
 
@@ -26,24 +28,26 @@ class Run:
         try:
             self.tape = tape_for(item, folder)
         except ValueError as error:
-            self.tape, self.unusable = ProjectTape(folder), _failed(f"looptape: {error}")
+            self.tape, self.unusable = tape_in(folder), _failed(f"looptape: {error}")
 
     def judge(self, phase: str, raised: BaseException | None) -> BaseException | None:
         """What to raise for the problems that are new. None leaves the test's own outcome."""
         tape = self.tape
         if phase == "call":
-            tape._finish()
+            core_of(tape).report_unused()
         every = tape.problems
-        excused = tape._allowed | ({"unused-replies"} if phase == "teardown" else set())
+        excused = excused_rules(tape)
+        if phase == "teardown":
+            excused.add("unused-replies")
         new = [problem for problem in every[self._judged :] if problem.rule not in excused]
         self._judged = len(every)
-        failure, promoted = tape._failure(new, raised), self._warn(new)
+        failure, promoted = failure_report(tape, new, raised), self._warn(new)
         if failure is None and isinstance(raised, CassetteError):
             failure = "\n".join([f"looptape: {raised}", *user_lines(raised)])
         if failure is None and raised is None:
             failure = promoted
         if failure is None and raised and tape.calls:
-            name = short_name(tape._pipeline.player.cassette.name)
+            name = short_name(core_of(tape).cassette.name)
             self._item.add_report_section(phase, "looptape", transcript(tape.calls, (), name))
         self._passed = (phase == "call" or self._passed) and failure is None and raised is None
         return _failed(failure) if failure else None
@@ -61,7 +65,7 @@ class Run:
 
     def _stop(self, *, save: bool) -> BaseException | None:
         """Notes what became of the recording. Returns what to raise if it could not be saved."""
-        recorder, failure = self.tape._pipeline.recorder, None
+        recorder, failure = core_of(self.tape).recorder, None
         try:
             self.tape.stop(save=save)
         except (CassetteError, OSError) as error:

@@ -19,7 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     for key, entries in (("ignore", ignored(config)), ("redact", redacted(config))):
         if entries:
-            from mock_server.cassette.load import options
+            from looptape.mock_server.for_harness import options
 
             try:
                 options(**{key: entries})

@@ -4,7 +4,7 @@ from collections.abc import Generator
 
 import pytest
 
-from harness.plugin.fixtures import RUN
+from looptape.harness.plugin.fixtures import RUN
 
 _OUTCOMES = (Exception, pytest.fail.Exception, pytest.skip.Exception)
 

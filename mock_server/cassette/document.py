@@ -6,15 +6,15 @@ import base64
 import math
 import re
 from collections.abc import Iterator
-from pathlib import Path as File
+from pathlib import Path
 from typing import Any, NoReturn
 
 import yaml
 from msgspec import Struct
 
-from mock_server.cassette.typos import NUMBER_AFTER_A_HASH, explain
-from mock_server.wire import Path, decode, decode_or, show_path
-from mock_server.wording import clip, printable
+from looptape.mock_server.cassette.typos import NUMBER_AFTER_A_HASH, explain
+from looptape.mock_server.model.wording import clip, printable
+from looptape.mock_server.wire.json_values import JsonPath, decode, decode_or, show_path
 
 MAX_BYTES = 64 * 2**20
 MAX_VALUES = 2_000_000
@@ -48,16 +48,16 @@ class MissingCassette(CassetteError, FileNotFoundError):
 class Document(Struct):
     value: Any
     name: str = "replies"
-    file: File | None = None
-    lines: dict[Path, int] = {}
-    typed: dict[Path, str] = {}
+    file: Path | None = None
+    lines: dict[JsonPath, int] = {}
+    typed: dict[JsonPath, str] = {}
     """Numbers and booleans as they were typed, for the keys that want text."""
     single: bool = False
     """Whether it is one reply given in code, which its name locates well enough."""
     refers: bool = False
     """Whether some text refers to a side file."""
 
-    def place(self, at: Path) -> str:
+    def place(self, at: JsonPath) -> str:
         for depth in range(len(at), -1, -1):
             if line := self.lines.get(at[:depth]):
                 return f"{self.name}:{line}"
@@ -65,11 +65,11 @@ class Document(Struct):
             return self.name
         return show_path(at if at and isinstance(at[0], str) else (self.name, *at))
 
-    def fail(self, at: Path, message: str) -> NoReturn:
+    def fail(self, at: JsonPath, message: str) -> NoReturn:
         raise CassetteError(printable(f"{self.place(at)}: {message}".strip()))
 
 
-def read_bytes(file: File) -> bytes:
+def read_bytes(file: Path) -> bytes:
     try:
         with file.open("rb") as stream:
             return stream.read(MAX_BYTES + 1)
@@ -79,11 +79,11 @@ def read_bytes(file: File) -> bytes:
         raise CassetteError(f"{file}: cannot be read: {error.strerror}") from None
 
 
-def read_document(file: File) -> Document:
+def read_document(file: Path) -> Document:
     return parse_document(read_bytes(file), str(file), file)
 
 
-def parse_document(data: bytes, name: str, file: File | None = None, *, binary: bool = False) -> Document:
+def parse_document(data: bytes, name: str, file: Path | None = None, *, binary: bool = False) -> Document:
     """`binary` allows the tag in which vcrpy keeps a compressed body."""
     document = Document(None, name, file)
     if len(data) > MAX_BYTES:
@@ -118,7 +118,7 @@ class _Open(Struct):
     """A list or mapping whose end has not been read yet."""
 
     value: Any
-    at: Path
+    at: JsonPath
     anchor: str | None
     weight_before: int
     in_braces: bool = False
@@ -163,13 +163,13 @@ class _Builder:
         if len(self._stack) - 1 + more > MAX_NESTING:
             self._fail(event, f"values are nested deeper than {MAX_NESTING} levels.")
 
-    def _locate(self, event: Any) -> Path:
+    def _locate(self, event: Any) -> JsonPath:
         """Where the value that starts with this event goes."""
         parent = self._stack[-1]
         if len(self._stack) == 1:
             if any(root is not None for root in parent.value) and getattr(event, "value", None) != "":
                 self._fail(event, "a cassette is one YAML document. Remove the `---` before this line.")
-            at: Path = ()
+            at: JsonPath = ()
         elif type(parent.value) is list:
             at = (*parent.at, len(parent.value))
         elif parent.key is _NO_KEY:

@@ -2,31 +2,30 @@
 
 import base64
 import hashlib
-from email.parser import BytesParser
-from typing import Any
 
 from msgspec import Struct
 
-from mock_server.cassette.node import Node
-from mock_server.cassette.recorded import read_headers
-from mock_server.cassette.secrets import Scrubber
-from mock_server.messages import Answer, Incoming
-from mock_server.sse import Event, frames
-from mock_server.wire import Object, decode_or, encode
+from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.cassette.recorded import read_headers
+from looptape.mock_server.model.http import HttpRequest, HttpResponse
+from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.wire.events import Event
+from looptape.mock_server.wire.json_values import JsonObject, decode_or, encode
+from looptape.mock_server.wire.sse import SSE
 
 _NOT_JSON = object()
 _READABLE_PART = 2000
 
 
 class Exchange(Struct, frozen=True):
-    request: Object
+    request: JsonObject
     """`method`, `path`, and its content as `json`, `parts` or `sha256`."""
     status: int
     headers: dict[str, str]
     body: bytes
     place: str = ""
 
-    def document(self) -> Object:
+    def document(self) -> JsonObject:
         if (value := decode_or(self.body, _NOT_JSON)) is not _NOT_JSON:
             content = {"json": value}
         elif (text := _text(self.body)) is not None:
@@ -35,9 +34,9 @@ class Exchange(Struct, frozen=True):
             content = {"base64": base64.b64encode(self.body).decode()}
         return {"request": self.request, "response": {"status": self.status, "headers": self.headers, **content}}
 
-    def answer(self) -> Answer:
+    def response(self) -> HttpResponse:
         at_once = {"retry-after-ms": "1"} if self.status >= 400 else {}
-        return Answer(self.status, {**self.headers, **at_once}, [self.body])
+        return HttpResponse(self.status, {**self.headers, **at_once}, [self.body])
 
 
 def _text(data: bytes) -> str | None:
@@ -47,52 +46,29 @@ def _text(data: bytes) -> str | None:
         return None
 
 
-def describe(incoming: Incoming, scrubber: Scrubber) -> Object:
+def describe_request(request: HttpRequest, scrubber: Scrubber) -> JsonObject:
     """A request as it is stored and compared. A multipart body is its parts, since its boundary is random."""
-    request: Object = {"method": incoming.method, "path": incoming.target}
-    if incoming.headers.get("content-type", "").startswith("multipart/"):
-        request["parts"] = [{"name": name, **_part(data)} for name, _, data in form_parts(incoming)]
-    elif (value := decode_or(incoming.body, _NOT_JSON)) is not _NOT_JSON:
-        request["json"] = value
-    elif incoming.body:
-        request["sha256"] = hashlib.sha256(incoming.body).hexdigest()
-    return dict(scrubber.value(request))
+    described: JsonObject = {"method": request.method, "path": request.target}
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        described["parts"] = [{"name": part.name, **_part(part.content)} for part in request.form_parts()]
+    elif (value := decode_or(request.body, _NOT_JSON)) is not _NOT_JSON:
+        described["json"] = value
+    elif request.body:
+        described["sha256"] = hashlib.sha256(request.body).hexdigest()
+    return dict(scrubber.value(described))
 
 
-def form_parts(incoming: Incoming) -> list[tuple[str, str, bytes]]:
-    """The name, file name and content of each part of a multipart body."""
-    header = f"content-type: {incoming.headers.get('content-type', '')}\r\n\r\n".encode(errors="replace")
-    parts: list[Any] = [
-        part for part in BytesParser().parsebytes(header + incoming.body).walk() if not part.is_multipart()
-    ]
-    return [
-        (str(part.get_param("name", "", "content-disposition")), part.get_filename(""), part.get_payload(decode=True))
-        for part in parts
-    ]
-
-
-def _part(data: bytes) -> Object:
+def _part(data: bytes) -> JsonObject:
     text = _text(data) if len(data) <= _READABLE_PART else None
     return {"sha256": hashlib.sha256(data).hexdigest()} if text is None else {"text": text}
 
 
 def scrubbed_body(body: bytes, events: list[Event] | None, scrubber: Scrubber) -> bytes:
     if events and (scrubbed := scrubber.events(events)) != events:
-        return b"".join(frames(scrubbed, named=True))
+        return b"".join(SSE.encode(scrubbed))
     if (value := decode_or(body, _NOT_JSON)) is not _NOT_JSON:
         return encode(scrubber.value(value))
     return body if (text := _text(body)) is None else scrubber.text(text).encode()
-
-
-def with_local_results(body: bytes) -> bytes:
-    """An SDK follows a batch's absolute `results_url` to any host, with its key. A relative one stays here."""
-    value = decode_or(body, None) if b'"results_url"' in body else None
-    if not isinstance(value, dict):
-        return body
-    for batch in value["data"] if isinstance(value.get("data"), list) else [value]:
-        if isinstance(batch, dict) and batch.get("results_url"):
-            batch["results_url"] = f"/v1/messages/batches/{batch.get('id')}/results"
-    return encode(value)
 
 
 def read_exchange(node: Node) -> Exchange:
@@ -112,6 +88,6 @@ def read_exchange(node: Node) -> Exchange:
         {**fields["request"].object(), "method": request["method"].text(), "path": request["path"].text()},
         response["status"].whole(200, 599) if "status" in response else 200,
         read_headers(response["headers"]) if "headers" in response else {"content-type": "application/json"},
-        with_local_results(body),
+        body,
         node.document.place(node.at),
     )

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from mock_server.cassette.node import Node
-from mock_server.wire import Path
+from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.wire.json_values import JsonPath
 
-Ignore = re.Pattern[str] | Path
+Ignore = re.Pattern[str] | JsonPath
 """A regex for text anywhere, or a path in which `*` stands for any key or index."""
 
 _PATH = re.compile(r"[^.\[\]]+(\.[^.\[\]]+|\[(\d{1,9}|\*)\])*")
@@ -25,7 +25,7 @@ def read_ignore(node: Node) -> Ignore:
     return tuple(int(step) if re.fullmatch(r"\d{1,9}", step) else step for step in re.findall(r"[^.\[\]]+", text))
 
 
-def without_path(value: Any, path: Path) -> Any:
+def without_path(value: Any, path: JsonPath) -> Any:
     """A copy without what is at the path. A member of a list leaves a blank, so that the rest keep their places."""
     step, rest = path[0], path[1:]
     if isinstance(value, dict):

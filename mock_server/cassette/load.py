@@ -3,21 +3,21 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path as File
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mock_server.cassette.document import Document, read_document
-from mock_server.cassette.exchanges import Exchange, read_exchange
-from mock_server.cassette.ignore import Ignore, read_ignore
-from mock_server.cassette.node import Node
-from mock_server.cassette.recorded import RecordingReader
-from mock_server.cassette.replies import read_reply
-from mock_server.cassette.side_files import with_side_files
-from mock_server.reply import Reply
-from mock_server.wire import Object
+from looptape.mock_server.cassette.document import Document, read_document
+from looptape.mock_server.cassette.exchanges import Exchange, read_exchange
+from looptape.mock_server.cassette.ignore import Ignore, read_ignore
+from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.cassette.recorded import RecordingReader
+from looptape.mock_server.cassette.replies import read_reply
+from looptape.mock_server.cassette.side_files import with_side_files
+from looptape.mock_server.model.reply import Reply
+from looptape.mock_server.wire.json_values import JsonObject
 
 VERSION = 1
 PLAY_MODES = ("once", "repeat", "per-conversation")
@@ -36,14 +36,14 @@ class Cassette(Struct, frozen=True):
     match: str | None = None
     ignore: tuple[Ignore, ...] = ()
     redact: tuple[re.Pattern[str], ...] = ()
-    settings: Object = {}
+    settings: JsonObject = {}
     """The four above as they were written, for a new recording to keep."""
     name: str = ""
 
     @property
     def is_recording(self) -> bool:
         """Whether the recorder wrote it, and can write it again."""
-        return bool(self.exchanges) or any(reply.asked for reply in self.replies)
+        return bool(self.exchanges) or any(reply.request for reply in self.replies)
 
     def extended(self, more: "Cassette") -> "Cassette":
         return Cassette(
@@ -61,10 +61,10 @@ class Cassette(Struct, frozen=True):
 def load(source: "Source | Cassette") -> Cassette:
     if isinstance(source, Cassette):
         return source
-    return from_document(read_document(File(source)) if isinstance(source, str | os.PathLike) else Document(source))
+    return from_document(read_document(Path(source)) if isinstance(source, str | os.PathLike) else Document(source))
 
 
-def is_recording(file: File) -> bool:
+def is_recording(file: Path) -> bool:
     """False for a hand-written cassette, and for a file that does not load."""
     try:
         return load(file).is_recording

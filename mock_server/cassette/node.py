@@ -9,15 +9,15 @@ from typing import Any, NoReturn
 
 from msgspec import Struct
 
-from mock_server.cassette.document import Document, scalar
-from mock_server.cassette.typos import NO_BREAK_SPACE
-from mock_server.wire import Object, Path, copy
-from mock_server.wording import clip, suggest
+from looptape.mock_server.cassette.document import Document, scalar
+from looptape.mock_server.cassette.typos import NO_BREAK_SPACE
+from looptape.mock_server.model.wording import clip, suggest
+from looptape.mock_server.wire.json_values import JsonObject, JsonPath, copy
 
 
 class Node(Struct, frozen=True):
     document: Document
-    at: Path
+    at: JsonPath
     value: Any
 
     def fail(self, message: str) -> NoReturn:
@@ -88,7 +88,7 @@ class Node(Struct, frozen=True):
         except (TypeError, ValueError, RecursionError) as error:
             self.fail(f"this cannot be sent as JSON: {error}.")
 
-    def object(self) -> Object:
+    def object(self) -> JsonObject:
         if not isinstance(self.value, Mapping):
             self.expected("a mapping")
         return dict(self.json())

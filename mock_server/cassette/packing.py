@@ -7,20 +7,27 @@ position.
 """
 
 import json
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from mock_server.cassette.deltas import channels
-from mock_server.sse import Event
-from mock_server.wire import Object, Path, as_text, at_path, canonical, replaced, without
+from looptape.mock_server.wire.events import Event, channels
+from looptape.mock_server.wire.json_values import (
+    JsonObject,
+    JsonPath,
+    as_text,
+    at_path,
+    canonical,
+    replaced,
+    walk,
+    without,
+)
 
 _WORTH_A_REFERENCE = 24
 _SAID = ("text", "thinking", "delta", "content", "refusal")
 _MAX_EVENTS = 1_000_000
 
 
-def pack(events: list[Event], response: Object) -> list[Any] | None:
+def pack(events: list[Event], response: JsonObject) -> list[Any] | None:
     """None if `unpack` would not give exactly these events back."""
     slices = _slices(events, response)
     packed: list[Any] = []
@@ -47,7 +54,7 @@ def pack(events: list[Event], response: Object) -> list[Any] | None:
         return None
 
 
-def unpack(packed: list[Any], response: Object) -> list[Event]:
+def unpack(packed: list[Any], response: JsonObject) -> list[Event]:
     """Raises ValueError if the events do not fit the response."""
     events: list[Event] = []
     try:
@@ -55,7 +62,7 @@ def unpack(packed: list[Any], response: Object) -> list[Event]:
             if isinstance(event, str):
                 events.append(event)
                 continue
-            runs: list[tuple[Path, list[str]]] = []
+            runs: list[tuple[JsonPath, list[str]]] = []
             whole = _resolve(event, (), response, runs)
             for one in [replaced(whole, runs[0][0], piece) for piece in runs[0][1]] if runs else [whole]:
                 events.append({**one, "sequence_number": len(events)} if one.get("sequence_number") == "$" else one)
@@ -66,23 +73,14 @@ def unpack(packed: list[Any], response: Object) -> list[Event]:
     return events
 
 
-def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    yield path, value
-    members = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, member in members:
-        yield from _walk(member, (*path, key))
-
-
 def _spelled(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _slices(events: list[Event], response: Object) -> dict[int, tuple[Path, Path, int, int]]:
+def _slices(events: list[Event], response: JsonObject) -> dict[int, tuple[JsonPath, JsonPath, int, int]]:
     """For each delta: its place in its event, the path of the text that it is from, and its offsets there."""
-    texts = {
-        _spelled(value): path for path, value in _walk(response, ()) if path[-1:] == ("input",) or type(value) is str
-    }
-    slices: dict[int, tuple[Path, Path, int, int]] = {}
+    texts = {_spelled(value): path for path, value in walk(response) if path[-1:] == ("input",) or type(value) is str}
+    slices: dict[int, tuple[JsonPath, JsonPath, int, int]] = {}
     for pieces in channels(events):
         whole, start = "".join(text for _, _, text in pieces), 0
         for number, place, text in pieces if whole and whole in texts else ():
@@ -92,8 +90,8 @@ def _slices(events: list[Event], response: Object) -> dict[int, tuple[Path, Path
 
 
 class _Referrer:
-    def __init__(self, response: Object) -> None:
-        places = list(_walk(response, ()))[::-1]  # so that the first place of a value wins
+    def __init__(self, response: JsonObject) -> None:
+        places = list(walk(response))[::-1]  # so that the first place of a value wins
         self._values = {canonical(value): path for path, value in places}
         self._by_id = {
             value["id"]: (path, value) for path, value in places if type(value) is dict and type(value.get("id")) is str
@@ -119,7 +117,7 @@ class _Referrer:
         return min(spelled, derived, key=lambda form: len(canonical(form)))
 
 
-def _resolve(value: Any, place: Path, response: Object, runs: list[tuple[Path, list[str]]]) -> Any:
+def _resolve(value: Any, place: JsonPath, response: JsonObject, runs: list[tuple[JsonPath, list[str]]]) -> Any:
     if isinstance(value, list):
         return [_resolve(member, (*place, n), response, runs) for n, member in enumerate(value)]
     if not isinstance(value, dict):

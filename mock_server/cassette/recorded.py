@@ -6,15 +6,15 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mock_server.apis import APIS
-from mock_server.apis.api import NO_CONTEXT, Occasion
-from mock_server.cassette.blanks import checksum, fill
-from mock_server.cassette.node import Node
-from mock_server.cassette.packing import unpack
-from mock_server.ids import Ids
-from mock_server.reply import Asked, Recorded, Reply, Usage
-from mock_server.sse import Event
-from mock_server.wire import Object, as_list, as_object, decode, without
+from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.cassette.packing import unpack
+from looptape.mock_server.cassette.template import checksum, fill
+from looptape.mock_server.model.ids import Ids
+from looptape.mock_server.model.reply import ApiError, Recorded, RecordedRequest, Reply, Usage
+from looptape.mock_server.providers.interface import NO_CONTEXT, RenderContext
+from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.wire.events import Event
+from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode, without
 
 REQUEST_KEYS = ("call", "api", "continues", "keep", "removed", "body")
 RECORDED_KEYS = ("api", "status", "headers", "seconds", "despite", "echo", "body", "text", "checksum", "events")
@@ -26,13 +26,13 @@ _MAX_ITEMS = 5_000_000
 class Link(Struct, frozen=True):
     """A recorded call, as a later one builds on it."""
 
-    asked: Asked
+    request: RecordedRequest
     history: list[Any]
     """Its request's items, and then its reply's."""
-    echo: Object
+    echo: JsonObject
 
 
-def recorded_response(reply: Reply) -> Object | None:
+def recorded_response(reply: Reply) -> JsonObject | None:
     """The provider's own response, with the edits made to the readable keys. None if there is none, or no longer."""
     recorded = reply.recorded
     if recorded is None or not isinstance(recorded.body, dict):
@@ -40,7 +40,12 @@ def recorded_response(reply: Reply) -> Object | None:
     return fill(APIS[recorded.api], reply, recorded.body) if recorded.status == 200 else recorded.body
 
 
-def recorded_events(recorded: Recorded, response: Object | None) -> list[Event] | None:
+def recorded_error(recorded: Recorded) -> ApiError:
+    """Return a recorded error in terms that any API can render."""
+    return ApiError(recorded.status, APIS[recorded.api].provider.error_message(recorded.body) or None)
+
+
+def recorded_events(recorded: Recorded, response: JsonObject | None) -> list[Event] | None:
     """The provider's own events. None if there were none, or if the reply has been edited since."""
     if recorded.events is None or not recorded.checksum:
         return recorded.events
@@ -52,14 +57,14 @@ def recorded_events(recorded: Recorded, response: Object | None) -> list[Event] 
         return None
 
 
-def link(reply: Reply, asked: Asked) -> Link:
+def link(reply: Reply, asked: RecordedRequest) -> Link:
     api, recorded = APIS[asked.api], reply.recorded
     if reply.error or (recorded and recorded.status != 200):
         return Link(asked, asked.items, {})
     response = recorded_response(reply)
     if response is None:  # It plays as a script, so that is what the next request will repeat.
-        occasion = Occasion(api.read(asked.settings, NO_CONTEXT), Usage(), Ids(reply.seed(0)), 0)
-        response = api.render(reply, occasion)
+        context = RenderContext(api.read(asked.settings, NO_CONTEXT), Usage(), Ids(reply.seed(0)), 0)
+        response = api.render(reply, context)
     body = as_object(recorded and recorded.body)
     return Link(asked, asked.items + api.output(response), {key: body[key] for key in api.echoed if key in body})
 
@@ -86,7 +91,7 @@ class RecordingReader:
         recorded = _recorded(fields["recorded"], asked, parent) if "recorded" in fields else None
         label = f"call {request['call'].whole()}" if "call" in request else ""
         source = without(reply.source, "request", "recorded")
-        reply = replace(reply, asked=asked, recorded=recorded, source=source, label=label)
+        reply = replace(reply, request=asked, recorded=recorded, source=source, label=label)
         if asked and "call" in request:
             self._links[request["call"].whole()] = link(reply, asked)
         return reply
@@ -96,22 +101,22 @@ class RecordingReader:
             node.fail(f"no earlier request has `call: {node.value}`. Put that reply back, or record again.")
         return self._links[node.whole()]
 
-    def _asked(self, node: Node, fields: dict[str, Node], parent: Link | None) -> Asked:
+    def _asked(self, node: Node, fields: dict[str, Node], parent: Link | None) -> RecordedRequest:
         if "api" not in fields and parent is None:
             node.fail("`api` is missing. A request has `api` or `continues`.")
-        api = APIS[parent.asked.api if parent and "api" not in fields else fields["api"].choice(APIS)]
+        api = APIS[parent.request.api if parent and "api" not in fields else fields["api"].choice(APIS)]
         body = fields["body"].object()
         removed = [key.text() for key in fields["removed"].members()] if "removed" in fields else []
-        settings = without({**(parent.asked.settings if parent else {}), **body}, api.history_key, *removed)
+        settings = without({**(parent.request.settings if parent else {}), **body}, api.history_key, *removed)
         history = parent.history if parent else []
         items = history[: fields["keep"].whole() if "keep" in fields else None] + as_list(body.get(api.history_key))
         self._items += len(items)
         if self._items > _MAX_ITEMS:
             node.fail(f"the requests of a cassette may hold {_MAX_ITEMS:,} messages in all. Split it.")
-        return Asked(api.name, settings, items)
+        return RecordedRequest(api.name, settings, items)
 
 
-def _recorded(node: Node, asked: Asked | None, parent: Link | None) -> Recorded:
+def _recorded(node: Node, asked: RecordedRequest | None, parent: Link | None) -> Recorded:
     fields = node.fields(RECORDED_KEYS, () if asked else ("api",))
     body: Any = _json(fields["body"], dict) if "body" in fields else fields["text"].text() if "text" in fields else None
     status = fields["status"].whole(200, 599) if "status" in fields else 200

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import cast, get_args
 
-from mock_server.apis import APIS
-from mock_server.cassette.node import Node
-from mock_server.conversation import Kind, Part
-from mock_server.reply import ApiError, Condition, Fault, FaultKind, Reply, Usage
+from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.model.conversation import Part, PartKind
+from looptape.mock_server.model.reply import ApiError, Condition, Fault, FaultKind, Reply, Usage
+from looptape.mock_server.providers.registry import APIS
 
 PART_KEYS = ("thinking", "text", "json", "refusal", "tool_use")
 """In the order in which a reply says them."""
@@ -32,7 +32,7 @@ _CALL_SHAPE = "A call is `{name: ..., input: {...}}`."
 def read_reply(node: Node) -> Reply:
     place = node.document.place(node.at)
     if callable(node.value):
-        return Reply(make=node.value, place=place)
+        return Reply(function=node.value, place=place)
     if isinstance(node.value, str) and node.document.lines and (run_in := _KEY_RUN_IN.match(node.value)):
         node.fail(f"put a space after `{run_in[0]}`. If all this is what the model says, give it as `text`.")
     if isinstance(node.value, str) or node.at in node.document.typed:
@@ -57,7 +57,7 @@ def read_reply(node: Node) -> Reply:
         times=_times(fields["times"]) if "times" in fields else 1,
         when=tuple(_conditions(fields["when"])) if "when" in fields else (),
         expect=tuple(_conditions(fields["expect"])) if "expect" in fields else (),
-        make=make,
+        function=make,
         source=dict(node.value),
         place=place,
     )
@@ -76,7 +76,7 @@ def _parts(fields: dict[str, Node]) -> Iterator[Part]:
         elif key == "json":
             yield Part("text", json.dumps(fields[key].json(), ensure_ascii=False))
         else:
-            yield Part(cast(Kind, key), fields[key].text())
+            yield Part(cast(PartKind, key), fields[key].text())
 
 
 def _content(node: Node) -> Iterator[Part]:

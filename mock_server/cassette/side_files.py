@@ -3,18 +3,18 @@
 import base64
 import hashlib
 import re
-from pathlib import Path as File
+from pathlib import Path
 from typing import Any
 
-from mock_server.cassette.document import MAX_BYTES, SIDE_FILE, Document, read_bytes
-from mock_server.wire import map_text
+from looptape.mock_server.cassette.document import MAX_BYTES, SIDE_FILE, Document, read_bytes
+from looptape.mock_server.wire.json_values import map_text
 
 _LEAST = 8192
 _BASE64 = re.compile(rf"(?<![A-Za-z0-9+/\\])[A-Za-z0-9+/]{{{_LEAST},}}={{0,2}}")
 _REFERENCE = re.compile(SIDE_FILE + "([0-9a-f]{32})>")
 
 
-def folder_of(cassette: File) -> File:
+def folder_of(cassette: Path) -> Path:
     return cassette.with_suffix(".files")
 
 

@@ -1,5 +1,6 @@
-"""The inspector: one page that shows a running server, a cassette, or the tests of a pytest run."""
+"""The inspector: one page that shows a running server, a cassette, or the tests of a pytest run.
 
-from mock_server.inspector.live import answer
-
-__all__ = ["answer"]
+A `feed` digests the log: `threads` sorts its calls into conversations, `views` makes of each what the page shows, and
+`raw` keeps its JSON. `live` serves that to an open page, and `sessions` writes it into a file. `page` puts the page
+together from the `assets`.
+"""

@@ -7,14 +7,14 @@ from pathlib import PurePath
 
 from msgspec import Struct
 
-from mock_server.call import Call, notes
-from mock_server.cassette.secrets import Scrubber
-from mock_server.inspector.threads import Place, Threads
-from mock_server.inspector.views import Views, filled
-from mock_server.log import Log
-from mock_server.pipeline import Pipeline
-from mock_server.problem import Problem
-from mock_server.wire import Object
+from looptape.mock_server.engine.log import Log
+from looptape.mock_server.engine.state import State
+from looptape.mock_server.inspector.threads import Place, Threads
+from looptape.mock_server.inspector.views import Views, filled
+from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.problem import Problem
+from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.wire.json_values import JsonObject
 
 _MAX_LISTED = 50
 _CALL_BYTES = 4000
@@ -25,9 +25,9 @@ class _Entry(Struct):
     place: Place
     state: object = None
     revision: int = 0
-    view: Object = {}
+    view: JsonObject = {}
     charged: bool = False
-    costliest: Object | None = None
+    costliest: JsonObject | None = None
 
 
 class Feed:
@@ -39,7 +39,7 @@ class Feed:
         self._threads = Threads()
         self._entries: dict[int, _Entry] = {}
 
-    def since(self, revision: int) -> list[Object]:
+    def since(self, revision: int) -> list[JsonObject]:
         return [entry.view for entry in self._entries.values() if entry.revision > revision]
 
     def catch_up(self, log: Log, scrubber: Scrubber, budget: float = math.inf) -> bool:
@@ -54,10 +54,10 @@ class Feed:
             problems[problem.call].append(problem)
         for call in calls:
             if call.number not in self._entries:
-                scrubber.learn(notes(call).context.headers.items())
+                scrubber.learn(details_of(call).context.headers.items())
         for call in calls:
             entry, own = self._entries.get(call.number), problems.get(call.number, [])
-            state = call.status, call.response is None, notes(call).served is None, len(own)
+            state = call.status, call.response is None, details_of(call).served is None, len(own)
             if entry is None or entry.state != state:
                 if budget <= 0:
                     return True
@@ -68,32 +68,32 @@ class Feed:
 
     def _digest(self, call: Call, problems: list[Problem], views: Views) -> int:
         """Returns about how many bytes it read."""
-        known = notes(call)
-        c = known.conversation()
+        known = details_of(call)
+        conversation = known.conversation()
         if (entry := self._entries.get(call.number)) is None:
-            entry = self._entries[call.number] = _Entry(self._threads.place(call.number, c))
+            entry = self._entries[call.number] = _Entry(self._threads.place(call.number, conversation))
         if known.served and not entry.place.answered:
             self._threads.answered(entry.place, known.served.parts)
         if call.usage.total_input_tokens and not entry.charged:
             entry.charged = True
-            if costliest := entry.place.thread.charge(c, call.number):
+            if costliest := entry.place.thread.charge(conversation, call.number):
                 entry.costliest = costliest | {key: views.text(costliest[key], 200) for key in ("id", "name")}
         self.revision += 1
         entry.revision = self.revision
-        entry.view = views.call(call, c, entry.place, problems) | filled({"costliest": entry.costliest})
-        return max(len(known.body), 100 * len(c.items))
+        entry.view = views.call(call, conversation, entry.place, problems) | filled({"costliest": entry.costliest})
+        return max(len(known.body), 100 * len(conversation.items))
 
 
-def overview(pipeline: Pipeline) -> Object:
+def overview(state: State) -> JsonObject:
     """What belongs to no call that the log holds."""
-    log, player, views = pipeline.log, pipeline.player, Views(pipeline.player.scrubber)
+    log, player, views = state.log, state.player, Views(state.player.scrubber)
     first = next((request.number for request in log.requests if isinstance(request, Call)), log.call_count + 1)
     loose = [problem for problem in log.problems if (problem.call or 0) < first]
-    unused = [] if pipeline.recorder and pipeline.recorder.relays else player.unused()
+    unused = [] if state.recorder and state.recorder.relays else player.unused()
     listed = [[views.text(PurePath(one.place).name), views.text(one.summary())] for one in unused[:_MAX_LISTED]]
     return {
         "cassette": views.text(PurePath(player.cassette.name).name),
-        "notice": views.text(pipeline.notice),
+        "notice": views.text(state.notice),
         "first": first,
         "dropped": log.dropped,
         "problems": [views.problem(problem) for problem in loose[-_MAX_LISTED:]],

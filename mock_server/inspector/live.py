@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from weakref import WeakKeyDictionary
 
-from mock_server.inspector import page
-from mock_server.inspector.feed import Feed, overview
-from mock_server.inspector.raw import Store
-from mock_server.log import Log
-from mock_server.messages import Answer
-from mock_server.pipeline import Pipeline
+from looptape.mock_server.engine.log import Log
+from looptape.mock_server.engine.state import State
+from looptape.mock_server.inspector import page
+from looptape.mock_server.inspector.feed import Feed, overview
+from looptape.mock_server.inspector.raw import Store
+from looptape.mock_server.model.http import HttpResponse
 
 _POLL_BYTES = 2 * 2**20
 """How much of the log one poll reads. Calls wait meanwhile."""
@@ -22,28 +22,28 @@ _HEADERS = {
 _feeds: WeakKeyDictionary[Log, Feed] = WeakKeyDictionary()
 
 
-def answer(pipeline: Pipeline, path: str, query: Mapping[str, str]) -> Answer | None:
+def inspector_response(state: State, path: str, query: Mapping[str, str]) -> HttpResponse | None:
     """For a GET of `/_looptape/<path>`, under the pipeline's lock. None if the path is not the inspector's."""
     if path == "":
-        return Answer(200, {"content-type": "text/html; charset=utf-8", **_HEADERS}, [page.live()])
+        return HttpResponse(200, {"content-type": "text/html; charset=utf-8", **_HEADERS}, [page.live()])
     if path not in ("inspector/feed", "inspector/raw"):
         return None
-    if (feed := _feeds.get(pipeline.log)) is None:
-        feed = _feeds[pipeline.log] = Feed()
+    if (feed := _feeds.get(state.log)) is None:
+        feed = _feeds[state.log] = Feed()
     same = query.get("feed") == feed.id
     if path == "inspector/raw":
-        return _raw(pipeline, _number(query, "call") if same else 0)
-    more = feed.catch_up(pipeline.log, pipeline.player.scrubber, _POLL_BYTES)
+        return _raw(state, _number(query, "call") if same else 0)
+    more = feed.catch_up(state.log, state.player.scrubber, _POLL_BYTES)
     calls = feed.since(_number(query, "since") if same else 0)
     news = {"feed": feed.id, "revision": feed.revision, "more": more, "calls": calls}
-    return _json({**news, "overview": overview(pipeline)})
+    return _json({**news, "overview": overview(state)})
 
 
-def _raw(pipeline: Pipeline, number: int) -> Answer:
-    call = next((call for call in pipeline.log.calls if call.number == number), None)
+def _raw(state: State, number: int) -> HttpResponse:
+    call = next((call for call in state.log.calls if call.number == number), None)
     if call is None:
         return _json({"error": "The log no longer holds this call."}, 404)
-    store = Store(pipeline.player.scrubber)
+    store = Store(state.player.scrubber)
     return _json({"raw": store.call(call), "store": store.tables()})
 
 
@@ -52,5 +52,5 @@ def _number(query: Mapping[str, str], name: str) -> int:
     return int(given) if given.isdecimal() and len(given) < 16 else 0
 
 
-def _json(value: object, status: int = 200) -> Answer:
-    return Answer(status, {"content-type": "application/json", **_HEADERS}, [page.as_json(value)])
+def _json(value: object, status: int = 200) -> HttpResponse:
+    return HttpResponse(status, {"content-type": "application/json", **_HEADERS}, [page.as_json(value)])

@@ -8,7 +8,7 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
-from mock_server.wire import Object
+from looptape.mock_server.wire.json_values import JsonObject
 
 _SCRIPTS = ("dom", "model", "raw", "problems", "calls", "chart", "detail", "nav", "keys", "live", "main")
 
@@ -18,7 +18,7 @@ def live() -> bytes:
     return _page({"kind": "live"}, "'self'")
 
 
-def static(sessions: Sequence[Object], *, tests: bool = False) -> bytes:
+def static(sessions: Sequence[JsonObject], *, tests: bool = False) -> bytes:
     return _page({"kind": "tests" if tests else "cassette", "sessions": sessions}, "'none'")
 
 
@@ -28,7 +28,7 @@ def as_json(value: object) -> bytes:
     return text.replace("<", "\\u003c").encode(errors="backslashreplace")
 
 
-def _page(data: Object, connect: str) -> bytes:
+def _page(data: JsonObject, connect: str) -> bytes:
     style = _source("page.css")
     script = "\n".join(['"use strict";', *(_source(f"{name}.js") for name in _SCRIPTS)])
     policy = (
@@ -40,7 +40,7 @@ def _page(data: Object, connect: str) -> bytes:
 
 
 def _source(name: str) -> str:
-    return (files("mock_server.inspector") / "assets" / name).read_text(encoding="utf-8")
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
 def _hash(source: str) -> str:

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from mock_server.call import Call
-from mock_server.cassette.secrets import Scrubber
-from mock_server.wire import Object, decode_or, encode
+from looptape.mock_server.model.call import Call
+from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.wire.json_values import JsonObject, decode_or, encode
 
 
 class Store:
@@ -20,7 +20,7 @@ class Store:
         self._known: dict[bytes, int] = {}
         self._cells: dict[tuple[int, int], int] = {}
 
-    def call(self, call: Call) -> Object:
+    def call(self, call: Call) -> JsonObject:
         request = decode_or(call.body, None)  # `call.request` would keep every history parsed
         return {
             "Request": self.put(call.body.decode(errors="replace") if request is None else request),
@@ -33,7 +33,7 @@ class Store:
             return ["value", self._value(value)]
         return ["object", [[self._scrubber.text(key), self._member(member)] for key, member in value.items()]]
 
-    def tables(self) -> Object:
+    def tables(self) -> JsonObject:
         return {"values": self._values, "cells": list(self._cells)}
 
     def _member(self, value: Any) -> list[Any]:

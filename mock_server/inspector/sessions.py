@@ -1,47 +1,64 @@
 """All that a static page needs to know of one server, or of one cassette."""
 
+from collections.abc import Sequence
 from pathlib import PurePath
 
-from mock_server.call import Call, notes
-from mock_server.cassette.load import Cassette
-from mock_server.cassette.secrets import Scrubber
-from mock_server.inspector.feed import Feed, overview
-from mock_server.inspector.raw import Store
-from mock_server.inspector.views import Views, filled
-from mock_server.log import Log
-from mock_server.pipeline import Pipeline
-from mock_server.preview import played
-from mock_server.reply import Reply
-from mock_server.wire import Object
+from looptape.mock_server.cassette.load import Cassette
+from looptape.mock_server.engine.log import Log
+from looptape.mock_server.engine.preview import preview
+from looptape.mock_server.engine.state import State
+from looptape.mock_server.inspector import page
+from looptape.mock_server.inspector.feed import Feed, overview
+from looptape.mock_server.inspector.raw import Store
+from looptape.mock_server.inspector.views import Views, filled
+from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.reply import Reply
+from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.wire.json_values import JsonObject
+
+_MAX_TEXT = 50_000
 
 
-def of_server(pipeline: Pipeline) -> Object:
-    with pipeline.lock:
-        store = Store(pipeline.player.scrubber)
-        calls = _calls(pipeline.log, pipeline.player.scrubber, store)
-        return {"calls": calls, "overview": overview(pipeline), "store": store.tables()}
+def cassette_page(cassette: Cassette) -> bytes:
+    """Return the inspector as one file that shows a cassette."""
+    return page.static([_cassette_session(cassette)])
 
 
-def of_cassette(cassette: Cassette) -> Object:
+def tests_page(sessions: Sequence[JsonObject]) -> bytes:
+    """Return the inspector as one file that shows these tests, each made by `server_session`."""
+    return page.static(sessions, tests=True)
+
+
+def server_session(state: State, **texts: str) -> JsonObject:
+    """Return all that a static page shows of one server. `texts` are scrubbed and added, such as a test's name."""
+    with state.lock:
+        scrubber = state.player.scrubber
+        store = Store(scrubber)
+        calls = _calls(state.log, scrubber, store)
+        added = {key: Views(scrubber).text(text, _MAX_TEXT) for key, text in texts.items()}
+        return {"calls": calls, "overview": overview(state), "store": store.tables(), **added}
+
+
+def _cassette_session(cassette: Cassette) -> JsonObject:
     """Scripted replies have no request, so they make up one conversation of their own."""
-    scrubber, log, replies = Scrubber(cassette.redact), Log(), played(cassette)
+    scrubber, log, replies = Scrubber(cassette.redact), Log(), preview(cassette)
     store, views = Store(scrubber), Views(scrubber)
     for reply, call in replies:
-        if reply.asked:
+        if reply.request:
             log.add(call)
     calls = _calls(log, scrubber, store)
-    calls += [_scripted(reply, call, views, store) for reply, call in replies if not reply.asked]
+    calls += [_scripted(reply, call, views, store) for reply, call in replies if not reply.request]
     calls.sort(key=lambda call: call["number"])
     return {"calls": calls, "overview": {"cassette": views.text(PurePath(cassette.name).name)}, "store": store.tables()}
 
 
-def _calls(log: Log, scrubber: Scrubber, store: Store) -> list[Object]:
+def _calls(log: Log, scrubber: Scrubber, store: Store) -> list[JsonObject]:
     feed = Feed()
     feed.catch_up(log, scrubber)
     return [view | {"raw": store.call(call)} for view, call in zip(feed.since(0), log.calls, strict=True)]
 
 
-def _scripted(reply: Reply, call: Call, views: Views, store: Store) -> Object:
+def _scripted(reply: Reply, call: Call, views: Views, store: Store) -> JsonObject:
     view = {
         "number": call.number,
         "scripted": True,
@@ -51,7 +68,7 @@ def _scripted(reply: Reply, call: Call, views: Views, store: Store) -> Object:
         "stop": reply.stop_reason,
         "status": reply.error.status if reply.error else 200,
         "error": views.text(reply.error.message or "") if reply.error else "",
-        "fault": str(notes(call).fault or ""),
+        "fault": str(details_of(call).fault or ""),
         "input": call.usage.total_input_tokens if "input_tokens" in reply.usage else 0,
         "output": call.usage.output_tokens,
         "estimated": "output_tokens" not in reply.usage,

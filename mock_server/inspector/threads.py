@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from mock_server.conversation import Conversation, Part
-from mock_server.tokens import estimate
-from mock_server.wire import Object
+from looptape.mock_server.model.conversation import Conversation, Part
+from looptape.mock_server.model.tokens import estimate
+from looptape.mock_server.wire.json_values import JsonObject
 
 Spoken = tuple[str, Part]
 """A part, with the role of its turn."""
@@ -21,16 +21,16 @@ class Thread:
         self._paid: dict[tuple[str, int], list[int]] = {}
         """By a result's id and tokens: the first call that carried it, the last, and how many did."""
 
-    def charge(self, c: Conversation, call: int) -> Object | None:
+    def charge(self, conversation: Conversation, call: int) -> JsonObject | None:
         """Count the results in a call that was paid for. Returns the one that has cost most so far."""
-        for result in c.results:
-            paid = self._paid.setdefault((result.id, estimate(result.value)), [call, call, 0])
+        for result in conversation.results:
+            paid = self._paid.setdefault((result.key, estimate(result.value)), [call, call, 0])
             paid[1:] = call, paid[2] + 1
         if not self._paid:
             return None
-        (id, tokens), (first, last, times) = max(self._paid.items(), key=lambda one: one[0][1] * one[1][2])
-        name = next((part.name for part in c.calls if part.id == id), "")
-        return {"id": id, "name": name, "tokens": tokens, "first": first, "last": last, "times": times}
+        (key, tokens), (first, last, times) = max(self._paid.items(), key=lambda one: one[0][1] * one[1][2])
+        name = next((part.name for part in conversation.calls if part.key == key), "")
+        return {"id": key, "name": name, "tokens": tokens, "first": first, "last": last, "times": times}
 
 
 class Place(Struct, eq=False):
@@ -48,14 +48,14 @@ class Place(Struct, eq=False):
     continued: bool = False
 
 
-def spoken(c: Conversation) -> list[Spoken]:
-    return [(turn.role, part) for turn in c.turns for part in turn.parts]
+def spoken(conversation: Conversation) -> list[Spoken]:
+    return [(turn.role, part) for turn in conversation.turns for part in turn.parts]
 
 
 def _extended(history: int, role: str, part: Part) -> int:
     """Loops drop thoughts and respell inputs, and it is still the same conversation."""
     if part.kind in ("tool_use", "tool_result"):
-        return hash((history, part.kind, part.id))
+        return hash((history, part.kind, part.key))
     if role == "assistant" and part.kind in ("thinking", "other"):
         return history
     words = part.text.strip() if part.kind != "other" else part.kind
@@ -66,14 +66,14 @@ class Threads:
     def __init__(self) -> None:
         self._places: defaultdict[object, list[Place]] = defaultdict(list)
 
-    def place(self, number: int, c: Conversation) -> Place:
-        parts, histories = spoken(c), [hash(c.api)]
+    def place(self, number: int, conversation: Conversation) -> Place:
+        parts, histories = spoken(conversation), [hash(conversation.api)]
         for role, part in parts:
             histories.append(_extended(histories[-1], role, part))
         before, known = self._by_history(parts, histories)
         if before is None or any(role == "assistant" for role, _ in parts[known:]) or not self._calls(before, parts):
             before, known = self._by_result(parts, known) or (before, known)
-        system = hash(repr(c.system))
+        system = hash(repr(conversation.system))
         thread = before.thread if before else Thread(number)
         place = Place(thread, known, histories[-1], system, before is None or before.system != system)
         if before:
@@ -86,7 +86,7 @@ class Threads:
         for part in reply:
             history = _extended(history, "assistant", part)
         place.answered = True
-        self._file(place, [("said", history), *(("called", part.id) for part in reply if part.kind == "tool_use")])
+        self._file(place, [("said", history), *(("called", part.key) for part in reply if part.kind == "tool_use")])
 
     def forget(self, place: Place) -> None:
         for key in place.keys:
@@ -121,13 +121,13 @@ class Threads:
     @staticmethod
     def _calls(place: Place, parts: list[Spoken]) -> bool:
         """Whether it made the tool call that the last part answers, if that is a result."""
-        return parts[-1][1].kind != "tool_result" or ("called", parts[-1][1].id) in place.keys if parts else True
+        return parts[-1][1].kind != "tool_result" or ("called", parts[-1][1].key) in place.keys if parts else True
 
     def _by_result(self, parts: list[Spoken], known: int) -> tuple[Place, int] | None:
         """The call that the last new result answers, for a history that was trimmed or rewritten."""
         results = [part for _, part in parts[known:] if part.kind == "tool_result"]
-        if not results or (place := self._find(("called", results[-1].id))) is None:
+        if not results or (place := self._find(("called", results[-1].key))) is None:
             return None
         turns = (at for at in range(len(parts), known, -1) if parts[at - 1][0] == "assistant")
-        calls = (at for at in turns if ("called", parts[at - 1][1].id) in place.keys)
+        calls = (at for at in turns if ("called", parts[at - 1][1].key) in place.keys)
         return place, next(calls, known)

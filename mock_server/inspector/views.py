@@ -3,21 +3,21 @@
 import json
 from collections.abc import Sequence
 
-from mock_server.call import Call, notes
-from mock_server.cassette.secrets import Scrubber
-from mock_server.conversation import Conversation, Part, text_of
-from mock_server.inspector.threads import Place, spoken
-from mock_server.problem import Problem
-from mock_server.tokens import estimate
-from mock_server.wire import Object, as_object, as_text, show_path
-from mock_server.wording import printable
+from looptape.mock_server.inspector.threads import Place, spoken
+from looptape.mock_server.model.call import Call, details_of, error_message
+from looptape.mock_server.model.conversation import Conversation, Part, text_of
+from looptape.mock_server.model.problem import Problem
+from looptape.mock_server.model.tokens import estimate
+from looptape.mock_server.model.wording import printable
+from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.wire.json_values import JsonObject, as_text, show_path
 
 _WIDTH = 4000
 _LONGEST_SECRET = 9000
 _MAX_QUOTED = 4
 
 
-def filled(view: Object) -> Object:
+def filled(view: JsonObject) -> JsonObject:
     return {key: value for key, value in view.items() if value}
 
 
@@ -32,42 +32,41 @@ class Views:
             shown = f"{shown[:width]}… ({len(text):,} characters)"
         return printable(shown)
 
-    def part(self, role: str, part: Part, name: str = "") -> Object:
+    def part(self, role: str, part: Part, name: str = "") -> JsonObject:
         if part.kind == "tool_use":
             text = json.dumps(self._scrubber.value(part.input), ensure_ascii=False)
         else:
             text = as_text(part.raw.get("type")) if part.kind == "other" else part.text
-        view: Object = {"role": role, "kind": part.kind, "text": self.text(text), "at": show_path(part.at)}
+        view: JsonObject = {"role": role, "kind": part.kind, "text": self.text(text), "at": show_path(part.at)}
         if part.kind in ("tool_use", "tool_result"):
             view |= {"id": self.text(part.id, 200), "name": self.text(part.name or name, 200)}
         if part.kind == "tool_result":
             view |= {"error": part.is_error, "tokens": estimate(part.value)}
         return filled(view)
 
-    def problem(self, problem: Problem, c: Conversation | None = None, known: int = 0) -> Object:
+    def problem(self, problem: Problem, conversation: Conversation | None = None, known: int = 0) -> JsonObject:
         """It quotes the parts that it is about, if they are among the `known` ones that its call does not show."""
         texts = {key: self.text(getattr(problem, key), 2 * _WIDTH) for key in ("path", "message", "hint")}
-        earlier = spoken(c)[:known] if c and "[" in problem.path else []
+        earlier = spoken(conversation)[:known] if conversation and "[" in problem.path else []
         quoted = [self.part(*one) for one in earlier if _overlap(show_path(one[1].at), problem.path)][:_MAX_QUOTED]
         return filled(
             {"rule": problem.rule, "severity": problem.severity, "call": problem.call, **texts, "quoted": quoted}
         )
 
-    def call(self, call: Call, c: Conversation, place: Place, problems: Sequence[Problem]) -> Object:
-        known, usage = notes(call), call.usage
-        names = {part.id: part.name for part in c.calls}
-        sent = [self.part(role, part, names.get(part.id, "")) for role, part in spoken(c)[place.known :]]
-        if place.new_system and (system := text_of(c.system)):
-            at = "instructions" if "instructions" in c.body else "system"
-            sent.insert(0, self.part("system", Part("text", system, at=(at,))))
-        if not c.body:
+    def call(self, call: Call, conversation: Conversation, place: Place, problems: Sequence[Problem]) -> JsonObject:
+        known, usage = details_of(call), call.usage
+        names = {part.key: part.name for part in conversation.calls}
+        sent = [self.part(role, part, names.get(part.key, "")) for role, part in spoken(conversation)[place.known :]]
+        if place.new_system and (system := text_of(conversation.system)):
+            sent.insert(0, self.part("system", Part("text", system, at=conversation.system_path)))
+        if not conversation.body:
             sent = [self.part("body", Part("text", call.body[: _WIDTH + _LONGEST_SECRET].decode(errors="replace")))]
         view = {
             "number": call.number,
             "thread": place.thread.number,
             "api": call.api,
-            "model": self.text(c.model, 200),
-            "title": self.text(c.user_text, 120) if place.thread.number == call.number else "",
+            "model": self.text(conversation.model, 200),
+            "title": self.text(conversation.user_text, 120) if place.thread.number == call.number else "",
             "status": call.status,
             "stream": call.stream,
             "retry": call.retry,
@@ -76,16 +75,16 @@ class Views:
             "cached": usage.cache_read_input_tokens,
             "output": usage.output_tokens,
             "estimated": known.estimated,
-            "problems": [self.problem(problem, c, place.known) for problem in problems],
+            "problems": [self.problem(problem, conversation, place.known) for problem in problems],
         }
         return filled(view | self._outcome(call))
 
-    def _outcome(self, call: Call) -> Object:
-        known = notes(call)
-        error = as_text(as_object(as_object(call.response).get("error")).get("message"))
+    def _outcome(self, call: Call) -> JsonObject:
+        known = details_of(call)
+        error = error_message(call)
         return {
             "reply": [self.part("assistant", part) for part in known.served.parts] if known.served else [],
-            "stop": self.text(known.api.stop_reason(known.served.response), 200) if known.served else "",
+            "stop": self.text(known.served.stop_reason, 200) if known.served else "",
             "error": "" if error.startswith("looptape:") else self.text(error),
             "refused": known.refused,
             "fault": str(known.fault or ""),

@@ -1,1 +1,6 @@
-"""Recording: relay calls to an upstream, and write what it answers as a cassette."""
+"""Gather a new cassette from the calls of a run, and save it.
+
+The engine asks the `Recorder` whether a request goes upstream, and tells it of each response, relayed or replayed.
+`destination` says where a request goes and with which key. `entries` turns a response into a reply, `draft` adds that
+to the new cassette's text, and `saving` puts the text on disk.
+"""

@@ -4,15 +4,12 @@ import os
 from collections.abc import Mapping
 from urllib.parse import quote, urlsplit
 
-from mock_server.apis import APIS
-from mock_server.apis.api import Provider
-from mock_server.cassette.secrets import PLACEHOLDER_KEY
-from mock_server.clouds import translate
-from mock_server.messages import Incoming
-from mock_server.problem import Unanswerable
-from mock_server.wording import suggest
+from looptape.mock_server.model.problem import Unanswerable
+from looptape.mock_server.model.wording import suggest
+from looptape.mock_server.providers.registry import Route, providers
+from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY
+from looptape.mock_server.wire.json_values import without
 
-_PROVIDERS = {api.provider.name: api.provider for api in APIS.values()}
 _NOT_RELAYED = frozenset(
     "accept-encoding connection content-encoding content-length expect host keep-alive origin proxy-authorization "
     "proxy-connection te trailer transfer-encoding upgrade".split()
@@ -20,50 +17,54 @@ _NOT_RELAYED = frozenset(
 
 
 class Destination:
+    """The upstream of a recording: one URL for all providers, a URL for each by name, or None for their own."""
+
     def __init__(self, upstream: str | Mapping[str, str] | None, environment: Mapping[str, str] = os.environ) -> None:
         """`environment` is where the real keys are. It is read now, before a tape puts its placeholders there."""
-        named = dict.fromkeys(_PROVIDERS, upstream) if isinstance(upstream, str) else dict(upstream or {})
-        for name in named.keys() - _PROVIDERS.keys():
-            raise ValueError(f"`upstream` has the unknown provider {name!r}. {suggest(name, _PROVIDERS)}")
-        self._origins = {name: check_origin(url) for name, url in named.items()}
-        variables = [*(provider.key_variable for provider in _PROVIDERS.values()), "ANTHROPIC_AUTH_TOKEN"]
-        self.keys = {name: key for name in variables if (key := environment.get(name)) and key != PLACEHOLDER_KEY}
+        known = providers()
+        urls = dict.fromkeys(known, upstream) if isinstance(upstream, str) else dict(upstream or {})
+        for name in urls:
+            if name not in known:
+                raise ValueError(f"`upstream` has the unknown provider {name!r}. {suggest(name, known)}")
+        self._origins = {name: check_origin(url) for name, url in urls.items()}
+        self.keys: dict[str, str] = {}
+        """The real credentials, by their variables."""
+        for provider in known.values():
+            for variable in (provider.variables.key, provider.variables.token):
+                if (key := environment.get(variable)) and key != PLACEHOLDER_KEY:
+                    self.keys[variable] = key
 
-    def url(self, provider: Provider, incoming: Incoming) -> str:
-        if cloud := translate(incoming):
-            if cloud.back:
-                hint = "Record with Anthropic's own client. The cassette then answers Bedrock's too."
-                raise Unanswerable("upstream-failed", "Bedrock signs its URLs, so it cannot be recorded", hint)
-            if provider.name not in self._origins:  # Its credentials must not go to another company.
-                message = "a cloud client has no default upstream"
-                raise Unanswerable(
-                    "upstream-failed", message, "Name the origin of your cloud resource as the upstream."
-                )
-        query = f"?{incoming.query}" if incoming.query else ""
-        return self._origins.get(provider.name, provider.origin) + quote(incoming.path, "/:@", errors="replace") + query
+    def url(self, route: Route) -> str:
+        """Return the URL to send the request to. Raises `Unanswerable` if it may go nowhere."""
+        provider, request = route.provider, route.request
+        if route.cloud and route.cloud.unrecordable:
+            raise Unanswerable("upstream-failed", *route.cloud.unrecordable)
+        if route.cloud and provider.name not in self._origins:  # Its credentials must not go to another company.
+            hint = "Name the origin of your cloud resource as the upstream."
+            raise Unanswerable("upstream-failed", "a cloud client has no default upstream", hint)
+        url = self._origins.get(provider.name, provider.origin) + quote(request.path, "/:@", errors="replace")
+        return f"{url}?{request.query}" if request.query else url
 
-    def headers(self, provider: Provider, incoming: Incoming) -> dict[str, str]:
-        """The caller's own, with the real key in place of the placeholder."""
-        headers = {name.lower(): value for name, value in incoming.headers.items() if name.lower() not in _NOT_RELAYED}
-        holders = [
-            name for name in ("authorization", "x-api-key", "api-key") if PLACEHOLDER_KEY in headers.get(name, "")
-        ]
+    def headers(self, route: Route) -> dict[str, str]:
+        """Return the caller's own headers, with the real key in place of the placeholder."""
+        provider, variables = route.provider, route.provider.variables
+        sent = route.request.headers.items()
+        headers = {name.lower(): value for name, value in sent if name.lower() not in _NOT_RELAYED}
+        holders = [name for name in provider.key_headers if PLACEHOLDER_KEY in headers.get(name, "")]
         if not holders:
             return headers
-        if key := self.keys.get(provider.key_variable):
+        if key := self.keys.get(variables.key):
             return headers | {name: headers[name].replace(PLACEHOLDER_KEY, key) for name in holders}
-        if provider.name == "anthropic" and (token := self.keys.get("ANTHROPIC_AUTH_TOKEN")):
-            return {name: value for name, value in headers.items() if name not in holders} | {
-                "authorization": f"Bearer {token}"
-            }
+        if token := self.keys.get(variables.token):
+            return without(headers, *holders) | {"authorization": f"Bearer {token}"}
         if provider.name in self._origins:
             return headers
-        message = f"recording from {provider.origin} needs a key, and {provider.key_variable} was not set"
-        raise Unanswerable("upstream-failed", message, f"Set {provider.key_variable}, or name another upstream.")
+        message = f"recording from {provider.origin} needs a key, and {variables.key} was not set"
+        raise Unanswerable("upstream-failed", message, f"Set {variables.key}, or name another upstream.")
 
 
 def check_origin(url: str) -> str:
-    """Requests bring their own `/v1`, so one at the end of an OpenAI-style base URL is dropped."""
+    """Return an upstream's URL without a final `/v1`, since requests bring their own. Raises ValueError for no URL."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.username:
         raise ValueError("the upstream must be a URL such as http://127.0.0.1:8080, with no query and no credentials")

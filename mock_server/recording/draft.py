@@ -5,17 +5,17 @@ from itertools import accumulate
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mock_server.apis import APIS
-from mock_server.cassette.comparison import Comparison, Fingerprint
-from mock_server.cassette.document import CassetteError
-from mock_server.cassette.exchanges import Exchange
-from mock_server.cassette.load import VERSION, Cassette
-from mock_server.cassette.recorded import Link, link
-from mock_server.cassette.secrets import Scrubber
-from mock_server.cassette.side_files import extract
-from mock_server.recording.yaml_text import yaml_lines, yaml_member
-from mock_server.reply import Asked, Recorded, Reply
-from mock_server.wire import Object, canonical, dumps, encode, without
+from looptape.mock_server.cassette.document import CassetteError
+from looptape.mock_server.cassette.exchanges import Exchange
+from looptape.mock_server.cassette.load import VERSION, Cassette
+from looptape.mock_server.cassette.recorded import Link, link
+from looptape.mock_server.cassette.side_files import extract
+from looptape.mock_server.cassette.yaml_writer import yaml_lines, yaml_member
+from looptape.mock_server.matching.comparison import Comparison, Fingerprint
+from looptape.mock_server.model.reply import Recorded, RecordedRequest, Reply
+from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.wire.json_values import JsonObject, canonical, dumps, encode, without
 
 _WORTH_SHARING = 1000
 """The bytes that an unrelated request must have in common with an earlier one to build on it."""
@@ -32,7 +32,7 @@ class _Earlier(Struct):
 
 
 class Draft:
-    def __init__(self, heading: str, settings: Object, scrubber: Scrubber) -> None:
+    def __init__(self, heading: str, settings: JsonObject, scrubber: Scrubber) -> None:
         self.replies: list[Entry] = []
         self.exchanges: list[Entry] = []
         self.files: dict[str, bytes] = {}
@@ -52,7 +52,7 @@ class Draft:
     def check(self, loaded: Cassette) -> None:
         """Raises CassetteError unless the text, loaded again, holds every request."""
         known: dict[int, bytes] = {}
-        read = [reply.asked and self._comparison.fingerprint(reply.asked, known) for reply in loaded.replies]
+        read = [reply.request and self._comparison.fingerprint(reply.request, known) for reply in loaded.replies]
         if read != [entry.fingerprint for entry in self.replies] or len(loaded.exchanges) != len(self.exchanges):
             raise CassetteError("the new text does not load back as it was recorded, which is a bug in looptape")
 
@@ -64,7 +64,7 @@ class Draft:
         self.exchanges.append(Entry(yaml_member(extract(exchange.document(), self.files))))
         return self.exchanges[-1]
 
-    def add_reply(self, reply: Reply, asked: Asked | None) -> Entry:
+    def add_reply(self, reply: Reply, asked: RecordedRequest | None) -> Entry:
         keys, entry, parent = dict(reply.source), Entry(""), None
         if asked:
             entry.fingerprint = self._comparison.fingerprint(asked)
@@ -82,22 +82,24 @@ class Draft:
         return entry
 
     def _offer(self, earlier: _Earlier) -> None:
-        history = self._comparison.fingerprint(replace(earlier.link.asked, items=earlier.link.history))
-        for prefix in _prefixes(earlier.link.asked.api, history):
+        history = self._comparison.fingerprint(replace(earlier.link.request, items=earlier.link.history))
+        for prefix in _prefixes(earlier.link.request.api, history):
             self._by_prefix[prefix] = earlier
 
-    def _parent(self, asked: Asked, fingerprint: Fingerprint) -> tuple[_Earlier | None, int]:
+    def _parent(self, asked: RecordedRequest, fingerprint: Fingerprint) -> tuple[_Earlier | None, int]:
         """The latest call with the longest run of history in common, and the length of that run."""
         for keep, prefix in reversed(list(enumerate(_prefixes(asked.api, fingerprint)))):
             if earlier := self._by_prefix.get(prefix):
-                same = [value for key, value in asked.settings.items() if earlier.link.asked.settings.get(key) == value]
+                same = [
+                    value for key, value in asked.settings.items() if earlier.link.request.settings.get(key) == value
+                ]
                 if keep == len(earlier.link.history) or len(encode([same, asked.items[:keep]])) > _WORTH_SHARING:
                     return earlier, keep
                 break
         return None, 0
 
-    def _request(self, asked: Asked, parent: _Earlier | None, keep: int) -> Object:
-        before = parent.link.asked.settings if parent else {}
+    def _request(self, asked: RecordedRequest, parent: _Earlier | None, keep: int) -> JsonObject:
+        before = parent.link.request.settings if parent else {}
         body = {
             key: one
             for key, one in asked.settings.items()
@@ -106,7 +108,7 @@ class Draft:
         body[APIS[asked.api].history_key] = self._scrubber.value(asked.items[keep:])
         if parent is None:
             return {"api": asked.api, "body": body}
-        request: Object = {"continues": parent.number}
+        request: JsonObject = {"continues": parent.number}
         if keep < len(parent.link.history):
             request["keep"] = keep
         if removed := [key for key in before if key not in asked.settings]:
@@ -119,7 +121,7 @@ def _prefixes(api: str, fingerprint: Fingerprint) -> list[int]:
     return list(accumulate(fingerprint[1:], lambda so_far, digest: hash((so_far, digest)), initial=hash(api)))
 
 
-def _recorded(recorded: Recorded, inherited: Object, *, name_api: bool) -> Object:
+def _recorded(recorded: Recorded, inherited: JsonObject, *, name_api: bool) -> JsonObject:
     body, echoed = recorded.body, APIS[recorded.api].echoed if recorded.status == 200 else ()
     echo = {key: body[key] for key in echoed if key in body} if isinstance(body, dict) else inherited
     keys = {

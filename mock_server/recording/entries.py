@@ -1,23 +1,41 @@
-"""Turn what an upstream answered into a reply."""
+"""Turn what an upstream responded into an entry of a cassette, with its secrets scrubbed."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from mock_server.apis.api import Api
-from mock_server.cassette.blanks import checksum, split
-from mock_server.cassette.document import CassetteError, Document
-from mock_server.cassette.node import Node
-from mock_server.cassette.packing import pack
-from mock_server.cassette.recorded import recorded_response
-from mock_server.cassette.replies import read_reply
-from mock_server.cassette.secrets import Scrubber
-from mock_server.reply import Recorded, Reply
-from mock_server.sse import Event
-from mock_server.wire import Object, canonical, decode_or, dumps, without
+from looptape.mock_server.cassette.document import CassetteError, Document
+from looptape.mock_server.cassette.exchanges import Exchange, describe_request, scrubbed_body
+from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.cassette.packing import pack
+from looptape.mock_server.cassette.recorded import recorded_response
+from looptape.mock_server.cassette.replies import read_reply
+from looptape.mock_server.cassette.template import checksum, split
+from looptape.mock_server.model.http import HttpRequest, UpstreamResponse
+from looptape.mock_server.model.reply import Recorded, Reply
+from looptape.mock_server.providers.interface import Api
+from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.wire.events import Event
+from looptape.mock_server.wire.json_values import JsonObject, canonical, decode_or, dumps, without
 
 
-def from_stream(api: Api, events: list[Event], recorded: Recorded, scrubber: Scrubber) -> Reply:
+def reply_from(api: Api, upstream: UpstreamResponse, despite: Sequence[str], scrubber: Scrubber) -> Reply:
+    """Return the reply that replays the response to a call."""
+    recorded = Recorded(api.name, upstream.status, upstream.headers, seconds=upstream.seconds, despite=tuple(despite))
+    if upstream.events is None:
+        return _from_body(api, upstream.body, upstream.content_type, recorded, scrubber)
+    return _from_stream(api, upstream.events, recorded, scrubber)
+
+
+def exchange_from(request: HttpRequest, upstream: UpstreamResponse, scrubber: Scrubber) -> Exchange:
+    """Return the exchange that replays the response to any other request."""
+    headers = {"content-type": upstream.content_type, **upstream.headers}
+    body = scrubbed_body(upstream.body, upstream.events, scrubber)
+    return Exchange(describe_request(request, scrubber), upstream.status, headers, body)
+
+
+def _from_stream(api: Api, events: list[Event], recorded: Recorded, scrubber: Scrubber) -> Reply:
     """A stream that cannot be folded, or not packed without loss, is kept as its events."""
     events = scrubber.events(events)
     response = api.fold(events)
@@ -29,7 +47,7 @@ def from_stream(api: Api, events: list[Event], recorded: Recorded, scrubber: Scr
     return replace(reply, recorded=kept)
 
 
-def from_body(api: Api, body: bytes, content_type: str, recorded: Recorded, scrubber: Scrubber) -> Reply:
+def _from_body(api: Api, body: bytes, content_type: str, recorded: Recorded, scrubber: Scrubber) -> Reply:
     """A body that has no readable form is kept as its text."""
     response: Any = scrubber.value(decode_or(body, None))
     if not isinstance(response, dict):
@@ -40,7 +58,7 @@ def from_body(api: Api, body: bytes, content_type: str, recorded: Recorded, scru
     return _readable(api, response, recorded) or Reply(recorded=replace(recorded, body=dumps(response)))
 
 
-def _readable(api: Api, response: Object, recorded: Recorded) -> Reply | None:
+def _readable(api: Api, response: JsonObject, recorded: Recorded) -> Reply | None:
     """None unless the reply gives exactly this response back."""
     keys, blanked = split(api, response)
     try:

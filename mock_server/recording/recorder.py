@@ -1,163 +1,150 @@
 """Decide which requests go upstream, and gather a new cassette from them and from those that are replayed."""
 
 import sys
-import threading
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mock_server.answers import is_retried
-from mock_server.apis.api import Provider
-from mock_server.cassette.comparison import asked_in
-from mock_server.cassette.document import CassetteError
-from mock_server.cassette.exchanges import Exchange, describe, scrubbed_body
-from mock_server.cassette.player import Cue, Player
-from mock_server.messages import Answer, Incoming, Relay, attempt
-from mock_server.problem import Unanswerable
-from mock_server.recording.destination import Destination
-from mock_server.recording.draft import Draft, Entry
-from mock_server.recording.entries import from_body, from_stream
-from mock_server.recording.relaying import Heard, Relaying
-from mock_server.recording.saving import heading_of, rescue, save
-from mock_server.reply import Recorded
-from mock_server.rounds import Round
-from mock_server.wire import Object, decode_or, encode
+from looptape.mock_server.cassette.document import CassetteError
+from looptape.mock_server.cassette.exchanges import Exchange
+from looptape.mock_server.matching.comparison import recorded_request
+from looptape.mock_server.matching.player import Match, Player
+from looptape.mock_server.model.conversation import Conversation
+from looptape.mock_server.model.http import HttpRequest, UpstreamResponse, is_retried
+from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.recording.destination import Destination
+from looptape.mock_server.recording.draft import Draft, Entry
+from looptape.mock_server.recording.entries import exchange_from, reply_from
+from looptape.mock_server.recording.saving import heading_of, rescue, save
+from looptape.mock_server.wire.json_values import JsonObject
 
 
-class _Attempt(Struct):
+class Attempt(Struct):
     """A request that went upstream, and that an SDK may yet retry."""
 
+    key: int
+    retry: int
     entry: Entry | None = None
     superseded: bool = False
 
 
 class Recorder:
-    """`mode` is `all`, `changed`, or `accept`, which takes today's requests for the recorded ones and relays none."""
+    """Records to `file`.
 
-    def __init__(
-        self, file: Path, mode: str, destination: Destination, player: Player, lock: threading.RLock, settings: Object
-    ) -> None:
-        self.file, self.mode = file, mode
+    `mode` is `all`, `changed`, or `accept`, which takes today's requests for the recorded ones and relays none.
+    """
+
+    def __init__(self, file: Path, mode: str, destination: Destination, player: Player) -> None:
+        self.file = file
+        self.mode = mode
+        self.destination = destination
         self.live = mode == "all"
+        """Whether every request now goes upstream."""
         self.relays = mode != "accept"
         self.as_it_goes = False
-        """Whether to save after each answer."""
+        """Whether to save after each response, as a proxy does."""
         self.broken = False
-        """Whether an answer is missing from the recording."""
+        """Whether a response is missing from the recording."""
         self.saved = False
-        self._replaces = file.exists()
         self.rescued: Path | None = None
-        self.draft = Draft(heading_of(file), settings, player.scrubber)
-        self._destination, self._player, self._lock = destination, player, lock
-        self._attempts: dict[int, _Attempt] = {}
-        self._kept: set[int] = set()
-        self._paid = self._rewritten = False
+        """Where the recording is, if it could not become the cassette."""
+        self.draft = Draft(heading_of(file), player.cassette.settings, player.scrubber)
+        self._player = player
+        self._replaces_a_file = file.exists()
+        self._attempts: dict[int, Attempt] = {}
+        self._kept_positions: set[int] = set()
+        self._has_paid = False
+        self._has_changed_request = False
         player.scrubber.learn(("api-key", key) for key in destination.keys.values())
 
-    def intercept(self, current: Round, cue: Cue | None) -> Cue | Relay | None:
-        if not self.relays:
-            self._rewritten |= cue is None
-            return cue or self._player.find_nearest(current.conversation)
-        if cue and not self.live:
-            return cue
-        self.live = True
-        c, incoming = current.conversation, current.incoming
-        # The upstream has never seen what was replayed, or has long forgotten it.
-        detached = c.context.held is not None and not c.context.held.upstream
-        if detached:
-            incoming = replace(incoming, body=encode(current.api.detach(c)))
+    def goes_upstream(self, *, has_reply: bool) -> bool:
+        """Decide whether a call is relayed. Once one is, all later ones are, since their history has changed."""
+        if self.relays and not has_reply:
+            self.live = True
+        return self.live
 
-        def done(heard: Heard) -> Callable[[], Entry]:
-            return self._heard_call(current, heard, upstream=not (detached and c.kept_in))
+    def note_changed_request(self) -> None:
+        """Note that a request which equals no recorded one is being accepted."""
+        self._has_changed_request = True
 
-        return self._relay(current.api.provider, incoming, done, current.fail, current.api.ends_stream)
+    def note_failure(self) -> None:
+        """Note that a request got no response from the upstream. A proxy goes on without it."""
+        if not self.as_it_goes:
+            self.broken = True
 
-    def replayed(self, current: Round, cue: Cue) -> None:
-        if cue.position not in self._kept and not cue.reply.make:
-            self._kept.add(cue.position)
-            asked = asked_in(current.conversation) if cue.reply.asked else None
-            source = self._player.scrubber.value(cue.reply.source) if asked else cue.reply.source
-            self.draft.add_reply(replace(cue.reply, source=source), asked)
+    def keep_reply(self, match: Match, conversation: Conversation) -> None:
+        """Carry a replayed reply over into the new cassette, with today's request."""
+        reply = match.reply
+        if match.position in self._kept_positions or reply.function:
+            return
+        self._kept_positions.add(match.position)
+        if reply.request:
+            scrubbed = replace(reply, source=self._player.scrubber.value(reply.source))
+            self.draft.add_reply(scrubbed, recorded_request(conversation))
+        else:
+            self.draft.add_reply(reply, None)
 
-    def relay_other(
-        self,
-        provider: Provider,
-        incoming: Incoming,
-        settle: Callable[[Answer], Answer],
-        fail: Callable[[Unanswerable], Answer],
-    ) -> Relay:
-        """For any endpoint that is not a model's."""
-
-        def done(heard: Heard) -> Callable[[], Entry]:
-            settle(Answer(heard.status, {}, [heard.body]))
-            scrubber, headers = self._player.scrubber, {"content-type": heard.content_type, **heard.headers}
-            body = scrubbed_body(heard.body, heard.events, scrubber)
-            return lambda: self.draft.add_exchange(Exchange(describe(incoming, scrubber), heard.status, headers, body))
-
-        return self._relay(provider, incoming, done, fail, lambda event: False)
-
-    def replayed_other(self, exchange: Exchange, request: Object) -> None:
-        self._rewritten |= not self.relays and request != exchange.request
+    def keep_exchange(self, exchange: Exchange, request: JsonObject) -> None:
+        """Carry a replayed exchange over into the new cassette, with today's request."""
+        if not self.relays and request != exchange.request:
+            self.note_changed_request()
         self.draft.add_exchange(replace(exchange, request=request))
+
+    def begin(self, request: HttpRequest, retry: int) -> Attempt:
+        """Note that a request goes upstream. A retry replaces the attempt before it."""
+        attempt = Attempt(hash((request.path, request.body)), retry)
+        if retry and (earlier := self._attempts.get(attempt.key)):
+            earlier.superseded = True
+            self.draft.remove(earlier.entry)
+        self._attempts[attempt.key] = attempt
+        return attempt
+
+    def add_call(
+        self, attempt: Attempt, conversation: Conversation, upstream: UpstreamResponse, despite: Sequence[str]
+    ) -> None:
+        """Record the response to a call. `despite` are the rules that it broke without the provider minding."""
+        if attempt.superseded:
+            return
+        reply = reply_from(APIS[conversation.api], upstream, despite, self._player.scrubber)
+        if attempt.retry and is_retried(upstream.status):  # The SDK has to give up on replay as well.
+            reply = replace(reply, source={**reply.source, "times": attempt.retry + 1})
+        self._added(attempt, self.draft.add_reply(reply, recorded_request(conversation)), upstream.status)
+
+    def add_exchange(self, attempt: Attempt, request: HttpRequest, upstream: UpstreamResponse) -> None:
+        """Record the response to a request that is no model call."""
+        if not attempt.superseded:
+            exchange = exchange_from(request, upstream, self._player.scrubber)
+            self._added(attempt, self.draft.add_exchange(exchange), upstream.status)
 
     def close(self, *, keep: bool) -> None:
         """Save the recording as the cassette; or, if it may not become that, somewhere else."""
-        dropped = self.mode == "changed" and self._kept and self._player.unused()
-        if not (self._paid or self._rewritten or dropped):
+        drops_replies = self.mode == "changed" and self._kept_positions and self._player.unused()
+        if not (self._has_paid or self._has_changed_request or drops_replies):
             return
-        if keep and not self.broken and not self._too_little():
+        if keep and not self.broken and not self._has_too_little():
             try:
                 save(self.draft, self.file)
                 self.saved = True
             except (OSError, CassetteError) as error:
                 self.rescued = rescue(self.draft, self.file)
                 raise CassetteError(f"{self.file} was not saved: {error}. The recording is at {self.rescued}") from None
-        elif self._paid:
+        elif self._has_paid:
             self.rescued = rescue(self.draft, self.file)
             print(f"looptape: {self.file} was not saved. The recording is at {self.rescued}", file=sys.stderr)
 
-    def _relay(
-        self,
-        provider: Provider,
-        incoming: Incoming,
-        done: Callable[[Heard], Callable[[], Entry]],
-        fail: Callable[[Unanswerable], Answer],
-        is_last: Callable[[Object | str], bool],
-    ) -> Relay:
-        """`done` logs an answer, and returns what adds it to the draft."""
-        key, this = hash((incoming.path, incoming.body)), _Attempt()
-        if attempt(incoming.headers) and (earlier := self._attempts.get(key)):
-            earlier.superseded = True
-            self.draft.remove(earlier.entry)
-        self._attempts[key] = this
+    def _added(self, attempt: Attempt, entry: Entry, status: int) -> None:
+        attempt.entry = entry
+        self._has_paid = True
+        if not is_retried(status) and self._attempts.get(attempt.key) is attempt:
+            del self._attempts[attempt.key]
+        if self.as_it_goes and not self._has_too_little():
+            self._save_so_far()
 
-        def heard_all(heard: Heard) -> None:
-            add = done(heard)
-            if this.superseded:
-                return
-            this.entry, self._paid = add(), True
-            if not is_retried(heard.status) and self._attempts.get(key) is this:
-                del self._attempts[key]
-            if self.as_it_goes and not self._too_little():
-                self._save_so_far()
-
-        def failed(error: Unanswerable) -> Answer:
-            self.broken |= not self.as_it_goes
-            return fail(error)
-
-        try:
-            url, headers = self._destination.url(provider, incoming), self._destination.headers(provider, incoming)
-        except Unanswerable:
-            self.broken |= not self.as_it_goes
-            raise
-        witness = Relaying(self._lock, self._player.scrubber, heard_all, failed, is_last)
-        return Relay(url, incoming.method, headers, incoming.body, witness)
-
-    def _too_little(self) -> bool:
-        """A proxy has no verdict to go by, so a health check or a refused key must not cost the old cassette."""
-        return self.as_it_goes and self._replaces and not self.draft.answered
+    def _has_too_little(self) -> bool:
+        """True if a proxy has had no successful call yet. A health check must not cost the old cassette."""
+        return self.as_it_goes and self._replaces_a_file and not self.draft.answered
 
     def _save_so_far(self) -> None:
         try:
@@ -165,26 +152,3 @@ class Recorder:
             self.saved = True
         except (OSError, CassetteError) as error:
             print(f"looptape: {self.file} cannot be saved yet: {error}", file=sys.stderr)
-
-    def _heard_call(self, current: Round, heard: Heard, *, upstream: bool) -> Callable[[], Entry]:
-        api, scrubber = current.api, self._player.scrubber
-        # A rule stands only if the provider refused as it would have.
-        despite = tuple(one.rule.id for one in current.breaches if one.refuses and one.rule.status != heard.status)
-        current.judge(heard.status, despite)
-        response = decode_or(heard.body, None) if heard.events is None else api.fold(heard.events)
-        current.call.response = response
-        if heard.status == 200 and isinstance(response, dict):
-            current.remember(response, upstream=upstream)
-        current.settle(Answer(heard.status, {}, [heard.body]))
-
-        def add() -> Entry:
-            recorded = Recorded(api.name, heard.status, heard.headers, seconds=heard.seconds, despite=despite)
-            if heard.events is None:
-                reply = from_body(api, heard.body, heard.content_type, recorded, scrubber)
-            else:
-                reply = from_stream(api, heard.events, recorded, scrubber)
-            if current.call.retry and is_retried(heard.status):  # The SDK has to give up on replay as well.
-                reply = replace(reply, source={**reply.source, "times": current.call.retry + 1})
-            return self.draft.add_reply(reply, asked_in(current.conversation))
-
-        return add

@@ -7,10 +7,10 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from mock_server.cassette.document import parse_document
-from mock_server.cassette.load import from_document
-from mock_server.cassette.side_files import folder_of
-from mock_server.recording.draft import Draft
+from looptape.mock_server.cassette.document import parse_document
+from looptape.mock_server.cassette.load import from_document
+from looptape.mock_server.cassette.side_files import folder_of
+from looptape.mock_server.recording.draft import Draft
 
 
 def heading_of(file: Path) -> str:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from mock_server import MockServer
+from looptape import MockServer
 
 _HOST_OF = {
     "socket.connect": lambda args: args[1][0] if isinstance(args[1], tuple) else None,

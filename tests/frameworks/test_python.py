@@ -6,7 +6,7 @@ import shutil
 from importlib.metadata import version
 from pathlib import Path
 
-from mock_server.cassette.load import load
+from looptape.mock_server.cassette.load import load
 from tests.frameworks.conftest import PAGE
 from tests.test_docs import read
 
@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 def run(pytester, mode, *more):
     """Run the page's tests, and return how many there were."""
     shutil.copy(HERE / "modes.py", pytester.path)
-    options = ["-p", "modes", f"--examples={mode}", "-W", "error::harness.LooptapeWarning", "--strict-markers"]
+    options = ["-p", "modes", f"--examples={mode}", "-W", "error::looptape.LooptapeWarning", "--strict-markers"]
     result = pytester.runpytest_subprocess(*options, "-v", "--tb=short", *more, timeout=600)
     assert result.ret == 0
     outcomes = result.parseoutcomes()

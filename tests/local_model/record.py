@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
-from harness import Tape
+from looptape import Tape
 from tests.local_model import convert, session
 
 CASSETTE = Path(__file__).with_name("smollm2.yaml")

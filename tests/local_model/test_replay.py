@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from harness import Tape
-from mock_server.apis import APIS
-from mock_server.cassette.load import load
+from looptape import Tape
+from looptape.mock_server.cassette.load import load
+from looptape.mock_server.providers.registry import APIS
 from tests.local_model.session import converse
 
 CASSETTE = Path(__file__).with_name("smollm2.yaml")

@@ -1,0 +1,2 @@
+from looptape import LooptapeWarning as LooptapeWarning
+from looptape import Tape as Tape

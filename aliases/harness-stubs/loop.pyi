@@ -1,0 +1,1 @@
+from looptape.loop import *  # noqa: F403

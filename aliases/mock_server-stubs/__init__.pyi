@@ -1,0 +1,1 @@
+from looptape.mock_server import *  # noqa: F403

@@ -1,0 +1,21 @@
+"""Run an agent against a cassette, given a way to start it."""
+
+from collections.abc import Callable
+
+from looptape.harness.drills.drill import AgentTraits, Drill, Outcome, Verdict
+from looptape.mock_server import MockServer
+from looptape.mock_server.for_harness import Cassette, core_of
+
+Agent = Callable[[str], tuple[str, bool]]
+"""Runs to its end against the server at a URL. Returns the `crash` and the `hung` of an `Outcome`."""
+
+
+def play(cassette: Cassette, agent: Agent) -> Outcome:
+    with MockServer() as server:
+        core_of(server).add(cassette)
+        crash, hung = agent(server.url)
+    return Outcome(server.calls, server.problems, crash, hung)
+
+
+def attempt(drill: Drill, plain: Cassette, traits: AgentTraits | None, agent: Agent) -> Verdict:
+    return drill.skipped(plain, traits) or drill.verdict(plain, play(drill.cassette(plain), agent))

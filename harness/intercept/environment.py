@@ -1,0 +1,107 @@
+"""The variables that lead untouched code, frameworks and subprocesses to a server."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from looptape.mock_server.for_harness import PLACEHOLDER_KEY, providers
+
+Values = dict[str, str | None]
+"""Values of environment variables. None means unset."""
+
+# Without these, frameworks reach hosts of their own whatever the base URL is.
+_FRAMEWORKS_OFFLINE: Values = {
+    "LANGSMITH_GATEWAY": None,
+    "LANGCHAIN_TRACING_V2": "false",
+    "LANGSMITH_TRACING": "false",
+    "LANGSMITH_TRACING_V2": "false",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+}
+
+
+def variables(url: str, *, clouds: bool = True) -> Values:
+    """Return what to set for the server at `url`."""
+    wanted: Values = {}
+    for provider in providers().values():
+        names = provider.variables
+        already_set = {name: path for name, path in names.urls_if_set.items() if os.environ.get(name)}
+        paths = names.urls | names.cloud_urls | already_set if clouds else names.urls
+        wanted |= {name: url + path for name, path in paths.items()}
+        wanted[names.key] = PLACEHOLDER_KEY
+        wanted |= dict.fromkeys((*names.unset, *names.unset_urls))
+        if already_set:
+            wanted |= dict.fromkeys(name for name in names.ambiguous if not os.environ.get(name))
+    no_proxy = _no_proxy(urlsplit(url).hostname or "127.0.0.1")
+    return {**wanted, "NO_PROXY": no_proxy, "no_proxy": no_proxy, **_FRAMEWORKS_OFFLINE}
+
+
+@dataclass(eq=False)
+class _Change:
+    before: Values
+    after: Values
+
+
+class Environment:
+    """The changes that looptape has made to this process's environment."""
+
+    def __init__(self) -> None:
+        self._changes: list[_Change] = []
+        """One for each open `pointing_at`, oldest first."""
+
+    @contextmanager
+    def pointing_at(self, url: str) -> Iterator[None]:
+        """Apply `variables`, and restore them afterwards. Of several that are open, the newest holds."""
+        wanted = variables(url)
+        change = _Change({name: os.environ.get(name) for name in wanted}, wanted)
+        self._changes.append(change)
+        _apply(wanted)
+        try:
+            yield
+        finally:
+            position = self._changes.index(change)
+            del self._changes[position]
+            if position == len(self._changes):
+                _apply(change.before)
+            else:  # The next newer one will restore what this one replaced.
+                self._changes[position].before |= change.before
+
+    def untouched(self) -> dict[str, str]:
+        """Return the environment without looptape's changes, and so with the real keys. What was set since stays."""
+        values: Values = dict(os.environ)
+        for change in reversed(self._changes):
+            values |= {name: old for name, old in change.before.items() if values.get(name) == change.after.get(name)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def former_urls(self) -> list[tuple[str, str]]:
+        """Return each base URL that is replaced now, after the name of its variable."""
+        names = [name for provider in providers().values() for name in provider.variables.all_urls]
+        return [(name, url) for change in list(self._changes) for name in names if (url := change.before.get(name))]
+
+
+def _no_proxy(host: str) -> str:
+    """Return the hosts that bypass a proxy, with this one added."""
+    hosts = [one.strip() for name in ("no_proxy", "NO_PROXY") for one in os.environ.get(name, "").split(",")]
+    return "*" if "*" in hosts else ",".join(dict.fromkeys(filter(None, [*hosts, host])))
+
+
+def _apply(values: Values) -> None:
+    _reset_module_client()
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+
+
+def _reset_module_client() -> None:
+    """Drop the client behind `openai.responses.create`, which keeps the first base URL that it saw."""
+    openai = sys.modules.get("openai")
+    if reset := getattr(openai, "_reset_client", None):
+        reset()
+        if vars(openai).get("azure_endpoint") == os.environ.get("AZURE_OPENAI_ENDPOINT"):
+            vars(openai)["azure_endpoint"] = None

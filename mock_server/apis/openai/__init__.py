@@ -1,1 +1,0 @@
-"""What Chat Completions and Responses share."""

@@ -1,0 +1,84 @@
+"""Split a provider's response into readable keys and a remainder with blanks, and put the two together again."""
+
+import zlib
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from looptape.mock_server.cassette.replies import PART_KEYS, STOP_REASONS
+from looptape.mock_server.model.conversation import Part
+from looptape.mock_server.model.reply import Reply, Usage
+from looptape.mock_server.providers.interface import Api
+from looptape.mock_server.wire.json_values import JsonObject, canonical, copy, decode_or, dumps
+
+
+def checksum(response: Any) -> str:
+    return f"{zlib.crc32(canonical(response)):08x}"
+
+
+def split(api: Api, response: JsonObject) -> tuple[JsonObject, JsonObject]:
+    """The readable keys of a reply, and the response with blanks where they go."""
+    blanked, parts = copy(response), []
+    for slot in list(api.slots(blanked)):
+        taken = {name: holder[key] for name, (holder, key) in slot.fields.items()}
+        part = Part(slot.kind, **taken)
+        for holder, key in slot.fields.values():
+            holder[key] = type(holder[key])()
+        if slot.kind == "tool_use" and isinstance(part.value, str) and isinstance(part.input, dict):
+            if dumps(part.input) != part.value:  # keep the provider's own spacing
+                holder, key = slot.fields["value"]
+                holder[key] = part.value
+            part.value = part.input
+        parts.append(part)
+
+    readable = _readable(parts)
+    if (reason := api.stop_reason(response)) in STOP_REASONS and reason != Reply(tuple(parts)).ending:
+        readable["stop_reason"] = reason
+    if (usage := api.read_usage(response)) != Usage() and min(msgspec.structs.astuple(usage)) >= 0:
+        readable["usage"] = msgspec.to_builtins(usage)
+    return readable, blanked
+
+
+def _readable(parts: list[Part]) -> JsonObject:
+    said: list[JsonObject] = []
+    for is_call, run in groupby(parts, lambda part: part.kind == "tool_use"):
+        if is_call:
+            calls = [_readable_call(call) for call in run]
+            said.append({"tool_use": calls if len(calls) > 1 else calls[0]})
+        else:
+            said += [{part.kind: part.value} for part in run]
+    keys = [key for one in said for key in one]
+    in_usual_order = keys == [key for key in PART_KEYS if key in keys]
+    return {key: value for one in said for key, value in one.items()} if in_usual_order else {"content": said}
+
+
+def _readable_call(call: Part) -> JsonObject:
+    keys = {"name": call.name, "input": call.value}
+    return {**keys, "id": call.id} if call.id else keys
+
+
+def fill(api: Api, reply: Reply, blanked: JsonObject) -> JsonObject | None:
+    """The response that a recorded reply stands for. None if the reply was edited out of that response's shape."""
+    response = copy(blanked)
+    slots = list(api.slots(response))
+    if [slot.kind for slot in slots] != [part.kind for part in reply.parts]:
+        return None
+    for slot, part in zip(slots, reply.parts, strict=True):
+        holder, key = slot.fields["value"]
+        if isinstance(holder[key], str) == isinstance(part.value, str):
+            holder[key] = part.value
+        elif isinstance(part.value, str):
+            return None
+        elif canonical(decode_or(holder[key], None)) != canonical(part.value):
+            holder[key] = dumps(part.value)
+        for name, value in (("id", part.id), ("name", part.name)):
+            if name in slot.fields:
+                holder, key = slot.fields[name]
+                holder[key] = value
+    if (reason := api.stop_reason(response)) != reply.ending and (reason in STOP_REASONS or reply.stop_reason):
+        return None
+    usage = api.read_usage(response)
+    if (edited := msgspec.structs.replace(usage, **reply.usage)) != usage:
+        response[api.usage_key] = api.write_usage(edited)
+    return dict(response)

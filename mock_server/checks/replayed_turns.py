@@ -1,0 +1,87 @@
+"""Check that the turns which this server served came back as they were. The APIs accept many that did not."""
+
+from collections.abc import Iterator
+
+from looptape.mock_server.model.conversation import Conversation, Part, Turn
+from looptape.mock_server.model.memory import ServedReply
+from looptape.mock_server.model.problem import Problem, own_problem
+from looptape.mock_server.model.wording import clip
+from looptape.mock_server.wire.json_values import dumps, show_path
+
+_HINT = "Append the model's reply as it came, whole and in order, and do not rebuild it. The model reads it again."
+
+
+def check_replayed_turns(conversation: Conversation) -> Iterator[Problem]:
+    """Yield a warning for each served turn with tool calls that came back changed."""
+    replayed: dict[ServedReply, list[Part]] = {}
+    for call in conversation.calls:
+        served = conversation.context.memory.get(call.key)
+        if served and not served.reissued:
+            replayed.setdefault(served, []).append(call)
+
+    latest_call = 0
+    for position, (served, calls) in enumerate(replayed.items(), 1):
+        change = _change_in_calls(served, calls)
+        if not change and served.call < latest_call:
+            change = "it stands after a later turn"
+        if not change and position == len(replayed):  # Dropping older text and thinking is a sound way to save tokens.
+            change = _change_in_text(conversation, served, calls) or _result_before_call(conversation, calls)
+        if change:
+            message = f"the turn served in call {served.call} came back changed: {change}"
+            yield own_problem("turn-altered", message, _HINT, show_path(calls[0].at))
+        latest_call = max(latest_call, served.call)
+
+
+def _change_in_calls(served: ServedReply, calls: list[Part]) -> str | None:
+    by_key = {call.key: call for call in calls}
+    for original in served.calls:
+        call = by_key.get(original.key)
+        if call is None:
+            return f"the call to {original.name} ({original.id or 'no id'}) is missing"
+        if call.name != original.name:
+            return f"the call to {original.name} is now to {call.name}"
+        if call.value != original.value and call.input != original.input and not isinstance(original.input, str):
+            return f"the input of {original.name} was {clip(dumps(original.input))} and is {clip(dumps(call.input))}"
+    if len(by_key) > 1 and list(by_key) != [original.key for original in served.calls]:
+        return "its calls are in another order"
+    return None
+
+
+def _change_in_text(conversation: Conversation, served: ServedReply, calls: list[Part]) -> str | None:
+    if len(served.parts) == len(served.calls):
+        return None
+    parts = [part for turn in _turns_from(conversation, calls[0]) for part in turn.parts]
+    text = _without_spaces("".join(part.text for part in parts if part.kind == "text"))
+    has_thinking = any(part.kind == "thinking" for part in parts)
+    for original in served.parts:
+        if original.kind == "text" and _without_spaces(original.text) not in text:
+            return f"its text {clip(original.text, 50)!r} is {'changed' if text else 'missing'}"
+        if original.kind == "thinking" and not has_thinking and served.api == conversation.api:
+            return "its thinking is missing"
+    return None
+
+
+def _turns_from(conversation: Conversation, first_call: Part) -> list[Turn]:
+    """Return the model's turns from the run that holds this call on. A framework may split one reply into several."""
+    turns: list[Turn] = []
+    reached = False
+    for turn in reversed(conversation.turns):
+        if turn.role == "assistant":
+            turns.append(turn)
+            reached = reached or any(call is first_call for call in turn.calls)
+        elif reached:
+            break
+    return turns[::-1]
+
+
+def _result_before_call(conversation: Conversation, calls: list[Part]) -> str | None:
+    """Find a result that stands before its call. Only some APIs let a request with one get this far."""
+    places = {result.key: result.at[:2] for result in conversation.results[-len(calls) :]}
+    for call in calls:
+        if call.key in places and places[call.key] < call.at[:2]:
+            return f"the result of {call.name} stands before its call"
+    return None
+
+
+def _without_spaces(text: str) -> str:
+    return "".join(text.split())

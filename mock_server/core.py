@@ -1,0 +1,143 @@
+"""All that is behind a server, for `MockServer` and for looptape's own harness. None of it is public."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from looptape.mock_server.cassette.document import CassetteError
+from looptape.mock_server.cassette.load import Cassette, Source, load
+from looptape.mock_server.engine import engine
+from looptape.mock_server.engine.log import Log
+from looptape.mock_server.engine.state import State
+from looptape.mock_server.model.http import Handler, HttpRequest, HttpResponse, Relay
+from looptape.mock_server.model.problem import Problem, as_unanswerable
+from looptape.mock_server.model.wording import suggest
+from looptape.mock_server.net.access import CONTROL, AccessPolicy, own_refusal
+from looptape.mock_server.net.control import control
+from looptape.mock_server.net.listener import Listener
+from looptape.mock_server.recording.destination import Destination
+from looptape.mock_server.recording.recorder import Recorder
+
+RECORD_MODES = ("none", "missing", "changed", "all", "accept")
+
+
+class Core:
+    """Holds a server's state and its listener, and passes each request from one to the other."""
+
+    def __init__(self, cassette: Source | Cassette | None, record: str, options: Cassette) -> None:
+        """`options` are the settings that were given in code, which outrank those of every cassette."""
+        self.options = options
+        self.lock = threading.RLock()
+        self.access = AccessPolicy()
+        self.url = ""
+        self.mode, loaded = _open(cassette, record)
+        self.state = State(loaded.extended(options), Log(), self.lock)
+        self._file = Path(cassette).absolute() if isinstance(cassette, str | os.PathLike) else None
+        self._listener: Listener | None = None
+        self._has_ended = False
+
+    @property
+    def is_running(self) -> bool:
+        return self._listener is not None
+
+    @property
+    def cassette(self) -> Cassette:
+        return self.state.player.cassette
+
+    @property
+    def recorder(self) -> Recorder | None:
+        return self.state.recorder
+
+    @property
+    def disabled(self) -> set[str]:
+        """The rules that are turned off."""
+        return self.state.log.disabled
+
+    def record_from(
+        self, upstream: str | Mapping[str, str] | None, environment: Callable[[], Mapping[str, str]]
+    ) -> None:
+        """Set the recorder up, if the mode records. `environment` gives the variables that hold the real keys."""
+        if self.mode != "none" and self._file:
+            destination = Destination(upstream, environment())
+            self.state.recorder = Recorder(self._file, self.mode, destination, self.state.player)
+
+    def start(self, handler: Handler, host: str = "127.0.0.1", port: int = 0) -> None:
+        if self._listener is None:
+            self._listener = Listener(handler, host, port)
+            self.url = self._listener.url
+
+    def stop(self, *, save: bool) -> None:
+        listener, self._listener = self._listener, None
+        if listener:
+            listener.close()
+            self.report_unused()
+            if self.state.recorder:
+                self.state.recorder.close(keep=save)
+
+    def add(self, more: Cassette) -> None:
+        """Add replies to the cassette that is being played."""
+        with self.lock:
+            self.state.player.extend(more)
+
+    def restart(self, cassette: Cassette | None) -> None:
+        """Empty the log, and play the given cassette, or else the same one, from the top."""
+        old = self.state
+        cassette = cassette.extended(self.options) if cassette else old.player.cassette
+        self.state = State(cassette, old.log.emptied(), self.lock)
+        self.state.pacing = old.pacing
+        self.state.player.default_play = old.player.default_play
+
+    def report(self, problem: Problem) -> bool:
+        """Log a problem that was found outside the server. False if its rule is disabled."""
+        with self.lock:
+            self.state.log.report(problem)
+        return problem.rule not in self.disabled
+
+    def report_unused(self) -> None:
+        """Report the replies that no call took, once. A new recording replaces them, so it has none."""
+        with self.lock:
+            replaced = self.state.recorder and self.state.recorder.relays
+            if not self._has_ended and not replaced and (unused := self.state.player.unused_problem()):
+                self.state.log.report(unused)
+            self._has_ended = True
+
+    def handle(self, request: HttpRequest) -> HttpResponse | Relay:
+        """Answer any request to the server."""
+        try:
+            response = self.access.check(request) or self._route(request)
+        except Exception as error:
+            problem = as_unanswerable(error).problem
+            self.report(problem)
+            return own_refusal(400, problem.message)
+        return self.access.add_cors_headers(request, response) if isinstance(response, HttpResponse) else response
+
+    def _route(self, request: HttpRequest) -> HttpResponse | Relay:
+        if request.path.startswith(CONTROL):
+            with self.lock:
+                return control(request, self.state, self.restart)
+        if request.method == "GET" and request.path == "/":  # Someone has opened it in a browser.
+            return HttpResponse(307, {"location": f"{CONTROL}/"}, [])
+        if request.method == "GET" and request.path == "/favicon.ico":
+            return HttpResponse(204, {}, [])
+        return engine.handle(self.state, request)
+
+
+def _open(cassette: Source | Cassette | None, record: str) -> tuple[str, Cassette]:
+    """Return the mode that `record` comes to for this cassette, and what to play meanwhile."""
+    if record not in RECORD_MODES:
+        raise ValueError(f"unknown record mode {record!r}. {suggest(str(record), RECORD_MODES)}")
+    if not isinstance(cassette, str | os.PathLike):
+        if record != "none":
+            raise ValueError("recording needs the path of a cassette to save to")
+        return record, Cassette() if cassette is None else load(cassette)
+    if record in ("none", "accept"):
+        return record, load(cassette)
+    if record != "all" and Path(cassette).exists():
+        return "none" if record == "missing" else record, load(cassette)
+    try:
+        return "all", replace(load(cassette), replies=(), exchanges=())  # Its settings stay.
+    except CassetteError:
+        return "all", Cassette()

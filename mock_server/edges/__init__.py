@@ -1,1 +1,0 @@
-"""The only sockets: the event loop, the HTTP server and the upstream client."""

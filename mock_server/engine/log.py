@@ -1,0 +1,90 @@
+"""The requests and problems so far."""
+
+from collections import deque
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from looptape.mock_server.model.call import Call, CallDetails, Request, details_of
+from looptape.mock_server.model.http import HttpRequest
+from looptape.mock_server.model.memory import Memory
+from looptape.mock_server.model.problem import Problem
+
+_OVERHEAD = 6000
+"""Roughly the bytes that an entry takes beside its bodies."""
+_MAX_PROBLEMS = 2000
+
+
+class Log:
+    """With a `cap` in bytes, the oldest requests are dropped, and with them what the server remembers of them."""
+
+    def __init__(self, cap: int | None = None) -> None:
+        self.memory = Memory()
+        self.requests: deque[Request] = deque()
+        self.problems: deque[Problem] = deque(maxlen=_MAX_PROBLEMS if cap else None)
+        self.disabled: set[str] = set()
+        self.call_count = 0
+        self.dropped = 0
+        self.version = 0
+        """Rises with every change."""
+        self.on_finished: Callable[[Request, list[Problem]], None] | None = None
+        self.cap = cap
+        self._weights: deque[int] = deque()
+        self._weight = 0
+        self._warned: set[int] = set()
+        self._new_problems: list[Problem] = []
+
+    @property
+    def calls(self) -> list[Call]:
+        return [request for request in list(self.requests) if isinstance(request, Call)]
+
+    def emptied(self) -> "Log":
+        """Return a new log with the same settings."""
+        log = Log(self.cap)
+        log.disabled = self.disabled
+        log.on_finished = self.on_finished
+        return log
+
+    def add(self, request: Request) -> None:
+        self.requests.append(request)
+        self.version += 1
+
+    def add_call(self, request: HttpRequest, details: CallDetails) -> Call:
+        """Log a request to a model under the next number."""
+        self.call_count += 1
+        call = Call(request, self.call_count, details)
+        self.add(call)
+        return call
+
+    def finish(self, request: Request, size: int) -> None:
+        """Note that a request has its response, and how many bytes it holds on to beside its own body."""
+        self.version += 1
+        if self.on_finished:
+            self.on_finished(request, self._new_problems)
+        self._new_problems = []
+        if self.cap is None:
+            return
+        self._weights.append(len(request.body) + size + _OVERHEAD)
+        self._weight += self._weights[-1]
+        while self._weight > self.cap and len(self._weights) > 1:
+            self._weight -= self._weights.popleft()
+            oldest = self.requests.popleft()
+            self.dropped += 1
+            if isinstance(oldest, Call) and (served := details_of(oldest).served):
+                self.memory.forget(served)
+
+    def report(self, problem: Problem, call: Call | None = None) -> None:
+        """A warning is given once, since each call repeats the history and the tools of the one before."""
+        if problem.rule in self.disabled:
+            return
+        if problem.severity == "warning":
+            key = hash((problem.rule, problem.message))
+            if key in self._warned:
+                return
+            if self.cap and len(self._warned) >= _MAX_PROBLEMS:
+                self._warned.clear()
+            self._warned.add(key)
+        message = problem.message[:4000] if self.cap else problem.message
+        self.problems.append(replace(problem, call=call.number if call else None, message=message))
+        self._new_problems.append(self.problems[-1])
+        self.version += 1

@@ -1,0 +1,252 @@
+"""A call's way through the server."""
+
+from msgspec.structs import replace
+
+from looptape.mock_server.checks.replayed_turns import check_replayed_turns
+from looptape.mock_server.checks.rules import Violation, first_refusal
+from looptape.mock_server.checks.script_fit import check_script_fit
+from looptape.mock_server.engine.faults import apply_fault
+from looptape.mock_server.engine.relay import relay
+from looptape.mock_server.engine.respond import Responder, call_reply_function
+from looptape.mock_server.engine.state import State
+from looptape.mock_server.matching.conditions import unmet_condition
+from looptape.mock_server.matching.player import Match
+from looptape.mock_server.model.call import CallDetails
+from looptape.mock_server.model.conversation import Conversation, RequestContext, StoredHistory
+from looptape.mock_server.model.http import HttpResponse, Relay, UpstreamResponse
+from looptape.mock_server.model.ids import Ids
+from looptape.mock_server.model.memory import ServedReply
+from looptape.mock_server.model.problem import Problem, Unanswerable, as_unanswerable, own_problem
+from looptape.mock_server.model.reply import ApiError, Reply
+from looptape.mock_server.providers.interface import Api
+from looptape.mock_server.providers.registry import Route
+from looptape.mock_server.recording.recorder import Recorder
+from looptape.mock_server.wire.json_values import JsonObject, decode, decode_or, encode
+
+_PARSED_SIZE = 3
+"""How many times its bytes JSON takes once it is parsed."""
+_STORED_ITEM_SIZE = 1000
+_MAX_STREAM_SIZE = 40_000
+
+
+class Refused(Exception):
+    """The provider would refuse the request with this error."""
+
+    def __init__(self, problem: Problem, error: ApiError) -> None:
+        super().__init__(problem.message)
+        self.problem = problem
+        self.error = error
+
+
+class ModelCall:
+    """One call to a model, from its arrival until it has its response. It is in the log from the start."""
+
+    def __init__(self, state: State, route: Route, api: Api) -> None:
+        self._state = state
+        self._log = state.log
+        self._route = route
+        self._api = api
+        headers = route.request.headers
+        context = RequestContext(headers, state.log.memory, retry=api.provider.retry_count(headers))
+        self._details = CallDetails(api, context, route.native.body, route.url_fields)
+        self._call = state.log.add_call(route.request, self._details)
+        self._request_id = api.provider.request_id(Ids(str(self._call.number)))
+
+    def run(self, *, record: bool = True) -> HttpResponse | Relay:
+        """Read the request, match it, check it, and respond. Whatever goes wrong becomes an error response."""
+        player = self._state.player
+        recorder = self._state.recorder if record else None
+        try:
+            conversation = self._read()
+            violations = self._api.rules.violations(conversation, self._log.disabled)
+
+            match = player.find(conversation)
+            if recorder and recorder.goes_upstream(has_reply=match is not None):
+                return self._relay(recorder, conversation, violations)
+            if recorder and match is None:
+                match = player.find_nearest(conversation)
+                recorder.note_changed_request()
+
+            self._check_rules(conversation, violations, match)
+            if match is None:
+                raise player.miss(conversation)
+
+            response = self._respond(conversation, match)
+            if recorder:
+                recorder.keep_reply(match, conversation)
+            return self._finish(response)
+        except Refused as refusal:
+            self._report_refusal(refusal.problem)
+            return self._finish(self._api.provider.error_response(self._request_id, refusal.error))
+        except Exception as error:
+            return self._fail(as_unanswerable(error))
+
+    def _read(self) -> Conversation:
+        """Parse the request, and expand the stored history that it names."""
+        details = self._details
+        self._check_size()
+        body = self._parse() | details.url_fields
+        if stored_history := self._api.stored_history(body, self._log.memory):
+            details.context = replace(details.context, stored_history=stored_history)
+        conversation = self._api.read(body, details.context)
+        self._call.stream = conversation.stream
+        details.tool_choice = conversation.tool_choice
+        details.new_results = len(conversation.new_results())
+        return conversation
+
+    def _check_size(self) -> None:
+        api, request = self._api, self._route.request
+        if request.oversized or (len(request.body) > api.max_body and api.too_large_rule not in self._log.disabled):
+            message = f"the request is over {api.max_body // 2**20} MiB"
+            problem = own_problem(api.too_large_rule, message, "Shorten the history, or send large files by reference.")
+            raise Refused(problem, api.complete_error(ApiError(413), ""))
+
+    def _parse(self) -> JsonObject:
+        try:
+            body = decode(self._details.body)
+            if not isinstance(body, dict):
+                raise ValueError("expected an object")
+        except ValueError as error:
+            problem = own_problem("invalid-json", f"the body cannot be read: {error}", "Send one JSON object.")
+            raise Refused(problem, ApiError(400, self._api.provider.invalid_json(str(error)))) from None
+        return body
+
+    def _check_rules(self, conversation: Conversation, violations: list[Violation], match: Match | None) -> None:
+        """Refuse the request if it breaks a rule, and else report its warnings."""
+        if match and match.matched and (recorded := match.reply.recorded):
+            standing = [violation for violation in violations if violation.rule.id not in recorded.despite]
+            refusal = first_refusal(standing)
+            if refusal and recorded.status == 200:
+                raise Refused(refusal.problem, refusal.error)
+            self._check_against_provider(conversation, standing, recorded.status)
+            return
+        if refusal := first_refusal(violations):
+            raise Refused(refusal.problem, refusal.error)
+        for violation in violations:
+            self._log.report(violation.problem, self._call)
+        self._check_replayed_turns(conversation)
+
+    def _check_against_provider(self, conversation: Conversation, violations: list[Violation], status: int) -> None:
+        """Check a request that the provider itself answered with `status`. A rule counts only where the two agree."""
+        refusal = first_refusal(violations)
+        if refusal and refusal.rule.status == status:
+            self._report_refusal(refusal.problem)
+        else:
+            self._check_replayed_turns(conversation)
+
+    def _check_replayed_turns(self, conversation: Conversation) -> None:
+        if conversation.calls and self._log.memory:
+            self._details.altered_turns = tuple(check_replayed_turns(conversation))
+            for problem in self._details.altered_turns:
+                self._log.report(problem, self._call)
+
+    def _respond(self, conversation: Conversation, match: Match) -> HttpResponse:
+        """Use the matched reply up, and turn it into a response with its faults and its timing."""
+        player, reply = self._state.player, match.reply
+        self._check_expectations(reply, conversation)
+        use = player.take(match)
+        if reply.function:
+            reply = call_reply_function(reply, self._call)
+        if not match.matched and not reply.error:
+            for problem in check_script_fit(reply, conversation):
+                self._log.report(problem, self._call)
+
+        responder = Responder(self._api, self._route, conversation, self._request_id)
+        built = responder.build(reply, Ids(reply.seed(use, match.position)), as_recorded=match.matched or use == 0)
+        self._call.response = built.json
+        self._details.reply = reply
+        self._details.estimated = built.estimated
+
+        response = apply_fault(reply.fault, built, responder) if reply.fault else responder.encode(built)
+        self._set_timing(response, reply)
+        arrives_whole = response.status == 200 and built.json and reply.arrives
+        served = self._remember(conversation, built.json, upstream=False) if arrives_whole else None
+        player.served(match, conversation, served.parts if served else None)
+        return response
+
+    def _check_expectations(self, reply: Reply, conversation: Conversation) -> None:
+        if "expectation-failed" not in self._log.disabled and (why := unmet_condition(reply.expect, conversation)):
+            hint = "Change what the code sends, or the reply's `expect`."
+            raise Unanswerable("expectation-failed", f"{reply.place} {why}", hint)
+
+    def _set_timing(self, response: HttpResponse, reply: Reply) -> None:
+        response.delay = reply.delay
+        if reply.pace:
+            response.duration = self._call.usage.output_tokens / reply.pace
+        elif self._state.pacing:
+            self._state.pacing(response, reply, self._call)
+
+    def _relay(self, recorder: Recorder, conversation: Conversation, violations: list[Violation]) -> Relay:
+        """Send the call upstream. When its response has come, check it, log it and record it."""
+        api, request = self._api, self._route.request
+        # The upstream has never seen a history that was replayed, or has long forgotten it.
+        stored_history = conversation.context.stored_history
+        detached = stored_history is not None and not stored_history.upstream
+        if detached:
+            request = replace(request, body=encode(api.detach(conversation)))
+        attempt = recorder.begin(request, self._call.retry)
+
+        def on_response(upstream: UpstreamResponse) -> None:
+            despite = [one.rule.id for one in violations if one.refuses and one.rule.status != upstream.status]
+            standing = [violation for violation in violations if violation.rule.id not in despite]
+            self._check_against_provider(conversation, standing, upstream.status)
+            json = decode_or(upstream.body, None) if upstream.events is None else api.fold(upstream.events)
+            self._call.response = json
+            if upstream.status == 200 and isinstance(json, dict):
+                self._remember(conversation, json, upstream=not (detached and conversation.conversation_id))
+            self._finish(HttpResponse(upstream.status, {}, [upstream.body]))
+            recorder.add_call(attempt, conversation, upstream, despite)
+
+        return relay(self._state, recorder, replace(self._route, request=request), on_response, self._fail)
+
+    def _remember(self, conversation: Conversation, json: JsonObject, *, upstream: bool) -> ServedReply:
+        """Note a response that reaches the client whole, so that later requests can be checked against it."""
+        output = self._api.output(json)
+        parts = self._api.parts(output)
+        served = ServedReply(
+            call=self._call.number,
+            api=conversation.api,
+            response=json,
+            stop_reason=self._api.stop_reason(json),
+            ids=self._api.response_ids(json),
+            output=output,
+            parts=parts,
+            calls=[part for part in parts if part.kind == "tool_use"],
+            request=self._details.body,
+            stored_history=conversation.context.stored_history,
+            stored=conversation.stored,
+            conversation_id=conversation.conversation_id,
+            upstream=upstream,
+        )
+        memory = self._log.memory
+        memory.remember(served)
+        if served.conversation_id and not conversation.partial:
+            memory.conversations[served.conversation_id] = StoredHistory(conversation.items + output, upstream=upstream)
+        self._details.served = served
+        return served
+
+    def _report_refusal(self, problem: Problem) -> None:
+        self._details.refused = True
+        self._log.report(problem, self._call)
+
+    def _fail(self, error: Unanswerable) -> HttpResponse:
+        """End the call with one of looptape's own errors."""
+        self._log.report(error.problem, self._call)
+        return self._finish(self._api.provider.problem_response(self._request_id, error.problem))
+
+    def _finish(self, response: HttpResponse) -> HttpResponse:
+        """Log the response, before its first byte leaves."""
+        self._call.status = response.status
+        if response.status >= 400:
+            self._call.response = response.json()
+        self._log.finish(self._call, _size_in_log(response, self._details.context.stored_history))
+        return response
+
+
+def _size_in_log(response: HttpResponse, stored_history: StoredHistory | None) -> int:
+    """Estimate the bytes that the log keeps of a call, beside its request."""
+    size = sum(map(len, response.chunks))
+    if response.streamed:  # A stream is mostly envelopes, which are not kept.
+        size = min(size, _MAX_STREAM_SIZE)
+    stored_items = len(stored_history.items) if stored_history else 0
+    return size * _PARSED_SIZE + stored_items * _STORED_ITEM_SIZE

@@ -1,0 +1,43 @@
+"""Make the calls that a cassette stands for, by playing its own requests with no socket."""
+
+from msgspec.structs import replace
+
+from looptape.mock_server.cassette.load import Cassette
+from looptape.mock_server.engine.log import Log
+from looptape.mock_server.engine.model_call import ModelCall
+from looptape.mock_server.engine.state import State
+from looptape.mock_server.matching.cursor import Cursor
+from looptape.mock_server.matching.player import Match, Player
+from looptape.mock_server.model.call import Call
+from looptape.mock_server.model.conversation import Conversation
+from looptape.mock_server.model.http import HttpRequest
+from looptape.mock_server.model.reply import Reply
+from looptape.mock_server.providers.registry import APIS, STAND_IN_REQUEST, Route, rule_ids
+from looptape.mock_server.wire.json_values import encode
+
+
+class _InOrder(Player):
+    """Gives the reply at `position`, whatever the call is."""
+
+    position = 0
+
+    def find(self, conversation: Conversation) -> Match:
+        reply = self.cassette.replies[self.position]
+        return Match(self.position, replace(reply, expect=()), Cursor(), matched=reply.request is not None)
+
+
+def preview(cassette: Cassette) -> list[tuple[Reply, Call]]:
+    """Serve each reply once, with no rule in force. A scripted one has no request, so it answers a stand-in."""
+    state = State(Cassette(), Log())
+    state.log.disabled.update(rule_ids())
+    state.player = player = _InOrder(Cassette(cassette.replies, match="order"), state.player.scrubber)
+    for position, reply in enumerate(cassette.replies):
+        player.position = position
+        recorded = reply.request or STAND_IN_REQUEST
+        api = APIS[recorded.api]
+        body = {**recorded.settings, api.history_key: recorded.items}
+        if reply.recorded and reply.recorded.events is not None:
+            body["stream"] = True
+        request = HttpRequest("POST", api.path, {"content-type": "application/json"}, encode(body))
+        ModelCall(state, Route(api.provider, request, api=api), api).run()
+    return list(zip(cassette.replies, state.log.calls, strict=True))

@@ -1,0 +1,105 @@
+"""Prepare a request for the upstream of a recording, and collect its response as it arrives."""
+
+import re
+from collections.abc import Callable
+
+from looptape.mock_server.engine.state import State
+from looptape.mock_server.model.http import HttpResponse, Relay, UpstreamResponse
+from looptape.mock_server.model.problem import Unanswerable, as_unanswerable
+from looptape.mock_server.providers.registry import Route
+from looptape.mock_server.recording.recorder import Recorder
+from looptape.mock_server.wire.events import Codec
+from looptape.mock_server.wire.sse import SSE
+
+_KEPT_HEADERS = ("request-id", "x-request-id", "retry-after", "x-should-retry", "content-disposition")
+_PASSED_HEADERS = re.compile(r"content-type|retry-after-ms|x-ratelimit-[a-z-]+")
+
+OnResponse = Callable[[UpstreamResponse], None]
+OnFailure = Callable[[Unanswerable], HttpResponse]
+
+
+def relay(state: State, recorder: Recorder, route: Route, on_response: OnResponse, on_failure: OnFailure) -> Relay:
+    """Return what `net.upstream` has to send. One of the two callbacks is then called, once, under the lock."""
+    try:
+        url = recorder.destination.url(route)
+        headers = recorder.destination.headers(route)
+    except Unanswerable:
+        recorder.note_failure()
+        raise
+    collector = _Collector(state, recorder, route, on_response, on_failure)
+    return Relay(url, route.request.method, headers, route.request.body, collector)
+
+
+class _Collector:
+    """The `UpstreamObserver` that puts one response together."""
+
+    def __init__(
+        self, state: State, recorder: Recorder, route: Route, on_response: OnResponse, on_failure: OnFailure
+    ) -> None:
+        self.finished = False
+        self.streamed = False
+        self._lock = state.lock
+        self._scrubber = state.player.scrubber
+        self._recorder = recorder
+        self._route = route
+        self._on_response = on_response
+        self._on_failure = on_failure
+        self._codec: Codec = route.api.codec if route.api else SSE
+        self._reader = self._codec.reader()
+        self._response = UpstreamResponse()
+        self._chunks: list[bytes] = []
+
+    def begin(self, status: int, headers: list[tuple[str, str]], seconds: float) -> dict[str, str]:
+        with self._lock:
+            self._scrubber.learn(headers)
+        given = {name.lower(): value for name, value in headers if value.isascii() and value.isprintable()}
+        kept = [name for name in (*_KEPT_HEADERS, self._route.provider.request_id_header) if name in given]
+        response = self._response
+        response.status = status
+        response.seconds = (round(seconds, 2), 0)
+        response.content_type = given.get("content-type", "application/json")
+        response.headers = {name: self._scrubber.text(given[name]) for name in kept}
+        self.streamed = _media_type(response.content_type) == _media_type(self._codec.content_type)
+        if self.streamed and status == 200:
+            response.events = self._reader.events
+        return {name: value for name, value in given.items() if name in kept or self._is_passed_on(name)}
+
+    def feed(self, data: bytes, seconds: float) -> None:
+        self._chunks.append(data)
+        if self._response.events is None:
+            return
+        self._reader.feed(data)
+        api, events = self._route.api, self._reader.events
+        if api and events and api.ends_stream(events[-1]):  # The client may move on at this event, so log it first.
+            self.finish(seconds)
+
+    def finish(self, seconds: float) -> bytes:
+        response = self._response
+        if not self.finished:
+            self.finished = True
+            response.body = self._route.provider.localize(b"".join(self._chunks))
+            first_byte = response.seconds[0]
+            response.seconds = (first_byte, round(max(0, seconds - first_byte), 2))
+            with self._lock:
+                try:
+                    self._on_response(response)
+                except Exception as error:
+                    self._fail(as_unanswerable(error))
+        return response.body
+
+    def fail(self, why: str) -> HttpResponse:
+        self.finished = True
+        hint = "Check the upstream and the network, and record again."
+        with self._lock:
+            return self._fail(Unanswerable("upstream-failed", self._scrubber.text(why), hint))
+
+    def _fail(self, error: Unanswerable) -> HttpResponse:
+        self._recorder.note_failure()
+        return self._on_failure(error)
+
+    def _is_passed_on(self, header: str) -> bool:
+        return bool(_PASSED_HEADERS.fullmatch(header) or re.fullmatch(self._route.provider.passed_headers, header))
+
+
+def _media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()

@@ -1,0 +1,125 @@
+"""Turn a reply into the response to one call: as it was recorded where that fits, and else as a script."""
+
+import traceback
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from looptape.mock_server.cassette.document import CassetteError, Document
+from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.cassette.recorded import recorded_error, recorded_events, recorded_response
+from looptape.mock_server.cassette.replies import read_reply
+from looptape.mock_server.model import tokens
+from looptape.mock_server.model.call import Call
+from looptape.mock_server.model.conversation import Conversation
+from looptape.mock_server.model.http import HttpResponse
+from looptape.mock_server.model.ids import Ids
+from looptape.mock_server.model.problem import Unanswerable
+from looptape.mock_server.model.reply import ApiError, Recorded, Reply, Usage
+from looptape.mock_server.providers.interface import Api, RenderContext
+from looptape.mock_server.providers.registry import Route
+from looptape.mock_server.wire.events import Event, StreamEncoder
+from looptape.mock_server.wire.json_values import without
+
+
+class BuiltResponse(Struct):
+    """A response before it is encoded, so that a fault can still count its events."""
+
+    json: Any
+    """The whole response. None if it has no such form."""
+    status: int = 200
+    error: ApiError | None = None
+    events: list[Event] | None = None
+    """None unless it is sent as a stream."""
+    text: str | None = None
+    """A recorded body that is sent as it is."""
+    headers: dict[str, str] = {}
+    estimated: bool = False
+    """Whether its input tokens are an estimate."""
+
+
+class Responder:
+    """Builds and encodes the response to one call."""
+
+    def __init__(self, api: Api, route: Route, conversation: Conversation, request_id: str) -> None:
+        self.api = api
+        self.encoder: StreamEncoder = (route.cloud and route.cloud.encoder) or api.codec
+        self._conversation = conversation
+        self._now = int(route.request.received)
+        self._request_id = request_id
+
+    def build(self, reply: Reply, ids: Ids, *, as_recorded: bool) -> BuiltResponse:
+        """Build the response. Without `as_recorded`, a recording plays as a script, so that its ids are new."""
+        if reply.error:
+            return self.build_error(reply.error)
+        recorded = reply.recorded
+        if recorded is None:
+            return self._from_script(reply, ids)
+        keeps_ids = as_recorded and recorded.api == self.api.name
+        if keeps_ids and (built := self._from_recording(reply, recorded)):
+            return replace(built, headers=recorded.headers)
+        if recorded.status != 200:
+            return self.build_error(recorded_error(recorded))
+        return self._from_script(reply if keeps_ids else reply.without_ids(), ids)
+
+    def build_error(self, error: ApiError) -> BuiltResponse:
+        error = self.api.complete_error(error, self._conversation.model)
+        return BuiltResponse(self.api.provider.error_body(error, self._request_id), error.status, error)
+
+    def encode(self, built: BuiltResponse) -> HttpResponse:
+        provider = self.api.provider
+        if built.error:
+            return provider.error_response(self._request_id, built.error)
+        if built.events is not None:
+            response = provider.stream_response(self._request_id, built.events, self.encoder)
+        else:
+            response = provider.response(
+                self._request_id, built.json if built.text is None else built.text, built.status
+            )
+        response.headers.update(built.headers)
+        return response
+
+    def _from_script(self, reply: Reply, ids: Ids) -> BuiltResponse:
+        conversation = self._conversation
+        estimates = Usage(tokens.input_tokens(conversation), tokens.output_tokens(reply.parts))
+        json = self.api.render(reply, RenderContext(conversation, replace(estimates, **reply.usage), ids, self._now))
+        events = self.api.stream(json, conversation.body) if conversation.stream else None
+        return BuiltResponse(json, events=events, estimated="input_tokens" not in reply.usage)
+
+    def _from_recording(self, reply: Reply, recorded: Recorded) -> BuiltResponse | None:
+        """Rebuild the provider's own response. None if the reply has been edited out of its shape."""
+        json = recorded_response(reply)
+        if recorded.status != 200 or isinstance(recorded.body, str):
+            return BuiltResponse(json, recorded.status, text=None if json else recorded.body or "")
+        if self._conversation.stream:
+            events = recorded_events(recorded, json)
+            if not events and json:
+                events = self.api.stream(json, self._conversation.body)
+            return BuiltResponse(json, events=events) if events else None
+        if recorded.body is None and recorded.events and not reply.parts:
+            message = f"{reply.place} is a stream that never finished, so it cannot answer a plain call"
+            raise Unanswerable("request-changed", message, "Stream this call, or record it again.")
+        return BuiltResponse(json) if json else None
+
+
+def call_reply_function(reply: Reply, call: Call) -> Reply:
+    """Return the reply that a user's function makes for this call.
+
+    Keys that stand beside the function, such as `usage`, hold unless it gives them itself.
+    """
+    assert reply.function
+    try:
+        made = reply.function(call)
+    except BaseException as error:  # also `pytest.fail`, which must not end the server's thread
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"the reply function raised {error!r} at {frame.filename}:{frame.lineno}"
+        raise Unanswerable("reply-failed", message, "Mend the function, or the call that it objects to.") from None
+    keys = without(reply.source, "content")
+    keys.update(made if isinstance(made, Mapping) else {"text": made})
+    try:
+        made_reply = read_reply(Node(Document(keys, "the function's reply", single=True), (), keys))
+    except CassetteError as error:
+        raise Unanswerable("reply-failed", str(error), "Return text, or a dict with the keys of a reply.") from None
+    return replace(made_reply, place=reply.place)

@@ -1,0 +1,42 @@
+"""What a server knows between requests."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+
+from looptape.mock_server.cassette.load import Cassette
+from looptape.mock_server.engine.log import Log
+from looptape.mock_server.matching.exchange_player import ExchangePlayer
+from looptape.mock_server.matching.player import Player
+from looptape.mock_server.model.call import Call
+from looptape.mock_server.model.http import HttpResponse
+from looptape.mock_server.model.reply import Reply
+from looptape.mock_server.providers.endpoints import ResourceStore
+from looptape.mock_server.recording.recorder import Recorder
+from looptape.mock_server.redaction.scrubber import Scrubber
+
+Pacing = Callable[[HttpResponse, Reply, Call], None]
+"""Sets the timing of a response whose reply has no `pace` of its own."""
+
+
+class State:
+    """A cassette that is being played, and all that has happened since it started. A reset makes a new one."""
+
+    def __init__(self, cassette: Cassette, log: Log, lock: threading.RLock | None = None) -> None:
+        self.log = log
+        self.player = Player(cassette, Scrubber(cassette.redact))
+        self.exchanges = ExchangePlayer(self.player)
+        self.store = ResourceStore(log.memory)
+        self.recorder: Recorder | None = None
+        self.pacing: Pacing | None = None
+        self.notice = ""
+        """What the inspector shows above the calls."""
+        self.lock = lock or threading.RLock()
+        """Held to change any of this: requests come on the event loop's thread, and replies are added on the test's."""
+        self.limit_memory(log.cap)
+
+    def limit_memory(self, cap: int | None) -> None:
+        """Keep the log to about `cap` bytes, and the stored files and batches to a third as much."""
+        self.log.cap = cap
+        self.store.cap = cap and cap // 3

@@ -1,0 +1,60 @@
+"""All that `harness` uses of the server, beside its public names and the values in `model` and `wire`.
+
+An import contract keeps `harness` to this list, so whatever is not here can change without a look at it.
+"""
+
+from looptape.mock_server.cassette.document import MissingCassette
+from looptape.mock_server.cassette.leaks import lint_cassette
+from looptape.mock_server.cassette.load import Cassette, Source, is_recording, load, options
+from looptape.mock_server.cassette.recorded import recorded_error
+from looptape.mock_server.core import Core
+from looptape.mock_server.engine.preview import preview
+from looptape.mock_server.engine.vcr_import import import_vcr
+from looptape.mock_server.inspector.sessions import cassette_page, server_session, tests_page
+from looptape.mock_server.matching.conditions import holds, unmet_condition
+from looptape.mock_server.matching.difference import shared_length
+from looptape.mock_server.net.access import check_cors
+from looptape.mock_server.net.event_loop import is_server_thread
+from looptape.mock_server.net.listener import Listener
+from looptape.mock_server.providers.interface import Api
+from looptape.mock_server.providers.registry import APIS, check_rule_ids, find_route, providers
+from looptape.mock_server.recording.destination import check_origin
+from looptape.mock_server.recording.saving import remove_side_files
+from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY, REDACTED
+from looptape.mock_server.server import as_entries, core_of
+from looptape.mock_server.standalone import Standalone
+
+__all__ = [
+    "APIS",
+    "PLACEHOLDER_KEY",
+    "REDACTED",
+    "Api",
+    "Cassette",
+    "Core",
+    "Listener",
+    "MissingCassette",
+    "Source",
+    "Standalone",
+    "as_entries",
+    "cassette_page",
+    "check_cors",
+    "check_origin",
+    "check_rule_ids",
+    "core_of",
+    "find_route",
+    "holds",
+    "import_vcr",
+    "is_recording",
+    "is_server_thread",
+    "lint_cassette",
+    "load",
+    "options",
+    "preview",
+    "providers",
+    "recorded_error",
+    "remove_side_files",
+    "server_session",
+    "shared_length",
+    "tests_page",
+    "unmet_condition",
+]

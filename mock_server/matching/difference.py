@@ -1,0 +1,98 @@
+"""How a request differs from a recorded one, and what to do about it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import islice, zip_longest
+from typing import Any
+
+from msgspec import Struct
+
+from looptape.mock_server.model.problem import Unanswerable
+from looptape.mock_server.model.wording import clip, printable
+from looptape.mock_server.wire.json_values import JsonPath, canonical, dumps, show_path
+
+_SHOWN = 5
+_CONTEXT_WORDS = 4
+_COMPARED_WORDS = 600
+_ABSENT: Any = object()
+_VOLATILE = (
+    r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?",
+    r"\d{4}-\d\d-\d\d",
+    r"\b\d\d?/\d\d?/\d{4}\b",
+    r"\b[A-Z][a-z]{2,8} \d\d?, \d{4}\b",
+    r"\b\d\d:\d\d:\d\d\b",
+    r"\b[0-9a-f]{32}\b",
+)
+
+
+class Difference(Struct, frozen=True):
+    at: JsonPath
+    recorded: Any
+    sent: Any
+
+
+def differences(recorded: Any, sent: Any, at: JsonPath = ()) -> Iterator[Difference]:
+    if isinstance(recorded, dict) and isinstance(sent, dict):
+        for key in {**recorded, **sent}:
+            yield from differences(recorded.get(key, _ABSENT), sent.get(key, _ABSENT), (*at, key))
+    elif isinstance(recorded, list) and isinstance(sent, list):
+        for n, (old, new) in enumerate(zip_longest(recorded, sent, fillvalue=_ABSENT)):
+            yield from differences(old, new, (*at, n))
+    elif recorded is _ABSENT or sent is _ABSENT or canonical(recorded) != canonical(sent):
+        yield Difference(at, recorded, sent)
+
+
+def shared_length(one: Sequence[Any], other: Sequence[Any]) -> int:
+    """How many members the two start with alike."""
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def request_changed(recorded: Any, sent: Any, place: str) -> Unanswerable:
+    found = list(islice(differences(recorded, sent), _SHOWN + 1))
+    lines = [f"this request equals no recording. It differs from the nearest, {place}, as [-recorded-]{{+sent+}}:"]
+    lines += [f"  {printable(show_path(one.at))}: {_describe(one)}" for one in found[:_SHOWN]]
+    lines += ["  and more"] * (len(found) > _SHOWN)
+    hint = (
+        "If the change is meant, keep the recorded replies with `--tape-accept`, or record again from this call on "
+        "with `--tape-record=changed`."
+    )
+    if volatile := list(dict.fromkeys(filter(None, map(_volatile, found)))):
+        ignore = ", ".join(f"{{regex: '{regex}'}}" for regex in volatile)
+        hint += f"\nIf the value differs on every run, add this to the cassette:\n  ignore: [{ignore}]"
+    return Unanswerable("request-changed", "\n".join(lines), hint, show_path(found[0].at) if found else "")
+
+
+def _volatile(difference: Difference) -> str | None:
+    """The regex for a date or a UUID that accounts for the whole difference."""
+    old, new = difference.recorded, difference.sent
+    if isinstance(old, str) and isinstance(new, str):
+        return next((regex for regex in _VOLATILE if re.sub(regex, "\0", old) == re.sub(regex, "\0", new)), None)
+    return None
+
+
+def _describe(difference: Difference) -> str:
+    old, new = difference.recorded, difference.sent
+    if isinstance(old, str) and isinstance(new, str):
+        return _word_by_word(old, new)
+    return _marked("" if old is _ABSENT else dumps(old), "" if new is _ABSENT else dumps(new))
+
+
+def _marked(old: str, new: str) -> str:
+    def shown(text: str) -> str:
+        return repr(text[:20])[1:-1] if text.isspace() else clip(text, 100)
+
+    return (f"[-{shown(old)}-]" if old else "") + (f"{{+{shown(new)}+}}" if new else "")
+
+
+def _word_by_word(old: str, new: str) -> str:
+    before, after = re.findall(r"\s+|\S+", old), re.findall(r"\s+|\S+", new)
+    start = max(0, shared_length(before, after) - 2 * _CONTEXT_WORDS)
+    shown = "... " if start else ""
+    before, after = before[start : start + _COMPARED_WORDS], after[start : start + _COMPARED_WORDS]
+    group, *_ = SequenceMatcher(None, before, after, autojunk=False).get_grouped_opcodes(2 * _CONTEXT_WORDS)
+    for action, old_start, old_end, new_start, new_end in group[:12]:
+        was, now = "".join(before[old_start:old_end]), "".join(after[new_start:new_end])
+        shown += printable(re.sub(r"\s+", " ", was)[-100:]) if action == "equal" else _marked(was, now)
+    return shown + (" ..." if len(group) > 12 or group[-1][2] < len(before) else "")

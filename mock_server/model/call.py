@@ -1,0 +1,145 @@
+"""What the log keeps of a request. It keeps bytes, and parses them when someone looks."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from looptape.mock_server.model.conversation import Conversation, RequestContext, ToolChoice
+from looptape.mock_server.model.http import HttpRequest
+from looptape.mock_server.model.memory import ServedReply
+from looptape.mock_server.model.problem import Problem
+from looptape.mock_server.model.reply import Fault, Reply, Usage
+from looptape.mock_server.model.wording import printable
+from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.wire.json_values import JsonObject, as_object, decode_or
+
+if TYPE_CHECKING:
+    from looptape.mock_server.providers.interface import Api
+
+
+class ToolCall(Struct, frozen=True):
+    id: str
+    name: str
+    input: Any
+
+
+class ToolResult(Struct, frozen=True):
+    id: str
+    name: str
+    """Of the call that it answers; empty if there is none."""
+    content: str
+    is_error: bool
+
+
+class Request:
+    """Any request to the server."""
+
+    status = 0
+    """0 while there is no answer, and where the connection was dropped."""
+    response: Any = None
+    """The whole answer as JSON, also when it was streamed."""
+
+    def __init__(self, request: HttpRequest) -> None:
+        self.method = request.method
+        self.path = request.path
+        self.body = request.body
+        self._headers = request.headers
+
+    @cached_property
+    def request(self) -> Any:
+        """The JSON as it was sent. None if the body is not JSON."""
+        return decode_or(self.body, None)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """By lower-case name, without secrets."""
+        return {name: printable(value) for name, value in Scrubber().headers(self._headers).items()}
+
+    def __repr__(self) -> str:
+        return f"<{self.method} {self.path} {self.status}>"
+
+
+class CallDetails(Struct):
+    """What looptape knows of a call beyond its public members."""
+
+    api: Api
+    context: RequestContext
+    body: bytes
+    """In the API's own form, which a cloud client's is not."""
+    url_fields: JsonObject
+    """What the URL adds to the body."""
+    new_results: int = 0
+    """How many tool results are new in the request."""
+    tool_choice: ToolChoice = ToolChoice()
+    refused: bool = False
+    """Whether it got the provider's refusal."""
+    estimated: bool = False
+    """Whether its input tokens are an estimate."""
+    reply: Reply | None = None
+    """The cassette's reply that it was given."""
+    served: ServedReply | None = None
+    """The response, if it reached the client whole."""
+    altered_turns: tuple[Problem, ...] = ()
+
+    @property
+    def fault(self) -> Fault | None:
+        return self.reply.fault if self.reply else None
+
+    def conversation(self) -> Conversation:
+        """Read the request again. A log that kept every conversation would hold each history many times over."""
+        body = as_object(decode_or(self.body, None))
+        return self.api.read(body | self.url_fields, self.context)
+
+
+class Call(Request):
+    """A request to a model."""
+
+    stream = False
+
+    def __init__(self, request: HttpRequest, number: int, details: CallDetails) -> None:
+        super().__init__(request)
+        self.number = number
+        """Counted from 1."""
+        self.api = details.api.name
+        self._details = details
+
+    @property
+    def retry(self) -> int:
+        """0 for a first attempt, and then the number of the SDK's retry."""
+        return self._details.context.retry
+
+    @property
+    def usage(self) -> Usage:
+        return self._details.api.read_usage(as_object(self.response))
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        """The tool calls that were served."""
+        served = self._details.served
+        return [ToolCall(call.id, call.name, call.input) for call in served.calls] if served else []
+
+    @cached_property
+    def tool_results(self) -> list[ToolResult]:
+        """The tool results that are new in this request."""
+        if not self._details.new_results:
+            return []
+        conversation = self._details.conversation()
+        names = {call.key: call.name for call in conversation.calls}
+        new = conversation.results[-self._details.new_results :]
+        return [ToolResult(result.id, names.get(result.key, ""), result.text, result.is_error) for result in new]
+
+    def __repr__(self) -> str:
+        return f"<call {self.number} {self.api} {self.status}>"
+
+
+def details_of(call: Call) -> CallDetails:
+    """Return what looptape's own reports and assertions need, and users' code should not depend on."""
+    return call._details
+
+
+def error_message(call: Call) -> str:
+    """Return the message of the error that a call got. Empty if it got none."""
+    return details_of(call).api.provider.error_message(call.response)

@@ -1,0 +1,76 @@
+"""What this server has issued. Rules judge a request only by this, and accept what they do not find here."""
+
+from msgspec import Struct
+
+from looptape.mock_server.model.conversation import Part, StoredHistory
+from looptape.mock_server.wire.json_values import JsonObject
+
+
+class ServedReply(Struct, eq=False, kw_only=True):
+    """A reply that reached a client, and enough of its request to continue from it."""
+
+    call: int
+    api: str
+    response: JsonObject
+    stop_reason: str
+    ids: list[str]
+    """Those of the response, and of its items."""
+    output: list[JsonObject]
+    """The reply as it would stand in the history of the next request."""
+    parts: list[Part]
+    calls: list[Part]
+    request: bytes
+    stored_history: StoredHistory | None
+    stored: bool
+    """Whether the provider would have kept it."""
+    conversation_id: str
+    upstream: bool
+    """Whether it came from the upstream of a recording."""
+    reissued: bool = False
+    """Whether one of its calls has the key of a call that was served before, as when a script spells out an id."""
+
+    def keys(self) -> list[str]:
+        """Return everything that a later request may know this reply by."""
+        keys = [*self.ids, *(part.key or part.signature for part in self.parts)]
+        keys += [thought_key(part) for part in self.parts if part.kind == "thinking" and part.value]
+        if self.parts and self.stop_reason == "pause_turn":
+            keys.append(pause_key(self.parts[-1]))
+        return [key for key in keys if key]
+
+
+def thought_key(thought: Part) -> str:
+    """Return the key that finds a served thinking block by its text, for when its signature has been changed."""
+    return f"thinking {thought.text}"
+
+
+def pause_key(last: Part) -> str:
+    """Return the key that finds a paused turn by its last part."""
+    return f"paused {last.text}"
+
+
+class Memory:
+    """The replies that were served, by each of their keys."""
+
+    def __init__(self) -> None:
+        self._served: dict[str, ServedReply] = {}
+        self.conversations: dict[str, StoredHistory] = {}
+        """The items of each stored conversation, by its id."""
+
+    def __bool__(self) -> bool:
+        return bool(self._served)
+
+    def get(self, key: str) -> ServedReply | None:
+        return self._served.get(key)
+
+    def remember(self, served: ServedReply) -> None:
+        served.reissued = any(call.key in self._served for call in served.calls)
+        self._served.update(dict.fromkeys(served.keys(), served))
+
+    def forget(self, served: ServedReply) -> None:
+        """Drop a reply, and the stored conversation that ends with it."""
+        for key in served.keys():  # noqa: SIM118 (it is no dict)
+            if self._served.get(key) is served:
+                del self._served[key]
+        conversation = self.conversations.get(served.conversation_id)
+        if conversation and conversation.items[-1:] == served.output[-1:]:
+            del self.conversations[served.conversation_id]

@@ -1,0 +1,63 @@
+"""Something that the code under test did wrong."""
+
+import traceback
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["error", "warning"]
+
+
+class Problem(Struct, frozen=True):
+    rule: str
+    """A stable kebab-case id."""
+    severity: Severity
+    call: int | None
+    """The number of the call, counted from 1. None if the problem belongs to no call."""
+    path: str
+    """The place in the request, such as `messages[2].content[0]`. May be empty."""
+    message: str
+    hint: str
+    """How to fix it."""
+
+
+# The problems that are looptape's own, and no provider's: what each means.
+OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
+    "no-reply-left": ("error", "A call came for which the cassette has no reply."),
+    "unused-replies": ("error", "The run ended with replies that no call took."),
+    "expectation-failed": ("error", "A call did not fit the `expect` of its reply."),
+    "request-changed": ("error", "A request equals no recorded one."),
+    "no-cassette": ("error", "A call came with no cassette to answer it."),
+    "live-call": ("error", "A call was about to leave for a real provider."),
+    "invalid-json": ("error", "A request body is not a JSON object, or is nested too deeply."),
+    "anthropic-request-too-large": ("error", "A Messages request is over 32 MiB, which is Anthropic's limit."),
+    "request-too-large": ("error", "Any other request is over 64 MiB."),
+    "reply-failed": ("error", "A function given as a reply raised an exception, or returned no valid reply."),
+    "upstream-failed": ("error", "While recording, the upstream gave no whole answer, or there was no key for it."),
+    "internal-error": ("error", "A bug in looptape itself."),
+    "turn-altered": ("warning", "A served turn with tool calls came back changed."),
+    "tool-not-offered": ("warning", "The script calls a tool that the request did not offer."),
+    "tool-input-invalid": ("warning", "The script's tool input breaks the schema that the request gave."),
+    "tool-choice-ignored": ("warning", "The script does not do what the request's `tool_choice` demands."),
+    "unknown-route": ("warning", "A request went to a route that looptape does not serve, or asked for a WebSocket."),
+}
+
+
+def own_problem(rule: str, message: str, hint: str, path: str = "", call: int | None = None) -> Problem:
+    return Problem(rule, OWN_PROBLEMS[rule][0], call, path, message, hint)
+
+
+class Unanswerable(Exception):
+    """Raised inside the server for a request that it can only answer with one of its own errors."""
+
+    def __init__(self, rule: str, message: str, hint: str, path: str = "") -> None:
+        super().__init__(message)
+        self.problem = own_problem(rule, message, hint, path)
+
+
+def as_unanswerable(error: Exception) -> Unanswerable:
+    """Return the error itself if it is one. Any other exception inside the server is a bug in looptape."""
+    if isinstance(error, Unanswerable):
+        return error
+    where = "".join(traceback.format_exception(error, limit=-3))
+    return Unanswerable("internal-error", f"a bug in looptape:\n{where}", "This is not your fault. Please report it.")

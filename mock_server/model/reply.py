@@ -1,0 +1,155 @@
+"""What a cassette says to answer with, in terms that no provider owns."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Collection
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from looptape.mock_server.model.conversation import Part, PartKind
+from looptape.mock_server.model.wording import clip
+from looptape.mock_server.wire.json_values import JsonObject, dumps
+
+FaultKind = Literal["drop", "garbage", "cut_after", "end_after", "error_after", "stall"]
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    """Token counts, with Anthropic's meaning on every API: `input_tokens` leaves out the cached ones."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+
+    @property
+    def total_input_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_input_tokens + self.cache_creation_input_tokens
+
+
+class ApiError(Struct, frozen=True):
+    """An error response. The provider fills in what is left out."""
+
+    status: int
+    message: str | None = None
+    type: str | None = None
+    code: str | None = None
+    param: str | None = None
+    details: JsonObject | None = None
+    retry_after: float | None = None
+
+
+class Fault(Struct, frozen=True):
+    kind: FaultKind
+    amount: float = 0
+    """A number of events, counted from the end if negative; for a stall, seconds."""
+
+    def __str__(self) -> str:
+        return self.kind if self.kind in ("drop", "garbage") else f"{self.kind} {self.amount:g}"
+
+
+class Condition(Struct, frozen=True):
+    subject: str
+    wanted: str | re.Pattern[str]
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.wanted if isinstance(self.wanted, str) else f'/{self.wanted.pattern}/'}"
+
+
+class RecordedRequest(Struct, frozen=True):
+    """A request as a recording holds it: whole, with server-held history expanded."""
+
+    api: str
+    settings: JsonObject
+    items: list[Any]
+
+
+class Recorded(Struct, frozen=True):
+    """What a provider sent beyond the readable keys of a reply."""
+
+    api: str
+    status: int = 200
+    headers: dict[str, str] = {}
+    body: Any = None
+    """The response, with blanks where the readable keys go."""
+    events: list[Any] | None = None
+    """Its stream, packed against the response."""
+    checksum: str = ""
+    """Of the response that `events` were packed against."""
+    seconds: tuple[float, float] | None = None
+    """Until the first byte, and from then until the last."""
+    despite: tuple[str, ...] = ()
+    """The rules that the request broke without the provider minding."""
+
+
+class Reply(Struct, frozen=True):
+    """One entry of a cassette's `replies`. The manual's page on cassettes explains its keys."""
+
+    parts: tuple[Part, ...] = ()
+    stop_reason: str | None = None
+    usage: dict[str, int] = {}
+    error: ApiError | None = None
+    fault: Fault | None = None
+    delay: float = 0
+    pace: float | None = None
+    times: float = 1
+    """Infinite for `forever`."""
+    when: tuple[Condition, ...] = ()
+    expect: tuple[Condition, ...] = ()
+    request: RecordedRequest | None = None
+    recorded: Recorded | None = None
+    function: Callable[[Any], Any] | None = None
+    """A function from a call to a reply, which stands in for the keys that say something."""
+    source: JsonObject = {}
+    """The keys as they were written."""
+    place: str = ""
+    label: str = ""
+    """Tells a recorded reply from the others of its cassette."""
+
+    @property
+    def calls(self) -> list[Part]:
+        return [part for part in self.parts if part.kind == "tool_use"]
+
+    @property
+    def ending(self) -> str:
+        """The stop reason, given or implied."""
+        return self.stop_reason or implied_stop_reason([part.kind for part in self.parts])
+
+    @property
+    def arrives(self) -> bool:
+        """Whether it reaches the client whole: it is no error, and has no fault but a stall."""
+        return not self.error and (not self.fault or self.fault.kind == "stall")
+
+    def without_ids(self) -> Reply:
+        """Return this reply with no ids on its calls, so that it is given new ones."""
+        return replace(self, parts=tuple(replace(part, id="") for part in self.parts))
+
+    def seed(self, use: int, position: int = 0) -> str:
+        """What the ids of one use are made from. With the words in it, two cassettes seldom share an id."""
+        words = [(part.name, part.value if part.name else part.text[:200]) for part in self.parts]
+        return f"{self.label or position}/{use}/{words}"
+
+    def terms(self) -> list[tuple[str, str]]:
+        """When and how often it is served, as keys with their values."""
+        terms = [("when", str(one)) for one in self.when] + [("expect", str(one)) for one in self.expect]
+        if self.times != 1:
+            terms.append(("times", "forever" if math.isinf(self.times) else f"{self.times:,.0f}"))
+        return terms
+
+    def summary(self) -> str:
+        said = [f"{part.name}({dumps(part.input)})" if part.kind == "tool_use" else part.text for part in self.parts]
+        if self.error:
+            said.append(f"error {self.error.status}")
+        if self.fault:
+            said.append(f"fault {self.fault}")
+        return clip(", ".join(filter(None, said)), 70) or ("a function" if self.function else "no text")
+
+
+def implied_stop_reason(kinds: Collection[PartKind]) -> str:
+    """Return the stop reason of a whole reply with these kinds of parts."""
+    if "refusal" in kinds:
+        return "refusal"
+    return "tool_use" if "tool_use" in kinds else "end_turn"

@@ -1,0 +1,35 @@
+"""The small pieces that messages are made of."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from looptape.mock_server.redaction.scrubber import Scrubber
+
+# Control characters and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Text that a terminal shows and does not obey."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def clip(text: str, width: int = 80) -> str:
+    """One printable line of about this width, with no secret in it."""
+    line = " ".join(Scrubber().text(text[: width * 4]).split())
+    if len(line) > width or len(text) > width * 4:
+        line = f"{line[:width]}... ({len(text):,} characters)"
+    return printable(line)
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, or else all of them if they are few."""
+    choices = list(known)
+    if near := get_close_matches(word[:100], choices, n=1):
+        return f"Did you mean {near[0]!r}?"
+    return f"Choose from: {', '.join(choices)}." if 0 < len(choices) <= 20 else ""

@@ -1,0 +1,52 @@
+"""The routes under /_looptape/: JSON for tests in other languages, and the inspector."""
+
+from collections.abc import Callable
+from urllib.parse import parse_qsl
+
+from looptape.mock_server.cassette.document import CassetteError, parse_document
+from looptape.mock_server.cassette.load import Cassette, from_document
+from looptape.mock_server.engine.state import State
+from looptape.mock_server.inspector.live import inspector_response
+from looptape.mock_server.model.call import Call
+from looptape.mock_server.model.http import HttpRequest, HttpResponse, json_response
+from looptape.mock_server.model.wording import clip
+from looptape.mock_server.net.access import CONTROL, own_refusal
+from looptape.mock_server.wire.json_values import JsonObject
+
+_ROUTES = "GET health, GET calls, GET problems, POST reset, PUT cassette"
+_OF_A_CALL = "number api status stream retry headers request response usage tool_calls tool_results".split()
+
+
+def control(request: HttpRequest, state: State, restart: Callable[[Cassette | None], None]) -> HttpResponse:
+    """`restart` empties the log, and plays the given cassette, or else the same one, from the top."""
+    path, query = request.path.removeprefix(CONTROL).removeprefix("/"), dict(parse_qsl(request.query))
+    log, player = state.log, state.player
+    match request.method, path:
+        case "GET", "health":
+            return json_response({"ok": True, "calls": log.call_count, "dropped": log.dropped})
+        case "GET", "calls":
+            return json_response([_described(call) for call in log.calls])
+        case "GET", "problems":
+            unused = player.unused_problem() if "final" in query else None
+            return json_response([*log.problems, *filter(None, [unused])])
+        case ("POST", "reset") | ("PUT", "cassette"):
+            if state.recorder:
+                return own_refusal(409, "a server that is recording cannot start over")
+            if request.oversized:
+                return own_refusal(413, "the cassette is too large")
+            try:  # A document that is not from a file cannot refer to one.
+                restart(from_document(parse_document(request.body, "cassette")) if path == "cassette" else None)
+            except CassetteError as error:
+                return own_refusal(400, str(error))
+            return json_response({"ok": True})
+        case "GET", _:
+            if request.path == CONTROL:  # The page's own requests are relative to its folder.
+                query_text = f"?{request.query}" if request.query.isascii() and request.query else ""
+                return HttpResponse(308, {"location": f"{CONTROL}/{query_text}"}, [])
+            if response := inspector_response(state, path, query):
+                return response
+    return own_refusal(404, f"there is no control route {request.method} {clip(path)}. The routes are {_ROUTES}.")
+
+
+def _described(call: Call) -> JsonObject:
+    return {name: getattr(call, name) for name in _OF_A_CALL}

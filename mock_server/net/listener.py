@@ -1,0 +1,80 @@
+"""The HTTP server: it reads a request whole, asks its handler, and delivers the answer."""
+
+import asyncio
+import logging
+import socket
+import time
+
+from aiohttp import web
+
+from looptape.mock_server.model.http import MAX_BODY, Handler, HttpRequest, Relay
+from looptape.mock_server.net import event_loop
+from looptape.mock_server.net.delivery import deliver
+from looptape.mock_server.net.upstream import Upstream
+
+# aiohttp would log a traceback for each client that speaks no HTTP or hangs up.
+_SILENT = logging.Logger("looptape.http", logging.CRITICAL)
+
+
+class Listener:
+    def __init__(self, handler: Handler, host: str = "127.0.0.1", port: int = 0) -> None:
+        """Starts at once. Raises OSError if the address is not free."""
+        self._handler = handler
+        self._upstream = Upstream()
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listening = socket.create_server((host, port), family=family, backlog=1024)
+        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.url = f"http://{f'[{reachable}]' if ':' in host else reachable}:{listening.getsockname()[1]}"
+        event_loop.run(self._open(listening))
+
+    def close(self) -> None:
+        """Ends every answer that is still on its way."""
+        event_loop.run(self._close())
+
+    async def _open(self, listening: socket.socket) -> None:
+        self._http = web.Server(self._handle, handler_cancellation=True, access_log=None, logger=_SILENT)
+        self._server = await asyncio.get_running_loop().create_server(self._http, sock=listening, backlog=1024)
+
+    async def _close(self) -> None:
+        self._server.close()
+        for _ in range(2):  # A connection that has just been accepted takes two turns to reach the HTTP server.
+            await asyncio.sleep(0)
+        for connection in self._http.connections:
+            if connection.transport:
+                connection.transport.abort()
+        await asyncio.sleep(0)
+        await self._upstream.close()
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        body = await _read(request)
+        response = self._handler(
+            HttpRequest(
+                request.method,
+                request.path,
+                request.headers,
+                body or b"",
+                request.rel_url.raw_query_string,
+                oversized=body is None,
+                received=time.time(),
+            )
+        )
+        if isinstance(response, Relay):
+            return await self._upstream.relay(request, response)
+        return await deliver(request, response)
+
+
+async def _read(request: web.BaseRequest) -> bytes | None:
+    """None if the body is over the limit. One that cannot be decompressed is empty."""
+    if (request.content_length or 0) > MAX_BODY:
+        return None
+    if "expect" in request.headers and request.transport:
+        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    chunks, size, content = [], 0, request.content
+    try:
+        while not content.at_eof():
+            chunks.append(await content.readany())
+            if (size := size + len(chunks[-1])) > MAX_BODY:
+                return None
+    except web.RequestPayloadError:
+        return b""
+    return b"".join(chunks)

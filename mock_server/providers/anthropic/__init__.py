@@ -1,0 +1,110 @@
+"""Anthropic, and its Messages API."""
+
+import re
+
+from looptape.mock_server.model.http import HttpRequest
+from looptape.mock_server.providers.anthropic import clouds, endpoints, errors, fold, read, render, response, stream
+from looptape.mock_server.providers.anthropic.rules import RULES
+from looptape.mock_server.providers.azure import is_azure_service
+from looptape.mock_server.providers.interface import Api, Capabilities, Provider, Variables
+
+_HOSTS = re.compile(
+    r"""api\.anthropic\.com
+    | .+\.services\.ai\.azure\.(com|us|cn)
+    | (.+\.)?bedrock-runtime(-fips)?\..+\.(amazonaws\.com(\.cn)?|api\.aws)
+    | (bedrock-mantle|aws-external-anthropic)\..+\.api\.aws
+    | ([a-z0-9-]+-)?aiplatform\.(.+\.)?googleapis\.com""",
+    re.VERBOSE,
+)
+_SEARCH_ID = "srvtoolu_01DrillPausedSearch0000"
+
+
+def _serves_at(host: str, path: str) -> bool:
+    return bool(_HOSTS.fullmatch(host)) or is_azure_service(host, path, "anthropic")
+
+
+def _claims(request: HttpRequest) -> bool:
+    return "anthropic-version" in request.headers or request.path.startswith(("/v1/messages", "/v1/v1/messages"))
+
+
+def _route_hint(request: HttpRequest, usual: str) -> str | None:
+    if request.path.startswith("/v1/v1/"):
+        return f"The path has /v1 twice: Anthropic's base URL has no /v1. {usual}"
+    if request.path.startswith("/model/") and request.path.endswith(("/converse", "/converse-stream")):
+        return "Bedrock's Converse API is not supported. `anthropic.AnthropicBedrock` is."
+    return None
+
+
+PROVIDER = Provider(
+    name="anthropic",
+    title="Anthropic",
+    origin="https://api.anthropic.com",
+    serves_at=_serves_at,
+    variables=Variables(
+        key="ANTHROPIC_API_KEY",
+        token="ANTHROPIC_AUTH_TOKEN",
+        # LangChain and LiteLLM prefer their aliases to the SDK's own name.
+        urls={"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""},
+        cloud_urls={
+            "ANTHROPIC_BEDROCK_BASE_URL": "",
+            "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": "",
+            "ANTHROPIC_VERTEX_BASE_URL": "/v1",
+        },
+        urls_if_set={"ANTHROPIC_FOUNDRY_BASE_URL": "/anthropic"},
+        unset=("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_PROFILE", "ANTHROPIC_PROXY"),
+    ),
+    key_headers=("authorization", "x-api-key", "api-key"),
+    claims=_claims,
+    from_cloud=clouds.from_cloud,
+    endpoints=endpoints.endpoints,
+    route_hint=_route_hint,
+    request_id_header="request-id",
+    request_id=lambda ids: ids.letters("req_011C", 20),
+    passed_headers="anthropic-ratelimit-[a-z-]+",
+    localize=endpoints.with_local_results_url,
+    complete_error=errors.complete,
+    error_body=errors.body,
+    invalid_json=lambda complaint: f"The request body is not valid JSON: {complaint}",
+)
+
+MESSAGES = Api(
+    name=read.NAME,
+    title="Messages",
+    provider=PROVIDER,
+    capabilities=Capabilities(
+        thinking=True,
+        error_flag="is_error",
+        overloaded_status=529,
+        call_id_prefix="toolu_01",
+        pause=(
+            {"type": "server_tool_use", "id": _SEARCH_ID, "name": "web_search", "input": {"query": "background"}},
+            {"type": "web_search_tool_result", "tool_use_id": _SEARCH_ID, "content": []},
+        ),
+        closing_events=lambda request: 3,
+    ),
+    path="/v1/messages",
+    max_body=32 * 2**20,
+    too_large_rule="anthropic-request-too-large",
+    history_key="messages",
+    read=read.read,
+    rules=RULES,
+    normalize=read.normalize,
+    normalize_settings=read.normalize_settings,
+    # The clouds take the last two in the body, in place of headers.
+    transport_keys=("stream", "stream_options", "anthropic_version", "anthropic_beta"),
+    continuation_keys=("thread",),
+    stored_history=read.stored_history,
+    detach=read.detach,
+    render=render.render,
+    stream=stream.stream,
+    write_usage=render.usage,
+    complete_error=errors.complete,
+    error_event=errors.EVENT,
+    fold=fold.fold,
+    ends_stream=fold.ends_stream,
+    is_keep_alive=lambda event: event == stream.PING,
+    output=response.output,
+    slots=response.slots,
+    stop_reason=response.stop_reason,
+    read_usage=response.usage,
+)

@@ -1,0 +1,86 @@
+"""Foundry, Vertex and Bedrock serve the Messages API under other paths, with parts of the body moved into the path."""
+
+import base64
+import re
+import struct
+import zlib
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from looptape.mock_server.model.http import HttpRequest, HttpResponse
+from looptape.mock_server.providers.anthropic.stream import PING
+from looptape.mock_server.providers.interface import CloudRequest
+from looptape.mock_server.wire.events import Event
+from looptape.mock_server.wire.json_values import decode_or, encode
+from looptape.mock_server.wire.sse import SSE
+
+_FOUNDRY = re.compile(r"/anthropic(/v1/.+)")
+_VERTEX = re.compile(
+    r"(?:/v1)?/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/([^/]+):(?:streamR|r)awPredict"
+)
+_BEDROCK = re.compile(r"/model/(.+)/(invoke|invoke-with-response-stream|count-tokens)")
+_MESSAGES, _COUNT_TOKENS = "/v1/messages", "/v1/messages/count_tokens"
+
+_AWS_ERRORS = {403: "AccessDenied", 404: "ResourceNotFound", 429: "Throttling"}
+_SIGNED = (
+    "Bedrock signs its URLs, so it cannot be recorded",
+    "Record with Anthropic's own client. The cassette then answers Bedrock's too.",
+)
+
+
+def from_cloud(request: HttpRequest) -> CloudRequest | None:
+    if found := _FOUNDRY.fullmatch(request.path):
+        return CloudRequest(request.moved_to(found[1]))
+    if found := _VERTEX.fullmatch(request.path):
+        path = _COUNT_TOKENS if found[1] == "count-tokens" else _MESSAGES
+        return CloudRequest(request.moved_to(path, model=found[1]))
+    if found := _BEDROCK.fullmatch(request.path):
+        model, action = found.groups()
+        if action == "count-tokens":
+            native = replace(request, path=_COUNT_TOKENS, body=_nested_body(request))
+        else:
+            native = request.moved_to(_MESSAGES, model=model, stream=action != "invoke")
+        return CloudRequest(native, _BedrockChunks(), _as_bedrock, _SIGNED)
+    return None
+
+
+def _nested_body(request: HttpRequest) -> bytes:
+    """Return the request that Bedrock's count-tokens wraps in base64."""
+    match decode_or(request.body, None):
+        case {"input": {"invokeModel": {"body": str(encoded)}}}:
+            with suppress(ValueError):
+                return base64.b64decode(encoded)
+    return b""
+
+
+def _as_bedrock(response: HttpResponse) -> HttpResponse:
+    match response.json():
+        case {"error": {"message": message}}:
+            usual = "InternalServer" if response.status >= 500 else "Validation"
+            response.headers["x-amzn-errortype"] = f"{_AWS_ERRORS.get(response.status, usual)}Exception"
+            response.chunks = [encode({"message": message})]
+        case {"input_tokens": tokens}:
+            response.chunks = [encode({"inputTokens": tokens})]
+    return response
+
+
+def _chunk(data: bytes) -> bytes:
+    """Frame one event as AWS does: two lengths, headers and a payload, with a checksum after each half."""
+    pairs = ((b":event-type", b"chunk"), (b":content-type", b"application/json"), (b":message-type", b"event"))
+    headers = b"".join(bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value for name, value in pairs)
+    payload = encode({"bytes": base64.b64encode(data).decode()})
+    lengths = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+    message = lengths + struct.pack(">I", zlib.crc32(lengths)) + headers + payload
+    return message + struct.pack(">I", zlib.crc32(message))
+
+
+class _BedrockChunks:
+    """The codec of Bedrock's InvokeModel: each event as base64, in a frame of AWS's binary event stream."""
+
+    content_type = "application/vnd.amazon.eventstream"
+    garbage = _chunk(b'{"id": <garbage that is not JSON')
+
+    def encode(self, events: list[Event]) -> list[bytes]:
+        frames = SSE.encode([event for event in events if event != PING])
+        return [_chunk(frame.partition(b"data: ")[2].strip()) for frame in frames]

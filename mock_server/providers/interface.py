@@ -1,0 +1,258 @@
+"""What looptape needs to know of a provider, and of each API that it serves. The functions are all pure."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Struct
+
+from looptape.mock_server.checks.rules import RuleTable
+from looptape.mock_server.model.conversation import Conversation, Part, PartKind, RequestContext, StoredHistory
+from looptape.mock_server.model.http import MAX_BODY, HttpRequest, HttpResponse, is_retried
+from looptape.mock_server.model.ids import Ids
+from looptape.mock_server.model.memory import Memory
+from looptape.mock_server.model.problem import Problem
+from looptape.mock_server.model.reply import ApiError, Reply, Usage
+from looptape.mock_server.providers.endpoints import EndpointTable
+from looptape.mock_server.wire.events import Codec, Event, StreamEncoder
+from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, encode
+from looptape.mock_server.wire.sse import SSE
+
+
+class Variables(Struct, frozen=True, kw_only=True):
+    """The environment variables that steer a provider's clients. A URL's is given with the path that it ends in."""
+
+    key: str
+    token: str = ""
+    """Holds a bearer token that may stand in for the key."""
+    urls: dict[str, str]
+    cloud_urls: dict[str, str] = {}
+    urls_if_set: dict[str, str] = {}
+    """Redirected only where they are set already, since they change which client an SDK builds."""
+    ambiguous: tuple[str, ...] = ()
+    """An SDK refuses these beside one of `urls_if_set`, so then they too are replaced only where they are set."""
+    unset_urls: tuple[str, ...] = ()
+    """URLs that looptape cannot serve."""
+    unset: tuple[str, ...] = ()
+    """These hold other credentials, or send a call somewhere else."""
+
+    @property
+    def all_urls(self) -> list[str]:
+        return [*self.urls, *self.cloud_urls, *self.urls_if_set, *self.unset_urls]
+
+
+class CloudRequest(Struct, frozen=True):
+    """A request that came in a cloud's own form."""
+
+    native: HttpRequest
+    """The request as the provider's own API would have got it."""
+    encoder: StreamEncoder | None = None
+    """How the cloud frames a stream, if not as the provider does."""
+    adapt: Callable[[HttpResponse], HttpResponse] | None = None
+    """Rewrites a response that is no stream into the cloud's form."""
+    unrecordable: tuple[str, str] | None = None
+    """Why it cannot be relayed to an upstream, and what to do instead."""
+
+
+def _message_under_error(body: Any) -> str:
+    return as_text(as_object(as_object(body).get("error")).get("message"))
+
+
+def _stainless_retry_count(headers: Mapping[str, str]) -> int:
+    given = headers.get("x-stainless-retry-count", "")
+    return int(given) if given.isdecimal() and len(given) < 9 else 0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Provider:
+    """A company that serves models: its hosts, credentials and errors, and the endpoints beside its models."""
+
+    name: str
+    title: str
+    """Its name in a sentence."""
+
+    # Where it is
+    origin: str
+    serves_at: Callable[[str, str], bool]
+    """Whether it, or a cloud for it, serves models at this host and path."""
+    variables: Variables
+    key_headers: tuple[str, ...]
+    """The headers in which its clients may send their key."""
+
+    # Requests
+    claims: Callable[[HttpRequest], bool] = lambda request: False
+    """Whether a request that is no model call comes from one of its clients."""
+    from_cloud: Callable[[HttpRequest], CloudRequest | None] = lambda request: None
+    retry_count: Callable[[Mapping[str, str]], int] = _stainless_retry_count
+    """From a request's headers: 0 for a first attempt, and then the number of the SDK's retry."""
+    endpoints: EndpointTable = field(default_factory=EndpointTable)
+    route_hint: Callable[[HttpRequest, str], str | None] = lambda request, usual: None
+    """Explains a request for an unknown route better than the usual hint, which it is given."""
+
+    # Responses
+    request_id_header: str
+    request_id: Callable[[Ids], str]
+    passed_headers: str = ""
+    """A regex for its own headers that the recorder passes on to the client."""
+    localize: Callable[[bytes], bytes] = lambda body: body
+    """Rewrites the URLs in a relayed or replayed body that would lead a client away from this server."""
+    follow_exchange: Callable[[HttpRequest, Any, Memory, bool], None] = lambda request, response, memory, upstream: None
+    """Notes the history that a relayed or replayed request to another endpoint has stored."""
+
+    # Errors
+    complete_error: Callable[[ApiError, str], ApiError]
+    """Fills in the provider's usual words for a status, given the model's name."""
+    error_body: Callable[[ApiError, str], JsonObject]
+    """Renders an error, given the request's id. An error with no `type` is the refusal of a bad request."""
+    error_message: Callable[[Any], str] = _message_under_error
+    """Reads the message back out of such a body."""
+    invalid_json: Callable[[str], str] = lambda complaint: complaint
+    """Its words for a body that it cannot parse, given the parser's."""
+
+    def response(self, request_id: str, body: Any, status: int = 200) -> HttpResponse:
+        """Build a response that is no stream, from JSON or from text."""
+        headers = {"content-type": "application/json", self.request_id_header: request_id}
+        if is_retried(status):  # The SDKs prefer this header, so they retry at once whatever `retry-after` says.
+            headers["retry-after-ms"] = "1"
+        return HttpResponse(status, headers, [body.encode() if isinstance(body, str) else encode(body)])
+
+    def stream_response(self, request_id: str, events: list[Event], encoder: StreamEncoder) -> HttpResponse:
+        headers = {"content-type": encoder.content_type, self.request_id_header: request_id}
+        return HttpResponse(200, headers, encoder.encode(events), streamed=True)
+
+    def error_response(self, request_id: str, error: ApiError) -> HttpResponse:
+        response = self.response(request_id, self.error_body(error, request_id), error.status)
+        if error.retry_after is not None:
+            response.headers["retry-after"] = f"{error.retry_after:g}"
+        elif error.status == 429:
+            response.headers["retry-after"] = "1"
+        return response
+
+    def problem_response(self, request_id: str, problem: Problem, status: int = 400) -> HttpResponse:
+        """Build one of looptape's own errors, in the shape that this provider's clients expect."""
+        message = f"looptape: {problem.message} ({problem.rule})\n{problem.hint}"
+        response = self.error_response(request_id, ApiError(status, message))
+        response.headers["x-should-retry"] = "false"
+        return response
+
+
+class Slot(Struct):
+    """A place in a response that a readable key of a recorded reply fills."""
+
+    kind: PartKind
+    fields: dict[str, tuple[JsonObject, str]]
+    """For `value`, and for a tool call's `name` and any `id`: the object that holds it, and its key there."""
+
+
+class RenderContext(Struct, frozen=True):
+    """What a response depends on, apart from the reply."""
+
+    conversation: Conversation
+    usage: Usage
+    ids: Ids
+    now: int
+
+
+class Capabilities(Struct, frozen=True, kw_only=True):
+    """What can happen on an API. The drills ask this, and never test an API's name."""
+
+    thinking: bool = False
+    """Whether a reply can hold thinking."""
+    error_flag: str = ""
+    """The key that marks a tool result as an error, if there is one."""
+    overloaded_status: int = 503
+    call_id_prefix: str = "call_"
+    pause: tuple[JsonObject, JsonObject] | None = None
+    """If a turn can pause: a block that it may pause after, and the block that it then goes on with."""
+    closing_events: Callable[[JsonObject], int] = lambda request: 1
+    """How many events of a stream follow the last piece of a tool call's input, for this request."""
+
+
+def _response_id(response: JsonObject) -> list[str]:
+    return [as_text(response.get("id"))]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Api:
+    """One way to call a provider's models: how to read its requests, and how to write and read its responses."""
+
+    name: str
+    title: str
+    """Its name in a sentence."""
+    provider: Provider
+    capabilities: Capabilities
+
+    # Routing
+    path: str
+    """The path that calls are posted to. If it varies, this is only shown to people, and `url_fields` decides."""
+    url_fields: Callable[[HttpRequest], JsonObject | None] | None = None
+    """Reads a request's URL as keys to add to its body, such as `model` and `stream`. None for another API's URL."""
+    max_body: int = MAX_BODY
+    too_large_rule: str = "request-too-large"
+
+    # Requests
+    history_key: str
+    read: Callable[[JsonObject, RequestContext], Conversation]
+    """Reads any JSON object, however malformed, so that the rules can say what is wrong with it."""
+    rules: RuleTable
+
+    # Comparing requests
+    normalize: Callable[[Any], Any] = lambda item: item
+    """Drops from an item of history the differences that carry no meaning."""
+    normalize_settings: Callable[[JsonObject], JsonObject] = lambda settings: settings
+    """The same for the rest of the request."""
+    transport_keys: tuple[str, ...] = ("stream",)
+    """The keys of a request that say how to send the reply, and have no bearing on what it says."""
+
+    # History that the server holds
+    continuation_keys: tuple[str, ...] = ()
+    """The keys of a request that name an earlier reply to continue from."""
+    stored_history: Callable[[JsonObject, Memory], StoredHistory | None] = lambda request, memory: None
+    """Finds the history that a request names, if this server holds it."""
+    detach: Callable[[Conversation], JsonObject] = lambda conversation: conversation.body
+    """Spells that history out in the request, for an upstream that does not hold it."""
+    response_ids: Callable[[JsonObject], list[str]] = _response_id
+    """The ids by which a later request may name a response, or an item of it."""
+
+    # Writing responses
+    render: Callable[[Reply, RenderContext], JsonObject]
+    stream: Callable[[JsonObject, JsonObject], list[Event]]
+    """Slices a response into events, for the request given second."""
+    codec: Codec = SSE
+    write_usage: Callable[[Usage], JsonObject]
+    usage_key: str = "usage"
+    complete_error: Callable[[ApiError, str], ApiError]
+    """As the provider's, with the errors that are this API's own."""
+    error_event: Event
+    """The event with which a stream fails."""
+
+    # Reading responses
+    fold: Callable[[list[Event]], JsonObject | None]
+    """Undoes `stream`, given the events as a client reads them. None if they are unfinished."""
+    ends_stream: Callable[[Event], bool]
+    is_keep_alive: Callable[[Event], bool] = lambda event: False
+    output: Callable[[JsonObject], list[JsonObject]]
+    """Turns a response into the items of history that replay it."""
+    slots: Callable[[JsonObject], Iterator[Slot]]
+    stop_reason: Callable[[JsonObject], str]
+    """Reads a response's stop reason, under the name that a cassette gives it."""
+    read_usage: Callable[[JsonObject], Usage]
+    echoed: tuple[str, ...] = ()
+    """The keys of a response that repeat the request."""
+
+    def route(self, request: HttpRequest) -> JsonObject | None:
+        """Return what a call's URL adds to its body, or None if the request is no call to this API."""
+        if request.method != "POST":
+            return None
+        if self.url_fields:
+            return self.url_fields(request)
+        return {} if request.path == self.path else None
+
+    def parts(self, output: list[JsonObject]) -> list[Part]:
+        """Read a response's `output` as parts."""
+        conversation = self.read({self.history_key: output}, NO_CONTEXT)
+        return [part for turn in conversation.turns for part in turn.parts]
+
+
+NO_CONTEXT = RequestContext({}, Memory())
+"""For reading a request that came to no server."""

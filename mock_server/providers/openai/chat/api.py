@@ -1,0 +1,50 @@
+"""Gather the parts of Chat Completions into an `Api`."""
+
+from looptape.mock_server.model.reply import ApiError
+from looptape.mock_server.providers.interface import Api, Capabilities
+from looptape.mock_server.providers.openai import errors
+from looptape.mock_server.providers.openai.chat import fold, read, render, response, stream
+from looptape.mock_server.providers.openai.chat.rules import RULES
+from looptape.mock_server.providers.openai.provider import PROVIDER
+from looptape.mock_server.wire.json_values import JsonObject
+from looptape.mock_server.wire.sse import ServerSentEvents
+
+_TOO_LONG = ApiError(
+    400,
+    "This model's maximum context length is 128000 tokens. However, your messages resulted in 128251 tokens. "
+    "Please reduce the length of the messages.",
+    "invalid_request_error",
+    "context_length_exceeded",
+    "messages",
+)
+
+
+def _closing_events(request: JsonObject) -> int:
+    """The finish reason and `[DONE]`, with the usage between them if the request asks for it."""
+    return 3 if stream.wants_usage(request) else 2
+
+
+CHAT = Api(
+    name=read.NAME,
+    title="Chat Completions",
+    provider=PROVIDER,
+    capabilities=Capabilities(closing_events=_closing_events),
+    path="/v1/chat/completions",
+    history_key="messages",
+    read=read.read,
+    rules=RULES,
+    normalize=read.normalize,
+    transport_keys=("stream", "stream_options"),
+    render=render.render,
+    stream=stream.stream,
+    codec=ServerSentEvents(named=False),
+    write_usage=render.usage,
+    complete_error=lambda error, model: errors.complete(error, model, _TOO_LONG),
+    error_event=errors.SERVER_ERROR,
+    fold=fold.fold,
+    ends_stream=fold.ends_stream,
+    output=response.output,
+    slots=response.slots,
+    stop_reason=response.stop_reason,
+    read_usage=response.usage,
+)

@@ -1,0 +1,219 @@
+"""Rules on the shape of messages, and on pairing each tool call with its result."""
+
+from looptape.mock_server.checks.pairing import (
+    ANSWER_EVERY_CALL,
+    AS_JSON,
+    NESTED_LIST,
+    lacking_results,
+    stray_result_hint,
+    unanswered_hint,
+)
+from looptape.mock_server.checks.rules import (
+    DISPUTED,
+    IRREGULAR,
+    STRONG,
+    THIN,
+    TOOL_TURNS,
+    Finding,
+    Findings,
+    RuleTable,
+)
+from looptape.mock_server.model.conversation import Conversation, Part
+from looptape.mock_server.providers.openai.findings import (
+    ARGUMENTS_AS_SERVED,
+    STRING_OR_PARTS,
+    empty_array,
+    missing,
+    not_among,
+    too_long,
+    wrong_type,
+)
+from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, objects, show_path
+
+rules = RuleTable()
+
+_ROLES = ("system", "assistant", "user", "function", "tool", "developer")
+
+
+def _irregular(conversation: Conversation) -> list[tuple[JsonPath, JsonObject]]:
+    return [(at, message) for at, message in conversation.irregular if type(message) is dict]
+
+
+def _about(at: JsonPath, key: str, message: str, hint: str = "") -> Finding:
+    return Finding(at, message, f"messages.[{at[1]}].{key}", hint=hint)
+
+
+def _stray_hint(conversation: Conversation, result: Part, unanswered: list[Part]) -> str:
+    append = "`messages.append(reply.choices[0].message)`"
+    return stray_result_hint(conversation, result, unanswered, append=append, id_key="`tool_call_id=call.id`")
+
+
+@rules.reject("chat-unknown-role", THIN, "Use system, developer, user, assistant or tool.", IRREGULAR)
+def unknown_role(conversation: Conversation) -> Findings:
+    """A message has an unknown role, or none."""
+    for at, message in conversation.irregular:
+        if type(message) is not dict:
+            hint = NESTED_LIST if type(message) is list else "Make every message a dict with a role."
+            yield wrong_type(at, "an object", message, hint)
+        elif "role" not in message:
+            yield missing((*at, "role"), "Append the reply's message, `reply.choices[0].message`, and not the reply.")
+        elif message["role"] not in _ROLES:
+            yield not_among((*at, "role"), message["role"], _ROLES)
+
+
+@rules.reject("chat-content-wrong-type", STRONG, AS_JSON, IRREGULAR)
+def content_wrong_type(conversation: Conversation) -> Findings:
+    """A message's content is an object, a number or a boolean."""
+    for at, message in _irregular(conversation):
+        content = message.get("content")
+        if content is not None and not isinstance(content, str | list):
+            yield wrong_type((*at, "content"), STRING_OR_PARTS, content)
+
+
+@rules.reject("chat-content-part-without-type", STRONG, AS_JSON, IRREGULAR)
+def part_without_type(conversation: Conversation) -> Findings:
+    """A list of content holds something that is no typed part."""
+    for at, message in _irregular(conversation):
+        for j, part in enumerate(as_list(message.get("content"))):
+            if type(part) is not dict:
+                yield wrong_type((*at, "content", j), "an object", part)
+            elif "type" not in part:
+                yield missing((*at, "content", j, "type"))
+
+
+@rules.reject("chat-tool-calls-empty", THIN, "Leave `tool_calls` out when there are none.", IRREGULAR)
+def tool_calls_empty(conversation: Conversation) -> Findings:
+    """An assistant message has an empty list of tool calls."""
+    for at, message in _irregular(conversation):
+        if message.get("role") == "assistant" and message.get("tool_calls") == []:
+            yield empty_array((*at, "tool_calls"))
+
+
+@rules.reject(
+    "chat-tool-call-shape", STRONG, "Replay a call whole: its id, type, function name and arguments.", IRREGULAR
+)
+def call_shape(conversation: Conversation) -> Findings:
+    """A tool call lacks its id, type, function, name or arguments."""
+    for call in conversation.calls:
+        is_function = call.raw.get("type") in (None, "function")
+        for key in ("id", "type", "function") if is_function else ("id",):
+            if call.raw.get(key) is None:
+                yield missing((*call.at, key))
+        for key in ("name", "arguments") if is_function else ():
+            if as_object(call.raw.get("function")).get(key) is None:
+                yield missing((*call.at, "function", key))
+
+
+@rules.reject("chat-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED, IRREGULAR)
+def arguments_not_string(conversation: Conversation) -> Findings:
+    """A tool call's arguments are no string."""
+    for call in conversation.calls:
+        if not isinstance(as_object(call.raw.get("function")).get("arguments", ""), str):
+            yield wrong_type((*call.at, "function", "arguments"), "a string", call.value)
+
+
+@rules.warn("chat-tool-call-id-length", DISPUTED, "Keep the id as it was served, or make yours shorter.", IRREGULAR)
+def id_length(conversation: Conversation) -> Findings:
+    """A tool call's id has more than 64 characters."""
+    for call in conversation.calls:
+        if len(call.id) > 64:
+            yield too_long((*call.at, "id"), call.id, 64)
+
+
+@rules.warn("chat-image-outside-user", DISPUTED, "Send the image in a user message, after the tool results.", IRREGULAR)
+def image_outside_user(conversation: Conversation) -> Findings:
+    """A message that is not the user's holds an image."""
+    for at, message in _irregular(conversation):
+        role = message.get("role")
+        if role != "user" and any(part.get("type") == "image_url" for part in objects(message.get("content"))):
+            yield Finding(
+                at,
+                f"Invalid '{show_path(at)}'. Image URLs are only allowed for messages with role 'user', but this "
+                f"message with role '{role}' contains an image URL.",
+            )
+
+
+@rules.reject(
+    "chat-tool-call-id-missing", THIN, "Give the result the id of its call: `tool_call_id=call.id`.", IRREGULAR
+)
+def id_missing(conversation: Conversation) -> Findings:
+    """A tool message has no `tool_call_id`."""
+    for at, message in _irregular(conversation):
+        if message.get("role") == "tool" and message.get("tool_call_id") is None:
+            why = "Missing parameter 'tool_call_id': messages with role 'tool' must have a 'tool_call_id'."
+            yield _about(at, "tool_call_id", why)
+
+
+@rules.reject("chat-tool-call-id-unknown", STRONG, "Give the result the id of its call.", TOOL_TURNS)
+def id_unknown(conversation: Conversation) -> Findings:
+    """A tool message answers none of the calls just before it."""
+    for calls, turn in conversation.unpaired:
+        called = {call.id for call in calls}
+        for result in turn.results if calls else ():
+            if result.id not in called:
+                why = (
+                    f"Invalid parameter: 'tool_call_id' of '{result.id}' not found in 'tool_calls' of previous message."
+                )
+                yield _about(
+                    result.at,
+                    "tool_call_id",
+                    why,
+                    _stray_hint(conversation, result, lacking_results(calls, turn.results)),
+                )
+
+
+@rules.reject("chat-duplicate-tool-message", STRONG, "Send each result once.", TOOL_TURNS)
+def duplicate_result(conversation: Conversation) -> Findings:
+    """Two tool messages in a row answer the same call."""
+    for _, turn in conversation.unpaired:
+        first: dict[str, Part] = {}
+        for result in turn.results:
+            if (earlier := first.setdefault(result.id, result)) is not result:
+                places = f"in {show_path(earlier.at)} and {show_path(result.at)}"
+                why = f"Invalid parameter: Duplicate value for 'tool_call_id' of '{result.id}', {places}."
+                yield _about(result.at, "tool_call_id", why)
+
+
+@rules.reject("chat-tool-calls-unanswered", STRONG, f"{ANSWER_EVERY_CALL}, before any other message.", TOOL_TURNS)
+def calls_unanswered(conversation: Conversation) -> Findings:
+    """A tool call has no result among the tool messages directly after it."""
+    for calls, turn in conversation.unpaired:
+        if unanswered := lacking_results(calls, turn.results):
+            yield Finding(
+                unanswered[0].at,
+                "An assistant message with 'tool_calls' must be followed by tool messages responding to each "
+                "'tool_call_id'. The following tool_call_ids did not have response messages: "
+                + ", ".join(call.id for call in unanswered),
+                "messages",
+                hint=unanswered_hint(conversation, unanswered[0]),
+            )
+
+
+@rules.reject("chat-tool-message-without-call", STRONG, "Append the assistant reply before its results.", TOOL_TURNS)
+def result_without_call(conversation: Conversation) -> Findings:
+    """Tool messages do not directly follow a message with tool calls."""
+    for calls, turn in conversation.unpaired:
+        if not calls:  # The misspelling is the provider's.
+            why = "messages with role 'tool' must be a response to a preceeding message with 'tool_calls'."
+            first = turn.results[0]
+            yield _about(first.at, "role", f"Invalid parameter: {why}", _stray_hint(conversation, first, []))
+
+
+@rules.reject(
+    "chat-content-null", STRONG, "Send a string. For a tool that returns None, send `json.dumps(None)`.", IRREGULAR
+)
+def content_null(conversation: Conversation) -> Findings:
+    """A message has no content, and is no assistant message with a call, a refusal or audio."""
+    for at, message in _irregular(conversation):
+        role = message.get("role")
+        excused = role == "function" or (
+            role == "assistant"
+            and any(message.get(key) is not None for key in ("tool_calls", "function_call", "refusal", "audio"))
+        )
+        if message.get("content") is not None or excused:
+            continue
+        if role != "developer":
+            yield _about(at, "content", "Invalid value for 'content': expected a string, got null.")
+        else:
+            place = (*at, "content")
+            yield wrong_type(place, STRING_OR_PARTS, None) if "content" in message else missing(place)

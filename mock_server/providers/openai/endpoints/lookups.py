@@ -1,0 +1,93 @@
+"""Endpoints with no state: token counts, models, embeddings and moderations."""
+
+import base64
+import math
+import struct
+from hashlib import shake_128
+from typing import Any
+
+from looptape.mock_server.model import tokens
+from looptape.mock_server.model.conversation import RequestContext
+from looptape.mock_server.providers.endpoints import EndpointError, EndpointRequest, EndpointTable
+from looptape.mock_server.providers.openai.models import MODELS
+from looptape.mock_server.providers.openai.responses.read import read, stored_history
+from looptape.mock_server.providers.openai.values import list_page, missing_parameter
+from looptape.mock_server.wire.json_values import JsonObject, as_text, encode
+
+endpoints = EndpointTable()
+
+_MAX_INPUTS, _MAX_DIMENSIONS = 2048, 3072
+_CATEGORIES = (
+    "harassment harassment/threatening hate hate/threatening illicit illicit/violent self-harm self-harm/instructions "
+    "self-harm/intent sexual sexual/minors violence violence/graphic".split()
+)
+
+
+@endpoints.at("POST /v1/responses/input_tokens")
+def input_tokens(request: EndpointRequest) -> JsonObject:
+    context = RequestContext(request.http.headers, request.memory, stored_history(request.body, request.memory))
+    return {"object": "response.input_tokens", "input_tokens": tokens.input_tokens(read(request.body, context))}
+
+
+@endpoints.at("GET /v1/models")
+def list_models(request: EndpointRequest) -> JsonObject:
+    return list_page([_model(id) for id in MODELS])
+
+
+@endpoints.at("GET /v1/models/{id}")
+def retrieve_model(request: EndpointRequest, id: str) -> JsonObject:
+    """Describe a model. Every name exists, as it does in a call."""
+    return _model(id)
+
+
+def _model(id: str) -> JsonObject:
+    return {"object": "model", "id": id, "created": 1767225600, "owned_by": "system"}
+
+
+def _inputs(request: EndpointRequest, is_one: type) -> list[Any]:
+    """Return the request's inputs. A list whose members are of the type `is_one` is a single input."""
+    given = request.body.get("input")
+    if not given:
+        raise missing_parameter("input")
+    if not isinstance(given, list) or isinstance(given[0], is_one):
+        return [given]
+    if len(given) > _MAX_INPUTS:
+        raise EndpointError(400, f"Invalid 'input': array length must be {_MAX_INPUTS} or less.", "input")
+    return given
+
+
+@endpoints.at("POST /v1/embeddings")
+def embeddings(request: EndpointRequest) -> JsonObject:
+    inputs, name = _inputs(request, int), as_text(request.body.get("model"))
+    size = request.body.get("dimensions")
+    size = (3072 if name.endswith("-large") else 1536) if size is None else size
+    if type(size) is not int or not 1 <= size <= _MAX_DIMENSIONS:
+        raise EndpointError(400, f"Invalid value for 'dimensions': must be from 1 to {_MAX_DIMENSIONS}.", "dimensions")
+    data = []
+    for index, given in enumerate(inputs):
+        packed = _unit_vector(given, size)
+        as_asked = base64.b64encode(packed).decode() if request.body.get("encoding_format") == "base64" else None
+        data.append(
+            {"object": "embedding", "index": index, "embedding": as_asked or struct.unpack(f"<{size}f", packed)}
+        )
+    used = sum(map(tokens.estimate, inputs))
+    return {"object": "list", "data": data, "model": name, "usage": {"prompt_tokens": used, "total_tokens": used}}
+
+
+def _unit_vector(given: Any, size: int) -> bytes:
+    """As float32. Equal inputs get equal vectors, and nothing else about them is meaningful."""
+    numbers = [n + 0.5 for n in struct.unpack(f"<{size}h", shake_128(encode(given)).digest(2 * size))]
+    length = math.hypot(*numbers)
+    return struct.pack(f"<{size}f", *[n / length for n in numbers])
+
+
+@endpoints.at("POST /v1/moderations")
+def moderations(request: EndpointRequest) -> JsonObject:
+    clean = {
+        "flagged": False,
+        "categories": dict.fromkeys(_CATEGORIES, False),
+        "category_scores": dict.fromkeys(_CATEGORIES, 0.0),
+        "category_applied_input_types": {category: ["text"] for category in _CATEGORIES},
+    }
+    name = as_text(request.body.get("model")) or "omni-moderation-latest"
+    return {"id": request.store.ids.hex("modr-", 8), "model": name, "results": [clean] * len(_inputs(request, dict))}

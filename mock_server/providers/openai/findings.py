@@ -1,0 +1,49 @@
+"""The stock sentences of OpenAI's request validation."""
+
+from typing import Any
+
+from looptape.mock_server.checks.rules import Finding
+from looptape.mock_server.wire.json_values import JsonPath, show_path
+
+STRING_OR_PARTS = "one of a string or array of objects"
+ARGUMENTS_AS_SERVED = "Pass `arguments` back as the JSON text that was served, and not parsed."
+
+_KINDS = {dict: "an object", list: "an array", str: "a string", int: "an integer", float: "a decimal number"}
+
+
+def missing(at: JsonPath, hint: str = "") -> Finding:
+    param = show_path(at)
+    return Finding(at, f"Missing required parameter: '{param}'.", param, "missing_required_parameter", hint)
+
+
+def unknown(at: JsonPath, hint: str, *, doubtful: bool = False) -> Finding:
+    param = show_path(at)
+    return Finding(at, f"Unknown parameter: '{param}'.", param, "unknown_parameter", hint, doubtful)
+
+
+def wrong_type(at: JsonPath, expected: str, value: Any, hint: str = "") -> Finding:
+    kind = "null" if value is None else _KINDS.get(type(value), "a boolean")
+    message = f"Invalid type for '{show_path(at)}': expected {expected}, but got {kind} instead."
+    return Finding(at, message, show_path(at), "invalid_type", hint)
+
+
+def invalid(at: JsonPath, why: str, code: str) -> Finding:
+    return Finding(at, f"Invalid '{show_path(at)}': {why}", show_path(at), code)
+
+
+def too_long(at: JsonPath, text: str, limit: int) -> Finding:
+    why = f"Expected a string with maximum length {limit}, but got a string with length {len(text)} instead."
+    return invalid(at, f"string too long. {why}", "string_above_max_length")
+
+
+def empty_array(at: JsonPath) -> Finding:
+    why = "empty array. Expected an array with minimum length 1, but got an empty array instead."
+    return invalid(at, why, "empty_array")
+
+
+def not_among(at: JsonPath, value: Any, supported: tuple[str, ...], hint: str = "") -> Finding:
+    *first, last = [f"'{one}'" for one in supported]
+    listed = f"{', '.join(first)}{',' if len(first) > 1 else ''} and {last}"
+    return Finding(
+        at, f"Invalid value: '{value}'. Supported values are: {listed}.", show_path(at), "invalid_value", hint
+    )

@@ -1,0 +1,58 @@
+"""What is true of OpenAI on either API, and of Azure OpenAI."""
+
+import re
+
+from looptape.mock_server.model.http import HttpRequest
+from looptape.mock_server.providers.azure import is_azure_service
+from looptape.mock_server.providers.interface import CloudRequest, Provider, Variables
+from looptape.mock_server.providers.openai import errors
+from looptape.mock_server.providers.openai.endpoints import ENDPOINTS
+from looptape.mock_server.providers.openai.endpoints.stored import follow_conversation
+
+_HOSTS = re.compile(r"(.+\.)?api\.openai\.com|.+\.openai\.azure\.(com|us|cn)")
+_AZURE_PATH = re.compile(r"/openai(?:/v1|/deployments/(?P<model>[^/]+))?(?P<rest>/.+)")
+
+
+def _serves_at(host: str, path: str) -> bool:
+    return bool(_HOSTS.fullmatch(host)) or is_azure_service(host, path, "openai")
+
+
+def _from_azure(request: HttpRequest) -> CloudRequest | None:
+    found = _AZURE_PATH.fullmatch(request.path)
+    if found is None:
+        return None
+    defaults = {"model": found["model"]} if found["model"] else {}
+    return CloudRequest(request.moved_to(f"/v1{found['rest']}", **defaults))
+
+
+def _route_hint(request: HttpRequest, usual: str) -> str | None:
+    if request.path in ("/chat/completions", "/responses", "/messages"):
+        return f"The path lacks /v1: OpenAI's base URL ends in /v1. {usual}"
+    return None
+
+
+PROVIDER = Provider(
+    name="openai",
+    title="OpenAI",
+    origin="https://api.openai.com",
+    serves_at=_serves_at,
+    variables=Variables(
+        key="OPENAI_API_KEY",
+        urls={"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"},  # LangChain prefers the second.
+        urls_if_set={"AZURE_OPENAI_ENDPOINT": ""},
+        ambiguous=("OPENAI_API_BASE", "OPENAI_API_KEY"),
+        unset_urls=("OPENAI_WEBSOCKET_BASE_URL",),
+        unset=("OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS", "OPENAI_PROXY"),
+    ),
+    key_headers=("authorization", "x-api-key", "api-key"),
+    from_cloud=_from_azure,
+    endpoints=ENDPOINTS,
+    route_hint=_route_hint,
+    request_id_header="x-request-id",
+    request_id=lambda ids: ids.hex("req_", 32),
+    passed_headers="openai-(processing-ms|version)",
+    follow_exchange=follow_conversation,
+    complete_error=errors.complete,
+    error_body=errors.body,
+    invalid_json=lambda complaint: errors.INVALID_JSON,
+)

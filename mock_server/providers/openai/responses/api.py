@@ -1,0 +1,48 @@
+"""Gather the parts of Responses into an `Api`."""
+
+from looptape.mock_server.model.reply import ApiError
+from looptape.mock_server.providers.interface import Api, Capabilities
+from looptape.mock_server.providers.openai import errors
+from looptape.mock_server.providers.openai.provider import PROVIDER
+from looptape.mock_server.providers.openai.responses import read, render, response, stream
+from looptape.mock_server.providers.openai.responses.rules import RULES
+
+_TOO_LONG = ApiError(
+    400,
+    "Your input exceeds the context window of this model. Please adjust your input and try again.",
+    "invalid_request_error",
+    "context_length_exceeded",
+    "input",
+)
+_NO_MODEL = ApiError(
+    400, "The requested model '{model}' does not exist.", "invalid_request_error", "model_not_found", "model"
+)
+
+RESPONSES = Api(
+    name=read.NAME,
+    title="Responses",
+    provider=PROVIDER,
+    capabilities=Capabilities(thinking=True, closing_events=lambda request: 3),
+    path="/v1/responses",
+    history_key="input",
+    read=read.read,
+    rules=RULES,
+    normalize=read.normalize,
+    transport_keys=("stream", "stream_options"),
+    continuation_keys=("previous_response_id",),
+    stored_history=read.stored_history,
+    detach=read.detach,
+    response_ids=response.ids,
+    render=render.render,
+    stream=stream.stream,
+    write_usage=render.usage,
+    complete_error=lambda error, model: errors.complete(error, model, _TOO_LONG, _NO_MODEL),
+    error_event={"type": "error", **errors.SERVER_ERROR},
+    fold=stream.fold,
+    ends_stream=stream.ends_stream,
+    output=response.output,
+    slots=response.slots,
+    stop_reason=response.stop_reason,
+    read_usage=response.usage,
+    echoed=tuple(render.ECHOED),
+)

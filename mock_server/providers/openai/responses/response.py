@@ -1,0 +1,43 @@
+"""Read a Responses response, whoever made it."""
+
+from collections.abc import Iterator
+
+from looptape.mock_server.model.reply import Usage, implied_stop_reason
+from looptape.mock_server.providers.interface import Slot
+from looptape.mock_server.providers.openai.values import read_usage
+from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, objects
+
+
+def output(response: JsonObject) -> list[JsonObject]:
+    return objects(response.get("output"))
+
+
+def ids(response: JsonObject) -> list[str]:
+    """Return the id of the response, and of each item in it."""
+    return [as_text(holder.get("id")) for holder in (response, *output(response))]
+
+
+def stop_reason(response: JsonObject) -> str:
+    if reason := as_object(response.get("incomplete_details")).get("reason"):
+        return "refusal" if reason == "content_filter" else "max_tokens"
+    return implied_stop_reason([slot.kind for slot in slots(response)])
+
+
+def usage(response: JsonObject) -> Usage:
+    return read_usage(response.get("usage"), "input_tokens", "output_tokens")
+
+
+def slots(response: JsonObject) -> Iterator[Slot]:
+    for item in output(response):
+        match item:
+            case {"type": "function_call", "call_id": str(), "name": str(), "arguments": str()}:
+                yield Slot("tool_use", {"id": (item, "call_id"), "name": (item, "name"), "value": (item, "arguments")})
+            case {"type": "reasoning", "summary": parts} | {"type": "message", "content": parts}:
+                for part in objects(parts):
+                    match part:
+                        case {"type": "summary_text", "text": str()}:
+                            yield Slot("thinking", {"value": (part, "text")})
+                        case {"type": "output_text", "text": str()}:
+                            yield Slot("text", {"value": (part, "text")})
+                        case {"type": "refusal", "refusal": str()}:
+                            yield Slot("refusal", {"value": (part, "refusal")})

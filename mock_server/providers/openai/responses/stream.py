@@ -1,0 +1,81 @@
+"""Slice a Responses response into its events. The last event holds the whole of it, so folding is a look-up."""
+
+from looptape.mock_server.wire.events import Event, Slices, slice_json, slice_words
+from looptape.mock_server.wire.json_values import JsonObject, as_list, as_text, objects
+
+_LAST = ("response.completed", "response.incomplete", "response.failed")
+
+
+def ends_stream(event: Event) -> bool:
+    return isinstance(event, dict) and event.get("type") in _LAST
+
+
+def fold(events: list[Event]) -> JsonObject | None:
+    responses = objects([event.get("response") for event in objects(events) if ends_stream(event)])
+    return responses[-1] if responses else None
+
+
+def stream(response: JsonObject, request: JsonObject) -> list[Event]:
+    begun: JsonObject = {**response, "status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    events: list[JsonObject] = [
+        {"type": f"response.{stage}", "response": begun} for stage in ("created", "in_progress")
+    ]
+    for index, item in enumerate(objects(response.get("output"))):
+        opening, inner = _slice(item, {"item_id": item.get("id"), "output_index": index})
+        events.append({"type": "response.output_item.added", "output_index": index, "item": opening})
+        events += inner
+        events.append({"type": "response.output_item.done", "output_index": index, "item": item})
+    last = f"response.{response.get('status')}"
+    events.append({"type": last if last in _LAST else "response.completed", "response": response})
+    number = 0
+    for event in events:
+        count = len(event["delta"].values) if "delta" in event else 1
+        event["sequence_number"] = Slices(range(number, number + count)) if "delta" in event else number
+        number += count
+    return list(events)
+
+
+def _slice(item: JsonObject, place: JsonObject) -> tuple[JsonObject, list[JsonObject]]:
+    """An item as it is added, and the events that complete it."""
+    events: list[JsonObject] = []
+    match item:
+        case {"type": "function_call", "arguments": str(text)}:
+            events = _spell("function_call_arguments", "arguments", text, slice_json(text), place)
+            return {**item, "status": "in_progress", "arguments": ""}, events
+        case {"type": "message", "content": list(parts)}:
+            for n, part in enumerate(objects(parts)):
+                events += _part("content_part", part, {**place, "content_index": n})
+            return {**item, "status": "in_progress", "content": []}, events
+        case {"type": "reasoning", "summary": list(parts)}:
+            for n, part in enumerate(objects(parts)):
+                events += _part("reasoning_summary_part", part, {**place, "summary_index": n})
+            return {**item, "summary": []}, events
+    return item, events
+
+
+def _part(name: str, part: JsonObject, place: JsonObject) -> list[JsonObject]:
+    opening, events = part, []
+    key = "refusal" if part.get("type") == "refusal" else "text"
+    text = as_text(part.get(key))
+    match part.get("type"):
+        case "output_text":
+            opening = {**part, "text": "", "annotations": []}
+            events = _spell("output_text", key, text, slice_words(text), {**place, "logprobs": []})
+            events[-1:-1] = [
+                {"type": "response.output_text.annotation.added", **place, "annotation_index": n, "annotation": one}
+                for n, one in enumerate(as_list(part.get("annotations")))
+            ]
+        case "refusal" | "summary_text":
+            opening = {**part, key: ""}
+            events = _spell(
+                "refusal" if key == "refusal" else "reasoning_summary_text", key, text, slice_words(text), place
+            )
+    added = {"type": f"response.{name}.added", **place, "part": opening}
+    return [added, *events, {"type": f"response.{name}.done", **place, "part": part}]
+
+
+def _spell(name: str, key: str, text: str, deltas: Slices, place: JsonObject) -> list[JsonObject]:
+    return [
+        {"type": f"response.{name}.delta", **place, "delta": deltas},
+        {"type": f"response.{name}.done", **place, key: text},
+    ]

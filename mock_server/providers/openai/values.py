@@ -1,0 +1,48 @@
+"""Values that both OpenAI APIs write alike."""
+
+from typing import Any
+
+from looptape.mock_server.model.conversation import Part, ToolChoice
+from looptape.mock_server.model.reply import Usage
+from looptape.mock_server.providers.endpoints import EndpointError, whole_page
+from looptape.mock_server.wire.json_values import JsonObject, as_count, as_object, as_text, dumps
+
+CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
+
+
+def arguments(call: Part) -> str:
+    return call.value if isinstance(call.value, str) else dumps(call.value)
+
+
+def read_usage(usage: Any, input_key: str, output_key: str) -> Usage:
+    """OpenAI counts cached tokens within the input; `Usage` counts them apart."""
+    counts = as_object(usage)
+    details = as_object(counts.get(f"{input_key}_details"))
+    read, written = as_count(details.get("cached_tokens")), as_count(details.get("cache_write_tokens"))
+    fresh = max(0, as_count(counts.get(input_key)) - read - written)
+    return Usage(fresh, as_count(counts.get(output_key)), read, written)
+
+
+def list_page(data: list[JsonObject]) -> JsonObject:
+    return {"object": "list", **whole_page(data)}
+
+
+def missing_parameter(key: str) -> EndpointError:
+    return EndpointError(400, f"Missing required parameter: '{key}'.", key)
+
+
+def read_tool_choice(body: JsonObject) -> ToolChoice:
+    choice = body.get("tool_choice")
+    function = as_object(as_object(choice).get("function", choice))  # Chat Completions has it one level down.
+    return ToolChoice(
+        forced=_forces_a_tool(choice),
+        forbidden=choice in ("none", {"type": "none"}),
+        name=as_text(function.get("name")),
+        parallel=body.get("parallel_tool_calls") is not False,
+    )
+
+
+def _forces_a_tool(choice: Any) -> bool:
+    if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
+        return as_object(choice.get("allowed_tools", choice)).get("mode") == "required"
+    return choice == "required" or (isinstance(choice, dict) and choice.get("type") in ("function", "custom"))

@@ -1,0 +1,78 @@
+"""The APIs that the server imitates, and which of them a request is for. No other module imports a provider."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from looptape.mock_server.model.http import HttpRequest
+from looptape.mock_server.model.problem import OWN_PROBLEMS
+from looptape.mock_server.model.reply import RecordedRequest
+from looptape.mock_server.model.wording import suggest
+from looptape.mock_server.providers import anthropic, openai
+from looptape.mock_server.providers.interface import Api, CloudRequest, Provider
+from looptape.mock_server.wire.json_values import JsonObject
+
+APIS: dict[str, Api] = {api.name: api for api in (anthropic.MESSAGES, openai.CHAT, openai.RESPONSES)}
+"""By name. To add an API, list it here."""
+
+STAND_IN_REQUEST = RecordedRequest(
+    anthropic.MESSAGES.name, {"model": "script", "max_tokens": 10**9}, [{"role": "user", "content": "?"}]
+)
+"""What a scripted reply answers when a cassette is only being shown."""
+
+_DEFAULT_PROVIDER = openai.CHAT.provider
+"""For a request that no provider claims. Its errors have the shape that most clients read."""
+
+
+class Route(Struct, frozen=True):
+    """Where a request goes."""
+
+    provider: Provider
+    request: HttpRequest
+    """As it was sent."""
+    cloud: CloudRequest | None = None
+    api: Api | None = None
+    """None if it is no model call."""
+    url_fields: JsonObject = {}
+    """What the URL of a call adds to its body."""
+
+    @property
+    def native(self) -> HttpRequest:
+        """The request in the provider's own form."""
+        return self.cloud.native if self.cloud else self.request
+
+
+def providers() -> dict[str, Provider]:
+    """Return the providers of all APIs, by name."""
+    return {api.provider.name: api.provider for api in APIS.values()}
+
+
+def find_route(request: HttpRequest) -> Route:
+    """Find the API that a request calls, or else the provider whose client sent it."""
+    if route := _model_route(request, None):
+        return route
+    for provider in providers().values():
+        if cloud := provider.from_cloud(request):
+            return _model_route(request, cloud) or Route(provider, request, cloud)
+    claiming = (provider for provider in providers().values() if provider.claims(request))
+    return Route(next(claiming, _DEFAULT_PROVIDER), request)
+
+
+def _model_route(request: HttpRequest, cloud: CloudRequest | None) -> Route | None:
+    for api in APIS.values():
+        fields = api.route(cloud.native if cloud else request)
+        if fields is not None:
+            return Route(api.provider, request, cloud, api, fields)
+    return None
+
+
+def rule_ids() -> list[str]:
+    """Return every id that a problem can have."""
+    return [*(rule.id for api in APIS.values() for rule in api.rules.all), *OWN_PROBLEMS]
+
+
+def check_rule_ids(ids: Iterable[str]) -> None:
+    """Raise ValueError for an id that no problem has."""
+    for id in ids:
+        if id not in (known := rule_ids()):
+            raise ValueError(f"there is no rule {id!r}. {suggest(str(id), known) or 'See docs/rules.md.'}")

@@ -1,0 +1,1 @@
+"""Finding secrets, and keeping them out of cassettes, reports and the inspector."""

@@ -1,0 +1,130 @@
+"""JSON as it crosses the wire: decoding, encoding, paths, and reading values whose shape nobody has checked."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+
+JsonObject = dict[str, Any]
+JsonPath = tuple[str | int, ...]
+
+MAX_DEPTH = 128
+
+encode = msgspec.json.Encoder().encode
+canonical = msgspec.json.Encoder(order="sorted").encode
+_decode = msgspec.json.Decoder().decode
+
+
+def decode(data: bytes | str) -> Any:
+    """Parse JSON. Raises ValueError if it is malformed, or nested too deeply for the code that walks it."""
+    too_deep = f"JSON is nested deeper than {MAX_DEPTH} levels"
+    try:
+        value = _decode(data)
+    except RecursionError:
+        raise ValueError(too_deep) from None
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from None
+    if _is_too_deep(value):
+        raise ValueError(too_deep)
+    return value
+
+
+def _is_too_deep(value: Any) -> bool:
+    """Walk down one level at a time, since recursion is what the limit protects."""
+    level: list[Any] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        below = []
+        for container in level:
+            for member in container.values() if type(container) is dict else container:
+                if type(member) is dict or type(member) is list:
+                    below.append(member)
+        if not below:
+            return False
+        level = below
+    return True
+
+
+def decode_or(data: bytes | str, default: Any) -> Any:
+    try:
+        return decode(data)
+    except ValueError:
+        return default
+
+
+def dumps(value: Any) -> str:
+    return encode(value).decode()
+
+
+def copy(value: Any) -> Any:
+    return decode(encode(value))
+
+
+def as_object(value: Any) -> JsonObject:
+    return value if type(value) is dict else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if type(value) is list else []
+
+
+def as_text(value: Any) -> str:
+    return value if type(value) is str else ""
+
+
+def as_count(value: Any) -> int:
+    return value if type(value) is int else 0
+
+
+def as_number(value: Any) -> float | None:
+    return value if type(value) in (int, float) else None
+
+
+def objects(value: Any) -> list[JsonObject]:
+    """The objects in a list."""
+    return [member for member in as_list(value) if type(member) is dict]
+
+
+def without(value: JsonObject, *keys: str) -> JsonObject:
+    return {key: member for key, member in value.items() if key not in keys}
+
+
+def show_path(path: JsonPath) -> str:
+    """`("messages", 2, "content")` reads `messages[2].content`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy with every string changed. Keys stay."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: map_text(member, change) for key, member in value.items()}
+    if isinstance(value, list):
+        return [map_text(member, change) for member in value]
+    return value
+
+
+def at_path(value: Any, path: JsonPath) -> Any:
+    for step in path:
+        value = value[step]
+    return value
+
+
+def replaced(value: Any, path: JsonPath, new: Any) -> Any:
+    """A copy with another value at the path. What is not on the path is shared."""
+    if not path:
+        return new
+    changed = value.copy()
+    changed[path[0]] = replaced(value[path[0]], path[1:], new)
+    return changed
+
+
+def walk(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Any]]:
+    """Yield the value and everything inside it, each with its path."""
+    yield path, value
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from walk(member, (*path, key))
+    elif isinstance(value, list):
+        for index, member in enumerate(value):
+            yield from walk(member, (*path, index))

@@ -1,0 +1,106 @@
+"""What the page is told, with no browser."""
+
+import json
+
+import pytest
+
+from looptape.mock_server import MockServer
+from looptape.mock_server.inspector import page, sessions
+from looptape.mock_server.inspector.live import inspector_response
+from looptape.mock_server.model.http import HttpRequest
+from tests.mock_server.inspector.talk import KEY, LOOKUP, ask, feed, go_on, post, user
+
+
+def looping():
+    return MockServer([{**LOOKUP, "times": "forever"}])
+
+
+def shape(server):
+    return [(call["thread"], [part["kind"] for part in call.get("sent", [])]) for call in feed(server)["calls"]]
+
+
+def test_visitors_with_one_prompt_stay_apart():
+    server = looping()
+    first, second = go_on(server, [user("Hi")]), go_on(server, [user("Hi")])
+    ask(server, second)
+    ask(server, first)
+    assert shape(server) == [(1, ["text"]), (2, ["text"]), (2, ["tool_result"]), (1, ["tool_result"])]
+
+
+def test_a_retry_and_a_next_question_stay_in_their_conversation():
+    server = MockServer([{"error": {"status": 429}}, "Hello", "Fine"])
+    ask(server, [user("Hi")])
+    ask(server, [user("Hi")])
+    ask(server, [user("Hi"), {"role": "assistant", "content": "Hello"}, user("And you?")])
+    assert shape(server) == [(1, ["text"]), (1, []), (1, ["text"])]
+
+
+def test_a_history_that_is_trimmed_or_lacks_the_reply_is_the_same_conversation():
+    server = looping()
+    history = go_on(server, go_on(server, [user("Hi")]))
+    history = go_on(server, [user("A summary"), *history[-2:]])
+    ask(server, [history[0], history[-1]])
+    assert shape(server) == [(1, ["text"]), (1, ["tool_result"]), (1, ["tool_result"]), (1, ["text", "tool_result"])]
+
+
+def test_both_openai_apis():
+    server = looping()
+    message = post(server, "/v1/chat/completions", {"model": "m", "messages": [user("Hi")]})["choices"][0]["message"]
+    result = {"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": "found"}
+    post(server, "/v1/chat/completions", {"model": "m", "messages": [user("Hi"), message, result]})
+    response = post(server, "/v1/responses", {"model": "m", "input": "Hi"})
+    result = {"type": "function_call_output", "call_id": response["output"][0]["call_id"], "output": "found"}
+    post(server, "/v1/responses", {"model": "m", "input": [result], "previous_response_id": response["id"]})
+    assert shape(server) == [(1, ["text"]), (1, ["tool_result"]), (3, ["text"]), (3, ["tool_result"])]
+
+
+def test_the_costliest_result_is_not_always_the_largest():
+    server = looping()
+    history = go_on(server, [user("Hi")], "a" * 4000)
+    for result in ("b", "c", "d" * 8000):
+        history = go_on(server, history, result)
+    ask(server, history)
+    costliest = feed(server)["calls"][-1]["costliest"]
+    assert [costliest[key] for key in ("name", "first", "last", "times")] == ["lookup", 2, 5, 4]
+
+
+def test_a_poll_brings_only_what_is_new():
+    server = looping()
+    history = go_on(server, [user("Hi")])
+    news = feed(server)
+    cursor = {"feed": news["feed"], "since": str(news["revision"])}
+    assert feed(server, **cursor)["calls"] == []
+    ask(server, history)
+    assert [call["number"] for call in feed(server, **cursor)["calls"]] == [2]
+    assert len(feed(server, feed="another", since="9")["calls"]) == len(feed(server, since="x")["calls"]) == 2
+    assert inspector_response(server._core.state, "other", {}) is None
+    assert inspector_response(server._core.state, "inspector/raw", {**cursor, "call": "9"}).status == 404
+
+
+@pytest.mark.parametrize("path", ["/v1/messages", "/v1/chat/completions", "/v1/responses"])
+@pytest.mark.parametrize(
+    "body", [b"", b"\xff{", b"[1]", b'{"messages":[1,{"content":[{"type":"text"}]}],"input":[{}]}']
+)
+def test_a_broken_request_is_shown(path, body):
+    server = looping()
+    server._core.handle(HttpRequest("POST", path, {}, body))
+    assert sessions.server_session(server._core.state)["calls"][0]["problems"]
+
+
+def test_a_file_grows_with_the_history_and_not_with_its_square():
+    def size(turns):
+        server, history = looping(), [user("Hi")]
+        for turn in range(turns):
+            history = go_on(server, history, f"{turn} " * 100)
+        return len(json.dumps(sessions.server_session(server._core.state)))
+
+    assert size(100) < 2.1 * size(50)
+
+
+def test_a_file_holds_no_secret():
+    server = MockServer([{"tool_use": {"name": "lookup", "input": {"key": KEY}}}, KEY], redact=[r"hush-\d+"])
+    history = go_on(server, [user(f"{'x ' * 1995}{KEY} hush-42 my-own-credential")], KEY)
+    ask(server, history, {"x-api-key": "my-own-credential"}, system=KEY)
+    text = page.static([sessions.server_session(server._core.state)]).decode()
+    assert "[redacted]" in text
+    assert not [secret for secret in ("sk-ant", "hush-42", "my-own-credential") if secret in text]

@@ -1,0 +1,28 @@
+"""Write the tables of docs/rules.md from the rules themselves."""
+
+from looptape.mock_server.checks.rules import Evidence
+from looptape.mock_server.model.problem import OWN_PROBLEMS
+from looptape.mock_server.providers.registry import APIS
+from tests import ROOT
+
+FILE = ROOT / "docs/rules.md"
+MARKER = "<!-- `make docs` writes everything below from the rule tables. -->\n"
+
+
+def updated():
+    lines = ["", "## looptape's own", "", "| Id | Severity | Meaning |", "|---|---|---|"]
+    lines += [f"| `{id}` | {severity} | {meaning} |" for id, (severity, meaning) in OWN_PROBLEMS.items()]
+    lines += ["", "## Evidence", "", "| Grade | Rests on |", "|---|---|"]
+    lines += [f"| {grade.name.lower()} | {grade.value} |" for grade in Evidence]
+    for api in APIS.values():
+        lines += ["", f"## {api.name}", "", "| Id | Action | Evidence | When | Fix |", "|---|---|---|---|---|"]
+        for rule in api.rules.all:
+            action = rule.status if rule.severity == "error" else "warns"
+            lines.append(
+                f"| `{rule.id}` | {action} | {rule.evidence.name.lower()} | {rule.check.__doc__} | {rule.hint} |"
+            )
+    return FILE.read_text(encoding="utf-8").partition(MARKER)[0] + MARKER + "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    FILE.write_text(updated(), encoding="utf-8")

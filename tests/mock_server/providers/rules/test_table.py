@@ -1,0 +1,123 @@
+"""Every rule, broken on purpose; and requests that only look broken."""
+
+import pytest
+
+from looptape import MockServer
+from looptape.mock_server.providers.registry import APIS
+from tests.mock_server.providers.rules import page, test_memory
+from tests.mock_server.providers.rules.cases import (
+    ACCEPTED,
+    ASK,
+    BROKEN,
+    answered,
+    call,
+    calls,
+    chat,
+    messages,
+    output,
+    responses,
+    result,
+    text,
+    tool,
+    user,
+)
+from tests.wire import MESSAGES, Raw, body_for, every_api, rules_of
+
+RULES = {rule.id: rule for api in APIS.values() for rule in api.rules.all}
+HEADERS = {
+    "anthropic-auth-missing": (messages(), "authorization"),
+    "anthropic-version-header": (messages(), "anthropic-version"),
+    "chat-auth-missing": (chat(), "authorization"),
+    "responses-auth-missing": (responses(), "authorization"),
+}
+
+
+@pytest.fixture
+def server():
+    with MockServer([{"text": "ok", "times": "forever"}], disable="tool-choice-ignored") as server:
+        yield server
+
+
+def test_every_rule_has_a_test():
+    assert {*BROKEN, *HEADERS, *test_memory.BROKEN} == set(RULES)
+
+
+@pytest.mark.parametrize("id", BROKEN)
+def test_a_broken_request(server, id):
+    request, says = BROKEN[id]
+    answer = Raw(server.url, *request)
+    [problem] = server.problems
+    assert (problem.rule, problem.severity, problem.call) == (id, RULES[id].severity, 1)
+    assert says in problem.message
+    assert problem.path and problem.hint
+    if problem.severity == "error":
+        assert (answer.status, answer.json["error"]["message"]) == (400, problem.message)
+    else:
+        assert answer.status == 200
+
+
+@pytest.mark.parametrize("id", BROKEN)
+def test_with_every_rule_disabled_any_request_is_answered(server, id):
+    server.disable(*RULES)
+    assert (Raw(server.url, *BROKEN[id][0]).status, server.problems) == (200, [])
+
+
+@pytest.mark.parametrize("id", HEADERS)
+def test_a_missing_header_only_warns(server, id):
+    request, header = HEADERS[id]
+    assert Raw(server.url, *request, headers={header: None}).status == 200
+    assert rules_of(server) == [id]
+
+
+@pytest.mark.parametrize("name", ACCEPTED)
+def test_a_near_miss_is_accepted_in_silence(server, name):
+    assert (Raw(server.url, *ACCEPTED[name]).status, server.problems) == (200, [])
+
+
+@every_api
+def test_an_unknown_parameter_passes_with_one_warning(server, api):
+    assert [Raw(server.url, api, body_for(api, brand_new=1)).status for _ in range(2)] == [200, 200]
+    assert [(problem.severity, problem.path) for problem in server.problems] == [("warning", "brand_new")]
+
+
+@pytest.mark.parametrize(
+    ("request_", "says"),
+    [
+        (answered(result(output="ok")), "A tool_result block has no `output`"),
+        (chat(ASK, calls("a", "b"), tool(), calls("a", "b"), tool("b")), "Append the assistant reply once"),
+        (chat(ASK, calls("a"), {"role": "function", "name": "f", "content": "ok"}), "the role `tool`"),
+        (responses(output()), "previous_response_id=response.id"),
+        (responses(ASK, call(), output(call_id=None)), "An output has no `call_id`"),
+        (responses(ASK, call(), output(output=None)), "Put the result in `output`"),
+    ],
+)
+def test_the_hint_names_the_very_mistake(server, request_, says):
+    Raw(server.url, *request_)
+    assert says in server.problems[0].hint
+
+
+def test_a_refusal_has_the_providers_body_and_nothing_of_ours(server):
+    body = Raw(server.url, *BROKEN["chat-arguments-not-string"][0]).json
+    param = "messages[1].tool_calls[0].function.arguments"
+    message = f"Invalid type for '{param}': expected a string, but got an object instead."
+    assert body == {
+        "error": {"message": message, "type": "invalid_request_error", "param": param, "code": "invalid_type"}
+    }
+    answer = Raw(server.url, *BROKEN["anthropic-sampling-range"][0])
+    error = {"type": "invalid_request_error", "message": "top_p: range: 0..1"}
+    assert answer.json == {"type": "error", "error": error, "request_id": answer.headers["request-id"]}
+
+
+def test_a_request_over_anthropics_limit(server):
+    answer = Raw(server.url, MESSAGES, body_for(MESSAGES, [user(text("x" * 32 * 2**20))]))
+    assert (answer.status, answer.json["error"]["type"]) == (413, "request_too_large")
+    assert rules_of(server) == ["anthropic-request-too-large"]
+
+
+def test_an_unknown_rule_id_gets_a_suggestion(server):
+    with pytest.raises(ValueError, match="Did you mean 'chat-content-null'"):
+        server.disable("chat-content-none")
+
+
+def test_the_manual_lists_the_table():
+    assert page.FILE.read_text(encoding="utf-8") == page.updated(), "run `make docs`"
