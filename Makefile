@@ -13,7 +13,7 @@ CORE_TESTS := $(addprefix tests/harness/,test_tape.py test_assertions.py loop pl
 	$(addprefix tests/mock_server/,test_server.py engine/test_faults.py providers/test_wire.py providers/rules \
 	recording/test_format.py)
 
-.PHONY: demo test test-frameworks test-sdks test-sdks-oldest test-sdks-middle lint docs bench record-local
+.PHONY: demo test test-install test-frameworks test-sdks test-sdks-oldest test-sdks-middle lint docs bench record-local
 .NOTPARALLEL:
 
 demo: .venv/base.stamp
@@ -24,6 +24,9 @@ test: .venv/test.stamp
 
 test-frameworks: .venv-frameworks/python.stamp .venv-frameworks/npm.stamp
 	.venv-frameworks/bin/pytest -n2 -o asyncio_default_fixture_loop_scope=function tests/frameworks
+
+test-install: .venv/test.stamp .venv/lint.stamp | $(BIN)/uv
+	LOOPTAPE_SLOW=1 $(BIN)/pytest tests/test_package.py
 
 test-sdks: test-sdks-oldest test-sdks-middle
 
