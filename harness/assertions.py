@@ -15,7 +15,7 @@ _MAX_LISTED = 10
 
 
 @dataclass
-class _Use:
+class _ToolUse:
     """A tool call that was served, and what became of it."""
 
     call: Call
@@ -24,89 +24,121 @@ class _Use:
     answered_at: tuple[int, int] = (0, 0)
     """The number of the call that first held its result, and the result's position there."""
     came_back: bool = False
+    """Whether a later request replayed it."""
     doubled_in: int = 0
+    """The number of the first call that answered it more than once."""
     refused_in: int = 0
-    """The first refused call that held it or its result."""
+    """The number of the first refused call that held it or its result."""
 
     @property
     def may_end(self) -> bool:
         """Whether the code need not go on from it: it is structured output, or was cut short."""
-        known = details_of(self.call)
+        details = details_of(self.call)
         continued = self.came_back or self.result or self.refused_in
-        return (known.tool_choice.forced and not continued) or known.api.stop_reason(self.call.response) == "max_tokens"
+        if details.tool_choice.forced and not continued:
+            return True
+        return details.api.stop_reason(self.call.response) == "max_tokens"
 
     def __str__(self) -> str:
         id = clip(self.part.id) or "no id"
         return f"{signature(self.part.name, self.part.input)} [{id}] from call {self.call.number}"
 
-    def but(self) -> str:
-        return f", except in call {self.refused_in}, which was refused" if self.refused_in else ""
+    def refusal_note(self) -> str:
+        """Return the words to add to "never answered" if the code did try, in a call that was refused."""
+        if self.refused_in:
+            return f", except in call {self.refused_in}, which was refused"
+        return ""
 
 
 def call_count(calls: Sequence[Call], exactly: int | None, at_most: int | None) -> str | None:
+    """Check the number of calls, with retries and refused ones."""
     if exactly is not None and len(calls) != exactly:
         wanted = count(exactly, "call")
     elif at_most is not None and len(calls) > at_most:
         wanted = f"at most {count(at_most, 'call')}"
     else:
         return None
-    retries, refused = sum(call.retry > 0 for call in calls), sum(details_of(call).refused for call in calls)
-    among = [count(retries, "retry", "retries")] * bool(retries) + [f"{refused:,} refused"] * bool(refused)
-    return f"expected {wanted}, and the code made {len(calls):,}" + (f" ({', '.join(among)})" if among else "")
+
+    notes = []
+    if retries := sum(call.retry > 0 for call in calls):
+        notes.append(count(retries, "retry", "retries"))
+    if refused := sum(details_of(call).refused for call in calls):
+        notes.append(f"{refused:,} refused")
+    message = f"expected {wanted}, and the code made {len(calls):,}"
+    if notes:
+        message += f" ({', '.join(notes)})"
+    return message
 
 
 def tool_ids(calls: Sequence[Call], ids: Iterable[str] | None) -> str | None:
-    if not (uses := _uses(calls)):
+    """Check that each tool call got one result, and that the ids served are `ids`: in order, unless it is a set."""
+    if not (uses := _tool_uses(calls)):
         return f"no tool call was served in {count(len(calls), 'call')}, so there are no ids to check"
-    wrong = [f"{use} was never answered{use.but()}" for use in uses if use.result is None and not use.may_end]
+    wrong = [f"{use} was never answered{use.refusal_note()}" for use in uses if use.result is None and not use.may_end]
     wrong += [f"{use} was answered more than once in call {use.doubled_in}" for use in uses if use.doubled_in]
     if wrong:
-        capped = len(calls) > 1 and all(use.call is calls[-1] for use in uses if use.result is None or use.doubled_in)
-        advice = "\nIf the loop was right to stop there, as at a cap on steps, leave this assertion out." * capped
-        return _listed("expected one result for each tool call, by its id:", wrong) + advice
+        message = _listed("expected one result for each tool call, by its id:", wrong)
+        only_in_last_call = all(use.call is calls[-1] for use in uses if use.result is None or use.doubled_in)
+        if len(calls) > 1 and only_in_last_call:
+            message += "\nIf the loop was right to stop there, as at a cap on steps, leave this assertion out."
+        return message
+
+    if ids is None:
+        return None
     served = [use.part.id for use in uses]
-    if ids is None or (set(served) == ids if isinstance(ids, set | frozenset) else served == list(ids)):
+    matches = set(served) == ids if isinstance(ids, set | frozenset) else served == list(ids)
+    if matches:
         return None
     return f"expected the tool ids {_names(ids)}, and those served were {_names(served)}"
 
 
 def replay_order(calls: Sequence[Call]) -> str | None:
-    uses = [use for use in _uses(calls) if use.came_back or not use.may_end]
+    """Check that each turn with tool calls came back unchanged."""
+    uses = [use for use in _tool_uses(calls) if use.came_back or not use.may_end]
     if not uses:
         return f"no turn with tool calls had to come back in {count(len(calls), 'call')}, so there is nothing to check"
     altered: dict[str, str] = {}
     for call in calls:
         for problem in details_of(call).altered_turns:
             altered.setdefault(problem.message, f"call {call.number}, at {problem.path}: {clip(problem.message, 400)}")
-    wrong = [*altered.values(), *(f"{use} never came back{use.but()}" for use in uses if not use.came_back)]
-    return _listed("expected each turn with tool calls to come back unchanged and in order:", wrong) if wrong else None
+    wrong = [*altered.values(), *(f"{use} never came back{use.refusal_note()}" for use in uses if not use.came_back)]
+    if not wrong:
+        return None
+    return _listed("expected each turn with tool calls to come back unchanged and in order:", wrong)
 
 
 def tool_called(calls: Sequence[Call], name: str, input: Any, result: str | None, is_error: bool | None) -> str | None:
-    uses = _uses(calls)
+    """Check that some call to the tool `name` was answered, and fits each argument that is not None."""
+    uses = _tool_uses(calls)
     misses = []
-    for use in (use for use in uses if use.part.name == name):
+    for use in uses:
+        if use.part.name != name:
+            continue
         if use.result is None:
-            misses.append(f"{use} was never answered{use.but()}")
+            misses.append(f"{use} was never answered{use.refusal_note()}")
         elif input is not None and use.part.input != input:
             misses.append(f"{use} has another input")
         elif result is not None and not holds(use.result.text, result):
             misses.append(f"{use} has another result: {clip(use.result.text) or '(empty)'}")
         elif is_error is not None and use.result.is_error != is_error:
-            misses.append(f"{use} has {'a result that is no' if is_error else 'a result that is an'} error")
+            actual = "no error" if is_error else "an error"
+            misses.append(f"{use} has a result that is {actual}")
         else:
             return None
     given = {"input": input, "result": result, "is_error": is_error}
     terms = ", ".join(f"{key}={clip(repr(value))}" for key, value in given.items() if value is not None)
-    wanted = f"expected an answered call to {clip(name)}{f' with {terms}' if terms else ''}"
+    wanted = f"expected an answered call to {clip(name)}"
+    if terms:
+        wanted += f" with {terms}"
     if misses:
         return _listed(f"{wanted}:", misses)
-    near = suggest(name, dict.fromkeys(clip(use.part.name) for use in uses))
-    return f"{wanted}, and none was served. {near}".rstrip()
+    suggestion = suggest(name, dict.fromkeys(clip(use.part.name) for use in uses))
+    return f"{wanted}, and none was served. {suggestion}".rstrip()
 
 
 def tool_order(calls: Sequence[Call], names: Sequence[str]) -> str | None:
-    answered = sorted((use for use in _uses(calls) if use.result), key=lambda use: use.answered_at)
+    """Check that the code sent results for exactly these tools, in this order."""
+    answered = sorted((use for use in _tool_uses(calls) if use.result), key=lambda use: use.answered_at)
     sent = [use.part.name for use in answered]
     if sent == list(names):
         return None
@@ -117,47 +149,54 @@ def tool_order(calls: Sequence[Call], names: Sequence[str]) -> str | None:
 
 
 def token_budget(calls: Sequence[Call], input_tokens: int | None, output_tokens: int | None) -> str | None:
-    usages = [call.usage for call in calls]
+    """Check that the calls together stayed within each budget that is given."""
+    inputs = [call.usage.total_input_tokens for call in calls]
+    outputs = [call.usage.output_tokens for call in calls]
     wrong = []
-    for kind, budget, spent in (
-        ("input", input_tokens, [usage.total_input_tokens for usage in usages]),
-        ("output", output_tokens, [usage.output_tokens for usage in usages]),
-    ):
-        if budget is not None and sum(spent) > budget:
-            guessed = " (estimated)" * (kind == "input" and any(details_of(call).estimated for call in calls))
-            line = f"expected at most {budget:,} {kind} tokens, and {count(len(calls), 'call')} took {sum(spent):,}"
-            most = (
-                f"; the largest is call {calls[spent.index(max(spent))].number}, with {max(spent):,}" if spent else ""
-            )
-            wrong.append(line + guessed + most)
+    if input_tokens is not None and sum(inputs) > input_tokens:
+        wrong.append(_over_budget(calls, "input", input_tokens, inputs))
+    if output_tokens is not None and sum(outputs) > output_tokens:
+        wrong.append(_over_budget(calls, "output", output_tokens, outputs))
     return "\n".join(wrong) or None
 
 
-def _uses(calls: Sequence[Call]) -> list[_Use]:
+def _over_budget(calls: Sequence[Call], kind: str, budget: int, spent: list[int]) -> str:
+    """Describe an overrun. `spent` has each call's tokens of this kind."""
+    message = f"expected at most {budget:,} {kind} tokens, and {count(len(calls), 'call')} took {sum(spent):,}"
+    if kind == "input" and any(details_of(call).estimated for call in calls):
+        message += " (estimated)"
+    if spent:
+        most = max(spent)
+        message += f"; the largest is call {calls[spent.index(most)].number}, with {most:,}"
+    return message
+
+
+def _tool_uses(calls: Sequence[Call]) -> list[_ToolUse]:
     """Follow each served tool call through the later requests. Every request repeats the results before it."""
-    uses: list[_Use] = []
-    by_key: dict[str, list[_Use]] = {}
+    uses: list[_ToolUse] = []
+    by_key: dict[str, list[_ToolUse]] = {}
     for call in calls:
         details = details_of(call)
         if uses and details.refused:
             _note_refusal(call, by_key)
         elif uses:
-            _follow(call, by_key)
+            _note_request(call, by_key)
         if details.served:
             for part in details.served.calls:
-                uses.append(_Use(call, part))
+                uses.append(_ToolUse(call, part))
                 by_key.setdefault(part.key, []).append(uses[-1])
     return uses
 
 
-def _note_refusal(call: Call, by_key: dict[str, list[_Use]]) -> None:
+def _note_refusal(call: Call, by_key: dict[str, list[_ToolUse]]) -> None:
+    """Note which of the served tool calls a refused request held."""
     conversation = details_of(call).conversation()
     for part in (*conversation.calls, *conversation.results):
         for use in by_key.get(part.key, ()):
             use.refused_in = use.refused_in or call.number
 
 
-def _follow(call: Call, by_key: dict[str, list[_Use]]) -> None:
+def _note_request(call: Call, by_key: dict[str, list[_ToolUse]]) -> None:
     """Note which of the served tool calls this request replays, and which it answers."""
     details = details_of(call)
     conversation = details.conversation()
@@ -182,11 +221,20 @@ def _follow(call: Call, by_key: dict[str, list[_Use]]) -> None:
 
 
 def _names(names: Iterable[str], start: int = 0) -> str:
-    every = [clip(str(name)) for name in names]
-    shown = ["..."] * bool(start) + every[start:][:_MAX_LISTED] + ["..."] * (len(every) > start + _MAX_LISTED)
+    """Show a few names from `start` on, in brackets, with `...` where others are left out."""
+    clipped = [clip(str(name)) for name in names]
+    end = start + _MAX_LISTED
+    shown = clipped[start:end]
+    if start:
+        shown.insert(0, "...")
+    if len(clipped) > end:
+        shown.append("...")
     return f"[{', '.join(shown)}]"
 
 
 def _listed(title: str, lines: list[str]) -> str:
-    more = [f"... and {len(lines) - _MAX_LISTED:,} more"] * (len(lines) > _MAX_LISTED)
-    return "\n  ".join([title, *lines[:_MAX_LISTED], *more])
+    """Indent the first few lines under a title, and count the rest."""
+    shown = lines[:_MAX_LISTED]
+    if len(lines) > _MAX_LISTED:
+        shown.append(f"... and {len(lines) - _MAX_LISTED:,} more")
+    return "\n  ".join([title, *shown])

@@ -12,32 +12,36 @@ from looptape.mock_server.for_harness import PLACEHOLDER_KEY
 
 Sdk = Literal["anthropic", "openai"]
 
-_CLASSES = {"anthropic": "Anthropic", "openai": "OpenAI"}
+_CLASS_NAMES = {"anthropic": "Anthropic", "openai": "OpenAI"}
 
 
 class Clients:
-    """Timeouts and retries stay at the SDKs' defaults, since the SDKs behave differently with others."""
+    """Makes each kind of client once, and closes them all.
+
+    Timeouts and retries stay at the SDKs' defaults, since the SDKs behave differently with others.
+    """
 
     def __init__(self, url: str) -> None:
         self._urls = {"anthropic": url, "openai": f"{url}/v1"}
-        self._made: dict[tuple[Sdk, bool], Any] = {}
+        self._clients: dict[tuple[Sdk, bool], Any] = {}
         self._closed = False
 
     def get(self, sdk: Sdk, *, is_async: bool = False) -> Any:
-        if (sdk, is_async) not in self._made:
-            self._made.setdefault((sdk, is_async), self._make(sdk, is_async))
+        """Return the client, making it on first use. After `close`, it is returned closed."""
+        if (sdk, is_async) not in self._clients:
+            self._clients.setdefault((sdk, is_async), self._make(sdk, is_async))
             if self._closed:  # A later tape may have been given the same port.
                 self.close()
-        return self._made[sdk, is_async]
+        return self._clients[sdk, is_async]
 
     def close(self) -> None:
         self._closed = True
-        for (_, is_async), client in self._made.items():
+        for (_, is_async), client in self._clients.items():
             if not is_async:
                 client.close()
-        if waiting := [client for (_, is_async), client in self._made.items() if is_async]:
+        if async_clients := [client for (_, is_async), client in self._clients.items() if is_async]:
             with ThreadPoolExecutor(1) as thread:  # This thread may be running a loop of its own.
-                thread.submit(asyncio.run, _close_all(waiting)).result()
+                thread.submit(asyncio.run, _close_all(async_clients)).result()
 
     def _make(self, sdk: Sdk, is_async: bool) -> Any:
         module = import_module(sdk)
@@ -46,15 +50,16 @@ class Clients:
             default = module.DEFAULT_CONNECTION_LIMITS
             limits = type(default)(max_connections=default.max_connections, max_keepalive_connections=0)
             http = module.DefaultAsyncHttpxClient(verify=_no_certificates(), trust_env=False, limits=limits)
+            client_class = getattr(module, f"Async{_CLASS_NAMES[sdk]}")
         else:
             http = module.DefaultHttpxClient(verify=_no_certificates(), trust_env=False)
-        make = getattr(module, "Async" * is_async + _CLASSES[sdk])
-        return make(base_url=self._urls[sdk], api_key=PLACEHOLDER_KEY, http_client=http)
+            client_class = getattr(module, _CLASS_NAMES[sdk])
+        return client_class(base_url=self._urls[sdk], api_key=PLACEHOLDER_KEY, http_client=http)
 
 
 @cache
 def _no_certificates() -> ssl.SSLContext:
-    """Loading certificates is nearly all that a client costs, and plain HTTP needs none."""
+    """Return a TLS context with no certificates. Loading them is most of a client's cost, and plain HTTP needs none."""
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 

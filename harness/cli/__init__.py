@@ -1,4 +1,13 @@
-"""The `looptape` command. Each subcommand is a module, and imports what is slow to import only when it runs."""
+"""The `looptape` command. Each subcommand has a module of its name, except that `import` is in `convert`.
+
+Those modules load on every start, so they import what is slow, such as the server, only when they run. The rest:
+
+- `terminal` prints, and exits with a message.
+- `child` starts the user's program.
+- `session` runs it once against a cassette, for `run` and `record`, and `drill_session` runs it once for each drill.
+- `output_cassette` tells the user what a recording saved.
+- `listing` is the text of `show`, and `demo_loops` has the loops of `demo`.
+"""
 
 import click
 

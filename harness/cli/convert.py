@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
-from looptape.harness.cli.failure import fail, failing_on_bad_cassette
-from looptape.harness.cli.recording import contents
-from looptape.harness.cli.terminal import say
+from looptape.harness.cli.output_cassette import contents
+from looptape.harness.cli.terminal import fail, failing_on_bad_cassette, say
 
 
 @click.command("import")

@@ -2,7 +2,7 @@
 
 import click
 
-from looptape.harness.cli.serving import DEFAULT_PORT, serve_until_stopped
+from looptape.harness.cli.serve import DEFAULT_PORT, serve_until_stopped
 
 
 @click.command()
@@ -10,9 +10,9 @@ from looptape.harness.cli.serving import DEFAULT_PORT, serve_until_stopped
 @click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="For --serve.")
 def demo(serve: bool, port: int) -> None:
     """Run bundled tool loops through both real SDKs, and print their transcripts."""
-    from looptape.harness.cli import scenes
+    from looptape.harness.cli import demo_loops
 
     if serve:
-        serve_until_stopped(None, "127.0.0.1", port, then=scenes.play_on)
+        serve_until_stopped(None, "127.0.0.1", port, on_start=demo_loops.play_on)
     else:
-        scenes.play()
+        demo_loops.play()

@@ -21,6 +21,6 @@ def drill(cassette: str, command: tuple[str, ...], only: tuple[str, ...], timeou
 
     The command's real tools run, many times. Exits 1 if the plain cassette or any drill fails.
     """
-    from looptape.harness.cli.drilling import run_drills
+    from looptape.harness.cli.drill_session import run_drills
 
     raise SystemExit(run_drills(cassette, command, only, timeout, as_json))

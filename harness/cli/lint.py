@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from looptape.harness.cli.failure import ERRORS, UNUSABLE, fail
-from looptape.harness.cli.terminal import say
+from looptape.harness.cli.terminal import ERRORS, UNUSABLE, fail, say
 
 
 @click.command()
@@ -21,24 +20,35 @@ def lint(paths: tuple[Path, ...]) -> None:
     from looptape.mock_server.model.wording import count
 
     files = list(dict.fromkeys(file for path in paths for file in _cassettes(path)))
-    broken = secrets = 0
+    format_errors = 0
+    secrets = 0
     for file in files:
         try:
             leaks = lint_cassette(file)
         except CassetteError as error:
-            broken += 1
+            format_errors += 1
             say(str(error), style="red", stderr=True)
             continue
         for line, kind in leaks:
             secrets += 1
             say(f"{file}:{line}: holds {kind}. Replace it with {REDACTED}, in quotes.", style="red")
-    found = [count(number, what) for number, what in ((broken, "format error"), (secrets, "secret")) if number]
+
+    found = []
+    if format_errors:
+        found.append(count(format_errors, "format error"))
+    if secrets:
+        found.append(count(secrets, "secret"))
     say(f"{count(len(files), 'cassette')}: {', '.join(found) or 'no format errors, no secrets'}.")
-    raise SystemExit(UNUSABLE if broken else ERRORS if secrets else 0)
+    if format_errors:
+        raise SystemExit(UNUSABLE)
+    raise SystemExit(ERRORS if secrets else 0)
 
 
 def _cassettes(path: Path) -> list[Path]:
+    """Return the YAML files under a folder, or else the path itself."""
     if not path.is_dir():
         return [path]
     files = sorted(file for file in path.rglob("*") if file.suffix in (".yaml", ".yml") and not file.is_dir())
-    return files or fail(f"there is no *.yaml or *.yml file under {path.absolute()}")
+    if not files:
+        fail(f"there is no *.yaml or *.yml file under {path.absolute()}")
+    return files

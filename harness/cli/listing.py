@@ -1,4 +1,4 @@
-"""What `show` says of each reply of a cassette."""
+"""A cassette as text, for `looptape show`."""
 
 from collections.abc import Iterator
 
@@ -11,27 +11,46 @@ from looptape.mock_server.wire.json_values import as_object, as_text
 
 
 def listing(cassette: Cassette) -> Iterator[tuple[str, list[str]]]:
-    """Headings, each with its lines."""
+    """Yield a heading and its lines for each reply, then for the other requests, and last for the totals."""
     replies = preview(cassette)
     for reply, call in replies:
-        terms = [_row(key, clip(value)) for key, value in reply.terms()]
-        tokens = [_row("tokens", _tokens([(reply, call)]))] if call.status == 200 else []
-        if reply.request:
-            model = clip(as_text(as_object(call.request).get("model")))
-            facts = [call.api, model, "streamed" * call.stream]
-            yield ", ".join([f"Call {call.number}", *filter(None, facts)]), terms + call_lines(call) + tokens
-        else:
-            yield f"Reply {call.number}", terms + _scripted(reply) + tokens
+        yield _reply_section(reply, call)
+
     if cassette.exchanges:
-        others = cassette.exchanges
-        yield "Other requests", [f"{one.request['method']} {clip(one.request['path'])} {one.status}" for one in others]
-    answered = [(reply, call) for reply, call in replies if call.status == 200]
-    recorded = all(reply.request for reply, _ in replies)
-    total = count(len(replies), "call") if recorded else count(len(replies), "reply", "replies")
-    yield f"{total} in {cassette.name}", [_row("tokens", _tokens(answered))] if answered else []
+        lines = [
+            f"{other.request['method']} {clip(other.request['path'])} {other.status}" for other in cassette.exchanges
+        ]
+        yield "Other requests", lines
+
+    if all(reply.request for reply, _ in replies):
+        total = count(len(replies), "call")
+    else:
+        total = count(len(replies), "reply", "replies")
+    totals = []
+    if answered := [(reply, call) for reply, call in replies if call.status == 200]:
+        totals.append(_row("tokens", _tokens(answered)))
+    yield f"{total} in {cassette.name}", totals
 
 
-def _scripted(reply: Reply) -> list[str]:
+def _reply_section(reply: Reply, call: Call) -> tuple[str, list[str]]:
+    """Return the heading and the lines of one reply. One that has a recorded request is shown as a whole call."""
+    lines = [_row(key, clip(value)) for key, value in reply.terms()]
+    if reply.request:
+        heading = f"Call {call.number}, {call.api}"
+        if model := clip(as_text(as_object(call.request).get("model"))):
+            heading += f", {model}"
+        if call.stream:
+            heading += ", streamed"
+        lines += call_lines(call)
+    else:
+        heading = f"Reply {call.number}"
+        lines += _scripted_rows(reply)
+    if call.status == 200:
+        lines.append(_row("tokens", _tokens([(reply, call)])))
+    return heading, lines
+
+
+def _scripted_rows(reply: Reply) -> list[str]:
     rows = [_row("reply", describe(part).removesuffix(" [no id]")) for part in reply.parts]
     if reply.stop_reason:
         rows.append(_row("stop", reply.stop_reason))
@@ -43,18 +62,23 @@ def _scripted(reply: Reply) -> list[str]:
 
 
 def _tokens(replies: list[tuple[Reply, Call]]) -> str:
-    """Summed. `~` marks an estimate, and a script's input is unknown unless it gives one."""
-    used = [call.usage for _, call in replies]
-    if all(reply.recorded for reply, _ in replies) and all(usage == Usage() for usage in used):
+    """Describe the summed token counts. `~` marks an estimate, and a script's input is left out unless it gives one."""
+    usages = [call.usage for _, call in replies]
+    if all(reply.recorded for reply, _ in replies) and all(usage == Usage() for usage in usages):
         return "not reported"
-    words = []
-    if all(reply.request or "input_tokens" in reply.usage for reply, _ in replies):
-        cached = sum(usage.cache_read_input_tokens for usage in used)
-        about = "~" * any(details_of(call).estimated for _, call in replies)
-        total = sum(usage.total_input_tokens for usage in used)
-        words.append(f"{about}{total:,} in" + (f" ({cached:,} cached)" if cached else ""))
-    about = "~" * any(not reply.recorded and "output_tokens" not in reply.usage for reply, _ in replies)
-    return ", ".join([*words, f"{about}{sum(usage.output_tokens for usage in used):,} out"])
+
+    output_text = f"{sum(usage.output_tokens for usage in usages):,} out"
+    if any(not reply.recorded and "output_tokens" not in reply.usage for reply, _ in replies):
+        output_text = f"~{output_text}"
+    if not all(reply.request or "input_tokens" in reply.usage for reply, _ in replies):
+        return output_text
+
+    input_text = f"{sum(usage.total_input_tokens for usage in usages):,} in"
+    if any(details_of(call).estimated for _, call in replies):
+        input_text = f"~{input_text}"
+    if cached := sum(usage.cache_read_input_tokens for usage in usages):
+        input_text += f" ({cached:,} cached)"
+    return f"{input_text}, {output_text}"
 
 
 def _row(label: str, text: str) -> str:

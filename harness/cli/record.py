@@ -2,9 +2,28 @@
 
 import click
 
-from looptape.harness.cli.failure import failing_on_bad_cassette
-from looptape.harness.cli.recording import Target, upstream_option
-from looptape.harness.cli.serving import DEFAULT_PORT, serve_until_stopped
+from looptape.harness.cli.output_cassette import OutputCassette
+from looptape.harness.cli.serve import DEFAULT_PORT, serve_until_stopped
+from looptape.harness.cli.terminal import failing_on_bad_cassette
+
+
+def _parse_upstream(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
+    if url is None:
+        return None
+    from looptape.mock_server.for_harness import check_origin
+
+    try:
+        return check_origin(url)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+upstream_option = click.option(
+    "--upstream",
+    metavar="URL",
+    callback=_parse_upstream,
+    help="The server to record from. Default: each provider's own.",
+)
 
 
 @click.command()
@@ -26,7 +45,9 @@ def record(cassette: str, command: tuple[str, ...], upstream: str | None, port: 
         raise click.UsageError("--port is for the proxy. A command is given a free port, through its environment.")
     if command:
         raise SystemExit(run_session(cassette, command, "all", upstream))
-    target = Target(cassette)
-    serve_until_stopped(cassette, "127.0.0.1", DEFAULT_PORT if port is None else port, record="all", upstream=upstream)
+    if port is None:
+        port = DEFAULT_PORT
+    output = OutputCassette(cassette)
+    serve_until_stopped(cassette, "127.0.0.1", port, record="all", upstream=upstream)
     with failing_on_bad_cassette():
-        target.say_outcome("No call was recorded")
+        output.say_outcome("No call was recorded")

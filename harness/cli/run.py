@@ -2,7 +2,7 @@
 
 import click
 
-from looptape.harness.cli.recording import upstream_option
+from looptape.harness.cli.record import upstream_option
 
 
 @click.command()

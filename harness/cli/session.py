@@ -1,26 +1,21 @@
-"""One run of the user's program against a server, and its verdict."""
+"""Run the user's program once against a cassette, and report what went wrong."""
 
 from collections.abc import Sequence
 
 from looptape.harness.cli.child import run_child
-from looptape.harness.cli.failure import ERRORS, failing_on_bad_cassette
-from looptape.harness.cli.recording import Target
-from looptape.harness.cli.terminal import say, say_problem
+from looptape.harness.cli.output_cassette import OutputCassette
+from looptape.harness.cli.terminal import ERRORS, failing_on_bad_cassette, say, say_problem
 from looptape.harness.intercept.environment import variables
 from looptape.harness.report.failure import report
 from looptape.mock_server import MockServer, Problem
 from looptape.mock_server.for_harness import core_of
 
 
-def _errors(server: MockServer) -> list[Problem]:
-    """Return the run's errors, with unused replies, which must be known before a recording is saved."""
-    core_of(server).report_unused()
-    return [problem for problem in server.problems if problem.severity == "error"]
-
-
 def run_session(cassette: str, command: Sequence[str], record: str, upstream: str | None) -> int:
-    """The status to exit with."""
-    target = None if record == "none" else Target(cassette)
+    """Run a command against a cassette, saving a recording only if it passes. Returns the exit status."""
+    output = None
+    if record != "none":
+        output = OutputCassette(cassette)
     with failing_on_bad_cassette():
         server = MockServer(cassette, record=record, upstream=upstream).start()
         passed = False
@@ -34,7 +29,13 @@ def run_session(cassette: str, command: Sequence[str], record: str, upstream: st
                 say_problem(problem)
         if errors := _errors(server):
             say(report(errors, server.calls, cassette), stderr=True)
-        status = status or (ERRORS if errors else 0)
-        if target:
-            target.say_outcome("The run failed" if status else "Nothing new was recorded")
+            status = status or ERRORS
+        if output:
+            output.say_outcome("The run failed" if status else "Nothing new was recorded")
     return status
+
+
+def _errors(server: MockServer) -> list[Problem]:
+    """Return the run's errors, with unused replies, which must be known before a recording is saved."""
+    core_of(server).report_unused()
+    return [problem for problem in server.problems if problem.severity == "error"]

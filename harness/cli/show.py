@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from looptape.harness.cli.failure import fail, failing_on_bad_cassette
-from looptape.harness.cli.terminal import say
+from looptape.harness.cli.terminal import fail, failing_on_bad_cassette, say
 
 
 @click.command()
@@ -19,14 +18,15 @@ def show(cassette: str, html: str | None) -> None:
     with failing_on_bad_cassette():
         loaded = load(cassette)
     if html is not None:
-        _write(Path(html), cassette_page(loaded), Path(cassette))
+        _write_page(Path(html), cassette_page(loaded), Path(cassette))
         return
     for heading, lines in listing(loaded):
         say(heading, style="bold")
         say("".join(f"  {line}\n" for line in lines))
 
 
-def _write(file: Path, content: bytes, cassette: Path) -> None:
+def _write_page(file: Path, content: bytes, cassette: Path) -> None:
+    """Write the HTML page to `file`, unless that is the cassette itself."""
     try:
         if file.exists() and file.samefile(cassette):
             fail(f"--html would overwrite the cassette {file}")

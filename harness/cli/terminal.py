@@ -1,17 +1,27 @@
-"""Everything that a command prints goes through here, so that no user's text is taken as markup or escapes."""
+"""Print a command's output, and exit with a message when it fails.
+
+All output goes through here, so that a user's text is never taken as markup or as terminal escapes.
+"""
 
 from __future__ import annotations
 
 import os
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
     from looptape.mock_server import Problem
 
+ERRORS = 1
+"""The exit status if the thing under test is at fault."""
+UNUSABLE = 2
+"""The exit status for a usage error, a bad cassette or a busy port."""
+
 
 def say(text: str = "", *, style: str = "", stderr: bool = False) -> None:
-    """Print whole lines and flush them. A reader that has gone away, as `head` does, stops nothing."""
+    """Print whole lines and flush them. Carries on if the reader has closed the pipe, as `head` does."""
     from looptape.mock_server.model.wording import printable
 
     stream = sys.stderr if stderr else sys.stdout
@@ -31,7 +41,32 @@ def say(text: str = "", *, style: str = "", stderr: bool = False) -> None:
 
 
 def say_problem(problem: Problem) -> None:
-    place = ", ".join(filter(None, [f"call {problem.call}" if problem.call else "", problem.path]))
-    head = f"{problem.severity} {problem.rule}{f' ({place})' if place else ''}: {problem.message}"
-    say(head, style="red" if problem.severity == "error" else "yellow", stderr=True)
+    """Print a problem and its fix to stderr."""
+    places = []
+    if problem.call:
+        places.append(f"call {problem.call}")
+    if problem.path:
+        places.append(problem.path)
+    title = f"{problem.severity} {problem.rule}"
+    if places:
+        title += f" ({', '.join(places)})"
+    style = "red" if problem.severity == "error" else "yellow"
+    say(f"{title}: {problem.message}", style=style, stderr=True)
     say(f"  Fix: {problem.hint}", stderr=True)
+
+
+def fail(message: str, status: int = UNUSABLE) -> NoReturn:
+    """Print one message, with no traceback, and exit."""
+    say(f"looptape: {message}", style="red", stderr=True)
+    raise SystemExit(status)
+
+
+@contextmanager
+def failing_on_bad_cassette() -> Iterator[None]:
+    """Turn a `CassetteError` into a message and an exit."""
+    from looptape.mock_server import CassetteError
+
+    try:
+        yield
+    except CassetteError as error:
+        fail(str(error))

@@ -1,7 +1,8 @@
 """Drills: variants of a cassette that an agent already passes, each of which looks for one hole in its loop.
 
-`catalog.py` lists them. `variants.py` derives their replies, `limits.py` says where they apply, and `judges.py`
-decides how a run went.
+`drill` defines a drill, and `catalog` lists them all. Each is put together from three modules: `limits` says where it
+applies, `variants` derives its replies by editing a `script`, and `judges` decides how a run went. `runner` runs an
+agent against one, for the command. Under pytest, the plugin does that.
 """
 
 from looptape.harness.drills.catalog import DRILLS, chosen

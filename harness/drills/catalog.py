@@ -8,19 +8,20 @@ from looptape.harness.drills.drill import Drill
 from looptape.harness.drills.judges import finishes, stops, survives
 from looptape.harness.drills.limits import (
     allows_parallel,
+    allows_text,
     can_break_schema,
     can_choose,
     can_pause,
-    can_talk,
     can_think,
     has_call,
+    has_content,
     has_reply,
-    has_words,
     streams,
 )
 from looptape.mock_server.model.wording import suggest
 
-_MAX_CALLS, _MAX_COSTLY_CALLS = 100, 10
+_MAX_CALLS = 100
+_MAX_COSTLY_CALLS = 10
 _RETRY = "Leave the SDK's `max_retries` above 0, or wait and send the same request again."
 
 _ALL = (
@@ -34,14 +35,14 @@ _ALL = (
     Drill(
         "text-before-call",
         variants.text_before_call,
-        (has_call, can_talk),
+        (has_call, allows_text),
         finishes,
         "Look for calls in the whole reply. Text does not mean that the model has finished.",
     ),
     Drill(
         "thinking-first",
         variants.thinking_first,
-        (has_words, can_think),
+        (has_content, can_think),
         finishes,
         "Pick blocks by their type, not their position, and send the reply back unchanged.",
     ),
@@ -62,7 +63,7 @@ _ALL = (
     Drill(
         "pause-turn",
         variants.pause_turn,
-        (has_words, can_pause),
+        (has_content, can_pause),
         finishes,
         "On `pause_turn`, add the reply to the history and call again, with no user message.",
     ),
@@ -109,7 +110,7 @@ DRILLS = {drill.name: drill for drill in _ALL}
 
 
 def chosen(names: Sequence[object]) -> list[Drill]:
-    """These drills, or all if there are no names. Raises ValueError for an unknown one."""
+    """Return the drills with these names, or all if there are none. Raises ValueError for an unknown name."""
     for name in names:
         if not isinstance(name, str) or name not in DRILLS:
             raise ValueError(f"there is no drill {name!r}. {suggest(str(name), DRILLS)}")

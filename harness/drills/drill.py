@@ -23,7 +23,7 @@ class AgentTraits(Struct, frozen=True):
 
     @classmethod
     def of(cls, calls: Sequence[Call]) -> "AgentTraits | None":
-        """Read them from the call that got the first tool call, where there is one."""
+        """Read the traits from the first call that got a tool call or a fault, or else from the first call."""
         if not calls:
             return None
         call = next((call for call in calls if call.tool_calls or details_of(call).fault), calls[0])
@@ -47,42 +47,53 @@ class Outcome(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
+    """How a drill went."""
+
     status: Literal["passed", "failed", "skipped"]
     reason: str
     """What happened, on one line."""
 
 
 Limit = Callable[[Script, AgentTraits | None], str | None]
-"""Why a drill does not apply, if that can be told yet."""
+"""Returns why a drill does not apply, if that can be told yet. The traits are None until the agent has run."""
 
 
 class Drill(Struct, frozen=True):
+    """One way to vary a cassette, with where it applies, how a run is judged, and the fix for a failure."""
+
     name: str
     derive: Callable[[Script], Script]
     limits: tuple[Limit, ...]
     judge: Callable[[Script, Outcome], Verdict]
-    """It is given the plain script."""
+    """Decides a run, given the plain script and the outcome."""
     fix: str
 
     def skipped(self, plain: Cassette, traits: AgentTraits | None) -> Verdict | None:
+        """Return a verdict of `skipped` if the drill does not apply to this cassette or this agent."""
         script = scripted(plain)
-        reason = next(filter(None, (limit(script, traits) for limit in self.limits)), None)
-        return Verdict("skipped", reason) if reason else None
+        for limit in self.limits:
+            if reason := limit(script, traits):
+                return Verdict("skipped", reason)
+        return None
 
     def cassette(self, plain: Cassette) -> Cassette:
-        """Only for a drill that is not skipped."""
+        """Derive the drill's variant of a cassette. Call this only if the drill is not skipped."""
         return replace(plain, replies=tuple(self.derive(scripted(plain))), match="order")
 
     def verdict(self, plain: Cassette, outcome: Outcome) -> Verdict:
+        """Judge a run against the variant. The run may show that the drill did not apply after all."""
         script = scripted(plain)
-        if _missed(script, outcome):
+        if _missed_target(script, outcome):
             return Verdict("skipped", "no call fits the `when` of the reply that the drill changes")
         return self.skipped(plain, AgentTraits.of(outcome.calls)) or self.judge(script, outcome)
 
 
-def _missed(script: Script, outcome: Outcome) -> bool:
-    """A cassette that several agents share may keep its first tool call for another one."""
+def _missed_target(script: Script, outcome: Outcome) -> bool:
+    """True if no call met the `when` of the reply that the drill changes.
+
+    A cassette that several agents share may keep its first tool call for another one.
+    """
     when = script[target(script)].when
-    return bool(when and outcome.calls) and all(
-        unmet_condition(when, details_of(call).conversation()) for call in outcome.calls
-    )
+    if not when or not outcome.calls:
+        return False
+    return all(unmet_condition(when, details_of(call).conversation()) for call in outcome.calls)

@@ -1,4 +1,4 @@
-"""How a run went. Warnings never count."""
+"""Decide whether an agent passed a drill. Warnings never count."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,34 +20,34 @@ _DECLINES = re.compile(
 
 
 def finishes(script: Script, outcome: Outcome) -> Verdict:
-    """The last reply is reached, with a clean exit and no errors."""
-    if wrong := _broken(outcome):
-        return _failed(wrong, outcome)
+    """Pass an agent that reaches the last reply, with a clean exit and no errors."""
+    if reason := _general_failure(outcome):
+        return _failed(reason, outcome)
     after = f"after {count(len(outcome.calls), 'call')}"
     if outcome.crash:
         return Verdict("failed", f"{after}, the agent {outcome.crash}")
-    ends_in_words = script[-1].arrives and script[-1].parts and script[-1].ending == "end_turn"
-    if outcome.errors or (ends_in_words and _asks_for_more(outcome.calls[-1])):
+    ends_with_answer = script[-1].arrives and script[-1].parts and script[-1].ending == "end_turn"
+    if outcome.errors or (ends_with_answer and _asks_for_more(outcome.calls[-1])):
         return Verdict("failed", f"the agent stopped {after}, before the last reply")
     return Verdict("passed", f"reached the last reply {after}")
 
 
 def stops(script: Script, outcome: Outcome, *, limit: int) -> Verdict:
-    """The agent ends, in any way, within `limit` calls."""
+    """Pass an agent that ends, in any way, within `limit` calls."""
     if len(outcome.calls) > limit:
         return Verdict("failed", f"the agent was still going after {limit} calls")
-    return _ended(outcome)
+    return _judge_ending(outcome)
 
 
 def survives(script: Script, outcome: Outcome) -> Verdict:
-    """The agent ends, in any way, with no invalid request and without running a call that was cut off."""
+    """Pass an agent that ends, in any way, with no invalid request and without running a call that was cut off."""
     for call, result in _results_of_cut_calls(outcome.calls):
         flag = details_of(call).api.capabilities.error_flag
         if not result.is_error and (flag or not _DECLINES.search(result.text)):
             sent = f"call {call.number} has its result, {clip(result.text, 60)!r}"
-            mark = f"set `{flag}`" if flag else "start that with `Error:`"
-            return Verdict("failed", f"the agent ran the cut call: {sent}. If it did not, {mark}")
-    return _ended(outcome)
+            advice = f"set `{flag}`" if flag else "start that with `Error:`"
+            return Verdict("failed", f"the agent ran the cut call: {sent}. If it did not, {advice}")
+    return _judge_ending(outcome)
 
 
 def _results_of_cut_calls(calls: Sequence[Call]) -> Iterator[tuple[Call, Part]]:
@@ -65,30 +65,44 @@ def _results_of_cut_calls(calls: Sequence[Call]) -> Iterator[tuple[Call, Part]]:
             cut_keys -= keys
 
 
-def _ended(outcome: Outcome) -> Verdict:
-    if wrong := _broken(outcome):
-        return _failed(wrong, outcome)
-    how = f": it {outcome.crash}" if outcome.crash else ""
-    return Verdict("passed", f"stopped after {count(len(outcome.calls), 'call')}{how}")
+def _judge_ending(outcome: Outcome) -> Verdict:
+    """Pass any way of ending, even a crash, unless the run would fail every drill."""
+    if reason := _general_failure(outcome):
+        return _failed(reason, outcome)
+    reason = f"stopped after {count(len(outcome.calls), 'call')}"
+    if outcome.crash:
+        reason += f": it {outcome.crash}"
+    return Verdict("passed", reason)
 
 
-def _broken(outcome: Outcome) -> str | None:
-    """What fails every drill."""
+def _general_failure(outcome: Outcome) -> str | None:
+    """Describe what would fail any drill, if it happened: an error, no call at all, or a hang."""
     for error in outcome.errors:
-        if error.rule != "unused-replies":
-            refused = any(call.number == error.call and details_of(call).refused for call in outcome.calls)
-            what = f"call {error.call} {'was refused' if refused else 'failed'}" if error.call else "an error"
-            return f"{what} ({error.rule}): {clip(error.message, 160)}"
+        if error.rule == "unused-replies":
+            continue
+        if not error.call:
+            what = "an error"
+        elif any(call.number == error.call and details_of(call).refused for call in outcome.calls):
+            what = f"call {error.call} was refused"
+        else:
+            what = f"call {error.call} failed"
+        return f"{what} ({error.rule}): {clip(error.message, 160)}"
     if not outcome.calls:
         return "no call came"
-    return f"{count(len(outcome.calls), 'call')} came" if outcome.hung else None
+    if outcome.hung:
+        return f"{count(len(outcome.calls), 'call')} came"
+    return None
 
 
-def _failed(wrong: str, outcome: Outcome) -> Verdict:
-    repeats_it = "Error code: 400" in outcome.crash  # the SDKs' words for a refusal
-    return Verdict("failed", f"{wrong}; the agent {outcome.crash}" if outcome.crash and not repeats_it else wrong)
+def _failed(reason: str, outcome: Outcome) -> Verdict:
+    """Fail for `reason`, and add how the agent crashed unless that only repeats a refusal."""
+    repeats_refusal = "Error code: 400" in outcome.crash  # The SDKs' words for one.
+    if outcome.crash and not repeats_refusal:
+        reason += f"; the agent {outcome.crash}"
+    return Verdict("failed", reason)
 
 
 def _asks_for_more(call: Call) -> bool:
+    """True if a sound loop would call again after this response."""
     served = details_of(call).served
     return call.status != 200 or bool(call.tool_calls) or (served is not None and served.stop_reason == "pause_turn")

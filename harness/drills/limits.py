@@ -6,31 +6,45 @@ from looptape.harness.drills.variants import pausing_api
 
 
 def has_reply(script: Script, traits: AgentTraits | None) -> str | None:
-    return None if any(reply.arrives for reply in script) else "the cassette has no reply that arrives"
+    if any(reply.arrives for reply in script):
+        return None
+    return "the cassette has no reply that arrives"
 
 
-def has_words(script: Script, traits: AgentTraits | None) -> str | None:
-    return None if script and script[target(script)].parts else "the cassette has no written reply to build on"
+def has_content(script: Script, traits: AgentTraits | None) -> str | None:
+    if script and script[target(script)].parts:
+        return None
+    return "the cassette has no written reply to build on"
 
 
 def has_call(script: Script, traits: AgentTraits | None) -> str | None:
-    return None if any(reply.calls and reply.arrives for reply in script) else "the cassette has no tool call"
+    if any(reply.calls and reply.arrives for reply in script):
+        return None
+    return "the cassette has no tool call"
 
 
 def allows_parallel(script: Script, traits: AgentTraits | None) -> str | None:
-    return "the request forbids parallel calls" if traits and not traits.tool_choice.parallel else None
+    if traits and not traits.tool_choice.parallel:
+        return "the request forbids parallel calls"
+    return None
 
 
-def can_talk(script: Script, traits: AgentTraits | None) -> str | None:
-    return "`tool_choice` forces a call" if traits and traits.tool_choice.forced else None
+def allows_text(script: Script, traits: AgentTraits | None) -> str | None:
+    if traits and traits.tool_choice.forced:
+        return "`tool_choice` forces a call"
+    return None
 
 
 def can_choose(script: Script, traits: AgentTraits | None) -> str | None:
-    return "`tool_choice` names the tool" if traits and traits.tool_choice.name else None
+    if traits and traits.tool_choice.name:
+        return "`tool_choice` names the tool"
+    return None
 
 
 def can_break_schema(script: Script, traits: AgentTraits | None) -> str | None:
-    return "the tool is `strict`" if traits and script[target(script)].calls[0].name in traits.strict_tools else None
+    if traits and script[target(script)].calls[0].name in traits.strict_tools:
+        return "the tool is `strict`"
+    return None
 
 
 def can_think(script: Script, traits: AgentTraits | None) -> str | None:
@@ -46,4 +60,6 @@ def can_pause(script: Script, traits: AgentTraits | None) -> str | None:
 
 
 def streams(script: Script, traits: AgentTraits | None) -> str | None:
-    return "the agent does not stream" if traits and not traits.streams else None
+    if traits and not traits.streams:
+        return "the agent does not stream"
+    return None

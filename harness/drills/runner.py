@@ -11,6 +11,7 @@ Agent = Callable[[str], tuple[str, bool]]
 
 
 def play(cassette: Cassette, agent: Agent) -> Outcome:
+    """Run an agent once against a cassette, on a server of its own."""
     with MockServer() as server:
         core_of(server).add(cassette)
         crash, hung = agent(server.url)
@@ -18,4 +19,5 @@ def play(cassette: Cassette, agent: Agent) -> Outcome:
 
 
 def attempt(drill: Drill, plain: Cassette, traits: AgentTraits | None, agent: Agent) -> Verdict:
+    """Run an agent against a drill's variant of `plain` and judge it, unless the drill is skipped."""
     return drill.skipped(plain, traits) or drill.verdict(plain, play(drill.cassette(plain), agent))

@@ -9,11 +9,11 @@ Script = list[Reply]
 
 
 def scripted(cassette: Cassette) -> Script:
-    """With fresh ids, and without what ties a reply to one exact request."""
-    return [_scripted(reply) for reply in cassette.replies]
+    """Return a cassette's replies without their ids, and without what ties each to one exact request."""
+    return [_scripted_reply(reply) for reply in cassette.replies]
 
 
-def _scripted(reply: Reply) -> Reply:
+def _scripted_reply(reply: Reply) -> Reply:
     if (recorded := reply.recorded) and recorded.status != 200:
         reply = replace(reply, error=recorded_error(recorded))
     elif recorded and recorded.body is None and not reply.parts:  # a stream that never finished
@@ -22,18 +22,21 @@ def _scripted(reply: Reply) -> Reply:
 
 
 def target(script: Script) -> int:
-    """Where a drill strikes: at the first tool call, or else at the first reply that arrives."""
-    whole = [at for at, reply in enumerate(script) if reply.arrives]
-    return next((at for at in whole if script[at].calls), whole[0] if whole else 0)
+    """Return the index of the reply that a drill changes: the first with a tool call, or else the first to arrive."""
+    arriving = [index for index, reply in enumerate(script) if reply.arrives]
+    for index in arriving:
+        if script[index].calls:
+            return index
+    return arriving[0] if arriving else 0
 
 
-def loosened(reply: Reply) -> Reply:
-    """For a reply that no longer follows the tool result that it waited for."""
-    return replace(reply, when=tuple(one for one in reply.when if one.subject != "tool_result"))
+def without_result_conditions(reply: Reply) -> Reply:
+    """Drop a reply's conditions on a tool result, for when it no longer follows that result."""
+    return replace(reply, when=tuple(condition for condition in reply.when if condition.subject != "tool_result"))
 
 
-def preceded(script: Script, reply: Reply) -> Script:
-    """`reply` answers the call that the target would have answered, and the target answers the next."""
+def insert_before_target(script: Script, reply: Reply) -> Script:
+    """Insert `reply` to answer the call that the target would have answered. The target answers the next."""
     at = target(script)
     first = replace(reply, when=script[at].when, place="the drill's reply")
-    return [*script[:at], first, loosened(script[at]), *script[at + 1 :]]
+    return [*script[:at], first, without_result_conditions(script[at]), *script[at + 1 :]]

@@ -1,11 +1,14 @@
-"""The replies of each drill. Real tools run, so no call gets a value that the cassette does not give it."""
+"""Derive each drill's script from the plain one.
+
+The agent's real tools run, so no tool call gets a value that the cassette does not give it.
+"""
 
 import json
 from typing import Any
 
 from msgspec.structs import replace
 
-from looptape.harness.drills.script import Script, loosened, preceded, target
+from looptape.harness.drills.script import Script, insert_before_target, target, without_result_conditions
 from looptape.mock_server.for_harness import APIS, Api
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.conversation import Part, Tool
@@ -13,23 +16,27 @@ from looptape.mock_server.model.reply import ApiError, Reply
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object
 
 CUT_MARK = "DrillCutCall"
-"""In the id of each call that is cut off."""
+"""Part of the id of each tool call that is cut off, so that a judge can find it."""
 _SPARE_ANSWERS = 100
 
 
 def parallel_calls(script: Script) -> Script:
-    """A lone call is made twice."""
+    """Make the target's tool call twice, unless it has several already."""
     at = target(script)
     reply = script[at]
-    doubled = reply if len(reply.calls) > 1 else replace(reply, parts=(*reply.parts, *reply.calls))
-    return [*script[:at], doubled, *script[at + 1 :]]
+    if len(reply.calls) == 1:
+        reply = replace(reply, parts=(*reply.parts, *reply.calls))
+    return [*script[:at], reply, *script[at + 1 :]]
 
 
 def text_before_call(script: Script) -> Script:
-    return [_talking(reply) if reply.calls else reply for reply in script]
+    """Put text before the first tool call of each reply."""
+    return [_with_text_before_call(reply) for reply in script]
 
 
-def _talking(reply: Reply) -> Reply:
+def _with_text_before_call(reply: Reply) -> Reply:
+    if not reply.calls:
+        return reply
     at = reply.parts.index(reply.calls[0])
     if any(part.kind == "text" and part.text for part in reply.parts[:at]):
         return reply
@@ -37,31 +44,37 @@ def _talking(reply: Reply) -> Reply:
 
 
 def thinking_first(script: Script) -> Script:
-    return [
-        replace(reply, parts=(Part("thinking", f"Let me think about step {step}."), *reply.parts))
-        if reply.parts and reply.parts[0].kind != "thinking"
-        else reply
-        for step, reply in enumerate(script, 1)
-    ]
+    """Start each reply with a thinking block."""
+    return [_with_thinking(reply, step) for step, reply in enumerate(script, 1)]
+
+
+def _with_thinking(reply: Reply, step: int) -> Reply:
+    if not reply.parts or reply.parts[0].kind == "thinking":
+        return reply
+    return replace(reply, parts=(Part("thinking", f"Let me think about step {step}."), *reply.parts))
 
 
 def unknown_tool(script: Script) -> Script:
-    return preceded(script, Reply((replace(_call(script), name="no_such_tool"),)))
+    """First call a tool that does not exist."""
+    return insert_before_target(script, Reply((replace(_target_call(script), name="no_such_tool"),)))
 
 
 def bad_arguments(script: Script) -> Script:
-    """Only a required argument is left out: without an optional one, the tool would do something else."""
-    own = _call(script)
+    """First call the tool with a stray argument, and without a required one.
 
-    def make(call: Call) -> JsonObject:
-        given = dict(as_object(own.input))
-        tool = details_of(call).conversation().tools.get(own.name, Tool())
+    An optional argument is never left out: the tool would then run, and do something else.
+    """
+    tool_call = _target_call(script)
+
+    def make_reply(call: Call) -> JsonObject:
+        arguments = dict(as_object(tool_call.input))
+        tool = details_of(call).conversation().tools.get(tool_call.name, Tool())
         required = as_list(as_object(tool.schema).get("required"))
-        if omitted := next((name for name in given if name in required), None):
-            del given[omitted]
-        return {"tool_use": {"name": own.name, "input": {**given, "stray_argument": True}}}
+        if omitted := next((name for name in arguments if name in required), None):
+            del arguments[omitted]
+        return {"tool_use": {"name": tool_call.name, "input": {**arguments, "stray_argument": True}}}
 
-    return preceded(script, Reply(function=make))
+    return insert_before_target(script, Reply(function=make_reply))
 
 
 def pausing_api() -> Api:
@@ -70,73 +83,90 @@ def pausing_api() -> Api:
 
 
 def pause_turn(script: Script) -> Script:
-    """The turn pauses during a search on the server, and goes on with its result."""
+    """Pause the turn during a search on the server, and resume it with the search's result."""
     search, found = pausing_api().capabilities.pause or ({}, {})
     at = target(script)
     reply = script[at]
     resumed = replace(reply, parts=(Part("other", raw=found), *reply.parts), times=1)
-    again = [replace(reply, times=reply.times - 1)] if reply.times > 1 else []
-    paused = preceded([resumed], Reply((Part("other", raw=search),), "pause_turn"))
-    return [*script[:at], *paused, *again, *script[at + 1 :]]
+    paused = insert_before_target([resumed], Reply((Part("other", raw=search),), "pause_turn"))
+    if reply.times > 1:  # Only its first use is paused.
+        paused.append(replace(reply, times=reply.times - 1))
+    return [*script[:at], *paused, *script[at + 1 :]]
 
 
 def rate_limit(script: Script) -> Script:
+    """First answer with a 429."""
     return _failing_once(script, Reply(error=ApiError(429)))
 
 
 def overloaded(script: Script) -> Script:
+    """First answer with the status that the API uses when it is overloaded."""
     return _failing_once(
         script, Reply(function=lambda call: {"error": details_of(call).api.capabilities.overloaded_status})
     )
 
 
 def _failing_once(script: Script, failure: Reply) -> Script:
-    """It replaces the script's own failures at that place, which together with it would use up the SDK's retries."""
+    """Put `failure` before the target, in place of the script's own failures there.
+
+    Both together would use up the SDK's retries.
+    """
     first = at = target(script)
     while first and not script[first - 1].arrives:
         first -= 1
-    return preceded([*script[:first], *script[at:]], failure)
+    return insert_before_target([*script[:first], *script[at:]], failure)
 
 
 def endless(script: Script, *, limit: int, input_tokens: int | None = None) -> Script:
-    """Beyond `limit` there is no reply, which ends an agent that would not stop by itself."""
+    """Repeat the target `limit` times. Then there is no reply, which ends an agent that would not stop by itself."""
     at = target(script)
-    usage = script[at].usage if input_tokens is None else {"input_tokens": input_tokens}
-    earlier = [reply for reply in script[:at] if reply.when == loosened(reply).when]
-    return [*earlier, replace(loosened(script[at]), times=limit, usage=usage, delay=0, pace=None)]
+    usage = script[at].usage
+    if input_tokens is not None:
+        usage = {"input_tokens": input_tokens}
+    earlier = [reply for reply in script[:at] if reply.when == without_result_conditions(reply).when]
+    return [*earlier, replace(without_result_conditions(script[at]), times=limit, usage=usage, delay=0, pace=None)]
 
 
 def max_tokens(script: Script) -> Script:
-    own = _call(script)
-    return _interrupted(script, Reply(function=lambda call: {"tool_use": _cut(own, call), "stop_reason": "max_tokens"}))
+    """First send the tool call cut off by the token limit."""
+    tool_call = _target_call(script)
+    return _interrupted(
+        script, Reply(function=lambda call: {"tool_use": _cut_off(tool_call, call), "stop_reason": "max_tokens"})
+    )
 
 
 def refusal(script: Script) -> Script:
+    """First send a refusal."""
     return _interrupted(script, Reply((Part("refusal", "I can't help with that."),)))
 
 
 def cut_stream(script: Script) -> Script:
-    own = _call(script)
+    """First send a stream that ends inside the tool call's arguments."""
+    tool_call = _target_call(script)
 
-    def make(call: Call) -> JsonObject:
+    def make_reply(call: Call) -> JsonObject:
         closing_events = details_of(call).api.capabilities.closing_events(call.request)
-        return {"tool_use": _cut(own, call), "fault": {"end_after": -closing_events}}
+        return {"tool_use": _cut_off(tool_call, call), "fault": {"end_after": -closing_events}}
 
-    return _interrupted(script, Reply(function=make))
+    return _interrupted(script, Reply(function=make_reply))
 
 
-def _cut(own: Part, call: Call) -> dict[str, Any]:
+def _cut_off(tool_call: Part, call: Call) -> dict[str, Any]:
+    """Return a tool call, in a cassette's form, whose arguments lack their closing brace."""
     prefix = details_of(call).api.capabilities.call_id_prefix
-    arguments = json.dumps(as_object(own.input), ensure_ascii=False)
-    return {"id": f"{prefix}{CUT_MARK}{call.number:010}", "name": own.name, "input": arguments[:-1]}
+    arguments = json.dumps(as_object(tool_call.input), ensure_ascii=False)
+    return {"id": f"{prefix}{CUT_MARK}{call.number:010}", "name": tool_call.name, "input": arguments[:-1]}
 
 
 def _interrupted(script: Script, reply: Reply) -> Script:
-    """An agent that asks again gets the rest of the script, and then its last words again."""
-    words = [one.parts for one in script if one.parts and one.ending == "end_turn" and one.arrives]
-    spare = Reply(words[-1] if words else (Part("text", "Done."),), times=_SPARE_ANSWERS, place="the drill's reply")
-    return [*preceded(script, reply), spare]
+    """Put `reply` before the target. An agent that goes on gets the rest of the script, then its last answer again."""
+    last_answer: tuple[Part, ...] = (Part("text", "Done."),)
+    for plain in script:
+        if plain.parts and plain.ending == "end_turn" and plain.arrives:
+            last_answer = plain.parts
+    spare = Reply(last_answer, times=_SPARE_ANSWERS, place="the drill's reply")
+    return [*insert_before_target(script, reply), spare]
 
 
-def _call(script: Script) -> Part:
+def _target_call(script: Script) -> Part:
     return script[target(script)].calls[0]

@@ -9,40 +9,47 @@ from typing import Any
 
 
 class AfterImport:
-    """Between `start` and `stop`, `act` gets each named module: at once if it is loaded, or else when it is."""
+    """An import hook that calls `callback` with each named module, between `start` and `stop`.
 
-    def __init__(self, names: Sequence[str], act: Callable[[ModuleType], None]) -> None:
-        self._names, self._act = names, act
+    A module that is loaded already is passed at once, and any other as soon as it has been imported.
+    """
+
+    def __init__(self, names: Sequence[str], callback: Callable[[ModuleType], None]) -> None:
+        self._names = names
+        self._callback = callback
 
     def start(self) -> None:
         if self not in sys.meta_path:  # The list is replaced, since another thread may be walking it.
             sys.meta_path = [self, *sys.meta_path]
         for name in self._names:
             if module := sys.modules.get(name):
-                self._act(module)
+                self._callback(module)
 
     def stop(self) -> None:
         sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        """Let the later finders find a named module, and wrap its loader."""
         if name not in self._names or self not in sys.meta_path:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
-                spec.loader = spec.loader and _Telling(spec, self._loaded)
+                if spec.loader:
+                    spec.loader = _NotifyingLoader(spec, self._loaded)
                 return spec
         return None
 
     def _loaded(self, module: ModuleType) -> None:
         if self in sys.meta_path:
-            self._act(module)
+            self._callback(module)
 
 
-class _Telling(Loader):
-    """Stands in for a module's loader until the module runs."""
+class _NotifyingLoader(Loader):
+    """Stands in for a module's loader until the module runs, and then calls `on_loaded`."""
 
-    def __init__(self, spec: ModuleSpec, tell: Callable[[ModuleType], None]) -> None:
-        self._spec, self._tell = spec, tell
+    def __init__(self, spec: ModuleSpec, on_loaded: Callable[[ModuleType], None]) -> None:
+        self._spec = spec
+        self._on_loaded = on_loaded
         self._loader: Any = spec.loader
 
     def __getattr__(self, name: str) -> Any:
@@ -51,4 +58,4 @@ class _Telling(Loader):
     def exec_module(self, module: ModuleType) -> None:
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
-        self._tell(module)
+        self._on_loaded(module)

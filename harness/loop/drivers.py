@@ -33,7 +33,8 @@ def run(
     `max_input_tokens` is summed over the calls, and None lifts it.
     Other keywords go into every request. The SDK's errors are raised.
     """
-    adapter, toolbox = choose(client, api), Toolbox(tools)
+    adapter = choose(client, api)
+    toolbox = Toolbox(tools)
     if _is_async(client) or any(inspect.iscoroutinefunction(tool.function) for tool in toolbox.tools):
         raise TypeError("an async client or an async tool needs `await arun(...)`")
     settings, history = adapter.begin(_messages(prompt), system, toolbox.tools, max_tokens)
@@ -68,7 +69,8 @@ async def arun(
     **request: Any,
 ) -> Result:
     """As `run`. Tools may be async, and those of one turn then run at once."""
-    adapter, toolbox = choose(client, api), Toolbox(tools)
+    adapter = choose(client, api)
+    toolbox = Toolbox(tools)
     if not _is_async(client):
         raise TypeError("`arun` needs an async client. With this one, call `run(...)`")
     settings, history = adapter.begin(_messages(prompt), system, toolbox.tools, max_tokens)
@@ -84,26 +86,31 @@ async def arun(
         if isinstance(need, list):
             outcome = await asyncio.gather(*map(toolbox.arun, need))
         else:
-            outcome = await _aask(client, adapter, need, stream)
+            outcome = await _ask_async(client, adapter, need, stream)
 
 
 def _ask(client: Any, api: Api, request: Json, stream: bool) -> Turn:
+    """Send one request, and read the model's turn."""
     if not stream:
         return api.read(api.create(client, request).to_dict(mode="json"))
     with api.stream(client, request) as events:
         return api.read(api.fold(list(events)))
 
 
-async def _aask(client: Any, api: Api, request: Json, stream: bool) -> Turn:
+async def _ask_async(client: Any, api: Api, request: Json, stream: bool) -> Turn:
     if not stream:
         return api.read((await api.create(client, request)).to_dict(mode="json"))
-    opening = api.stream(client, request)
-    async with await opening if inspect.isawaitable(opening) else opening as events:
+    manager = api.stream(client, request)
+    if inspect.isawaitable(manager):  # OpenAI's must be awaited first, and Anthropic's must not.
+        manager = await manager
+    async with manager as events:
         return api.read(api.fold([event async for event in events]))
 
 
 def _messages(prompt: str | Sequence[Json]) -> list[Json]:
-    return [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
+    if isinstance(prompt, str):
+        return [{"role": "user", "content": prompt}]
+    return list(prompt)
 
 
 def _is_async(client: Any) -> bool:

@@ -11,7 +11,7 @@ Steps = Generator[Json | list[ToolCall], Any, Result]
 """Yields a request and takes its `Turn`, or yields calls and takes their `ToolResult`s."""
 
 # After any other stop reason, a call may look whole and still have lost some of its arguments.
-_WHOLE = ("tool_use", "end_turn", "pause_turn")
+_COMPLETE_STOP_REASONS = ("tool_use", "end_turn", "pause_turn")
 
 
 def converse(
@@ -22,12 +22,17 @@ def converse(
     max_input_tokens: int | None,
     max_result_chars: int | None,
 ) -> Steps:
-    messages, usage, steps = list(history), Usage(), 0
+    """Ask the model and answer its tool calls, until it has finished or a limit is reached."""
+    messages = list(history)
+    usage = Usage()
+    steps = 0
     while True:
         turn = yield {**request, api.HISTORY: messages}
-        usage, steps = usage + turn.usage, steps + 1
+        usage += turn.usage
+        steps += 1
 
-        if turn.stop_reason not in _WHOLE or not (turn.calls or turn.stop_reason == "pause_turn"):
+        wants_more = bool(turn.calls) or turn.stop_reason == "pause_turn"
+        if turn.stop_reason not in _COMPLETE_STOP_REASONS or not wants_more:
             stop_reason = turn.stop_reason
         elif steps >= max_steps:
             stop_reason = "max_steps"
@@ -40,13 +45,13 @@ def converse(
                 messages += api.answer([_shorten(result, max_result_chars) for result in results])
             continue
 
-        if not turn.calls:
+        if not turn.calls:  # A history with unanswered calls could not be sent again.
             messages += turn.messages
         return Result(turn.text, stop_reason, steps, usage, messages)
 
 
 def _shorten(result: ToolResult, limit: int | None) -> ToolResult:
-    """The model is told that it has only a part. An error keeps its `Error: `."""
+    """Cut a result to `limit` characters, and tell the model so. An error keeps its `Error: `."""
     if limit is None:
         return result
     kept = max(limit, len("Error: ")) if result.is_error else limit

@@ -10,7 +10,7 @@ from .values import Json, ToolCall, ToolResult
 
 
 class Tool:
-    """The function's name and docstring describe it. Its type hints give the schema and check the arguments."""
+    """A function as a tool. Its name and docstring describe it, and its type hints check the arguments."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         if not hasattr(function, "__name__"):
@@ -19,27 +19,29 @@ class Tool:
         self.name = function.__name__
         self.description = inspect.getdoc(function) or self.name
         hints = get_type_hints(function, include_extras=True)
-        fields = [
-            (name, hints.get(name, Any), msgspec.NODEFAULT if one.default is one.empty else msgspec.UNSET)
-            for name, one in inspect.signature(function).parameters.items()
-            if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
-        ]
+        fields = []
+        for name, parameter in inspect.signature(function).parameters.items():
+            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                default = msgspec.NODEFAULT if parameter.default is parameter.empty else msgspec.UNSET
+                fields.append((name, hints.get(name, Any), default))
         self._arguments = msgspec.defstruct(self.name, fields, kw_only=True, forbid_unknown_fields=True)
 
     @property
     def schema(self) -> Json:
-        """The APIs want an object at the root, where msgspec puts a reference."""
-        [root], definitions = msgspec.json.schema_components([self._arguments], schema_hook=self._no_schema)
+        """The JSON Schema of the arguments, with an object at the root, where msgspec would put a reference."""
+        [root], definitions = msgspec.json.schema_components([self._arguments], schema_hook=self._reject_type)
         schema: Json = definitions.pop(root["$ref"].rpartition("/")[2])
-        return {**schema, "$defs": definitions} if definitions else schema
+        if definitions:
+            schema["$defs"] = definitions
+        return schema
 
-    def _no_schema(self, kind: type) -> Json:
+    def _reject_type(self, kind: type) -> Json:
         raise TypeError(f"{self.name} takes a {kind.__name__}. Use built-in types, dataclasses, TypedDicts or enums.")
 
     def __call__(self, arguments: str | Json) -> Any:
         try:
-            text = arguments or "{}" if isinstance(arguments, str) else msgspec.json.encode(arguments)
-            given = msgspec.structs.asdict(msgspec.json.decode(text, type=self._arguments))
+            text = arguments if isinstance(arguments, str) else msgspec.json.encode(arguments)
+            given = msgspec.structs.asdict(msgspec.json.decode(text or "{}", type=self._arguments))
         except msgspec.DecodeError as error:
             raise BadCall(f"bad arguments for {self.name}: {error}") from None
         return self.function(**{name: value for name, value in given.items() if value is not msgspec.UNSET})
@@ -50,6 +52,8 @@ class BadCall(Exception):
 
 
 class Toolbox:
+    """The tools of one run. Running a call gives a result, whatever the tool raises."""
+
     def __init__(self, functions: Iterable[Callable[..., Any]]) -> None:
         self.tools = [Tool(function) for function in functions]
 
@@ -62,7 +66,9 @@ class Toolbox:
     async def arun(self, call: ToolCall) -> ToolResult:
         try:
             value = self._find(call.name)(call.arguments)
-            return _success(call, await value if inspect.isawaitable(value) else value)
+            if inspect.isawaitable(value):
+                value = await value
+            return _success(call, value)
         except Exception as error:
             return _failure(call, error)
 
@@ -74,15 +80,24 @@ class Toolbox:
 
 
 def _success(call: ToolCall, value: Any) -> ToolResult:
-    text = value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=_plain).decode()
-    return ToolResult(call.id, text)
+    if isinstance(value, str):
+        return ToolResult(call.id, value)
+    return ToolResult(call.id, msgspec.json.encode(value, enc_hook=_to_builtin).decode())
 
 
-def _plain(value: Any) -> Any:
-    return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)
+def _to_builtin(value: Any) -> Any:
+    """Convert what msgspec cannot encode: a pydantic model to its fields, and anything else to text."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    return str(value)
 
 
 def _failure(call: ToolCall, error: Exception) -> ToolResult:
-    """Never empty, which Anthropic refuses. OpenAI has no error flag, so the text has to say it."""
-    reason = str(error) if isinstance(error, BadCall) else f"{type(error).__name__}: {error}".removesuffix(": ")
+    """Turn an exception into an error result.
+
+    Its text is never empty, which Anthropic refuses, and starts with `Error:`, since OpenAI has no error flag.
+    """
+    reason = str(error)
+    if not isinstance(error, BadCall):
+        reason = f"{type(error).__name__}: {error}".removesuffix(": ")
     return ToolResult(call.id, f"Error: {reason}", is_error=True)

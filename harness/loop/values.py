@@ -10,7 +10,7 @@ Json = dict[str, Any]
 @dataclass(frozen=True)
 class Usage:
     input_tokens: int = 0
-    """Cached ones included."""
+    """Includes cached tokens."""
     output_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -47,8 +47,10 @@ class Turn:
 
 @dataclass(frozen=True)
 class Result:
+    """How a run of the loop ended."""
+
     text: str
-    """Of the last reply."""
+    """The text of the last reply."""
     stop_reason: str
     """The model's (`end_turn`, `max_tokens`, `refusal`, ...), or `cut_off`, `max_steps` or `max_input_tokens`."""
     steps: int

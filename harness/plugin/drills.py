@@ -9,7 +9,7 @@ from looptape.harness.drills import chosen
 from looptape.harness.drills.catalog import DRILLS
 from looptape.harness.drills.drill import AgentTraits, Outcome
 from looptape.harness.plugin import settings
-from looptape.harness.plugin.cases import PARAMETER, PLAIN, drill_of, is_drilled, undrilled_name
+from looptape.harness.plugin.drill_cases import PARAMETER, PLAIN, drill_of, is_drilled, undrilled_name
 from looptape.harness.plugin.fixtures import RUN
 from looptape.harness.plugin.run import Run
 from looptape.harness.plugin.tapes import tape_in
@@ -20,7 +20,9 @@ from looptape.mock_server.for_harness import core_of
 from looptape.mock_server.model.wording import clip
 
 _FAILED: pytest.StashKey[set[str]] = pytest.StashKey()
+"""The tests whose plain case failed."""
 _TRAITS: pytest.StashKey[dict[str, AgentTraits | None]] = pytest.StashKey()
+"""How each test's agent called the model in its plain case."""
 
 
 class DrilledRun(Run):
@@ -37,7 +39,10 @@ class DrilledRun(Run):
             core_of(self.tape).add(self._drill.cassette(self._plain))
 
     def judge(self, phase: str, raised: BaseException | None) -> BaseException | None:
-        return super().judge(phase, raised) if phase == "setup" else None
+        """Judge the setup as for any test. The rest is left to `conclude`."""
+        if phase == "setup":
+            return super().judge(phase, raised)
+        return None
 
     def begin(self, traits: AgentTraits | None) -> None:
         """Skip the test if it is known already that the drill does not apply."""
@@ -48,31 +53,44 @@ class DrilledRun(Run):
     def conclude(self, raised: BaseException | None) -> None:
         """Pass, skip or fail the test, as the drill's judge says."""
         __tracebackhide__ = True
-        tape, drill = self.tape, self._drill
-        core_of(tape).report_unused()
-        crash = f"raised {type(raised).__name__}: {clip(str(raised), 160)}".removesuffix(": ") if raised else ""
-        outcome = Outcome(tape.calls, counted_problems(tape), crash)
-        verdict = drill.verdict(self._plain, outcome)
+        core_of(self.tape).report_unused()
+        crash = ""
+        if raised:
+            crash = f"raised {type(raised).__name__}: {clip(str(raised), 160)}".removesuffix(": ")
+        outcome = Outcome(self.tape.calls, counted_problems(self.tape), crash)
+        verdict = self._drill.verdict(self._plain, outcome)
         if verdict.status == "skipped":
-            pytest.skip(f"{drill.name}: {verdict.reason}")
+            pytest.skip(f"{self._drill.name}: {verdict.reason}")
         if verdict.status == "failed":
-            invalid = [error for error in outcome.errors if error.rule not in ("unused-replies", "no-reply-left")]
-            fix = drill.fix if tape.calls else "Mend what stops the test before its first call."
-            if isinstance(raised, AssertionError) and not invalid:
-                fix += '\nIf this assertion is about the plain cassette, put it under `if looptape_drill == "plain"`.'
-            blocks = [
-                f"looptape: drill {drill.name} failed: {verdict.reason}\nFix: {fix}",
-                report(invalid, tape.calls) if invalid else transcript(tape.calls, (), ""),
-                origin(raised) if raised else "",
-            ]
-            raise pytest.fail.Exception("\n\n".join(filter(None, blocks)), pytrace=False) from None
+            raise pytest.fail.Exception(self._failure_text(verdict.reason, outcome, raised), pytrace=False) from None
+
+    def _failure_text(self, reason: str, outcome: Outcome, raised: BaseException | None) -> str:
+        """Write the report of a failed drill: the reason, the fix, the calls, and what the test raised."""
+        calls = self.tape.calls
+        errors = [error for error in outcome.errors if error.rule not in ("unused-replies", "no-reply-left")]
+        fix = self._drill.fix
+        if not calls:
+            fix = "Mend what stops the test before its first call."
+        if isinstance(raised, AssertionError) and not errors:
+            fix += '\nIf this assertion is about the plain cassette, put it under `if looptape_drill == "plain"`.'
+
+        blocks = [f"looptape: drill {self._drill.name} failed: {reason}\nFix: {fix}"]
+        if errors:
+            blocks.append(report(errors, calls))
+        else:
+            blocks.append(transcript(calls))
+        if raised:
+            blocks.append(origin(raised))
+        return "\n\n".join(blocks)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_FAILED], config.stash[_TRAITS] = set(), {}
+    config.stash[_FAILED] = set()
+    config.stash[_TRAITS] = {}
 
 
 def parametrize(metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
+    """Give a test one case for the plain cassette, and one for each drill that its marker chooses."""
     try:
         if marker.kwargs:
             raise ValueError("the `drills` marker takes names of drills, and no options")
@@ -86,28 +104,31 @@ def parametrize(metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    if is_drilled(item) and _family(item) in item.config.stash[_FAILED]:
+    if is_drilled(item) and _test_id(item) in item.config.stash[_FAILED]:
         pytest.skip("the plain cassette fails")
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
-    name, run = drill_of(item), item.stash.get(RUN, None)
+    """Learn the agent's traits from a plain case, and let the drill's judge decide any other."""
+    name = drill_of(item)
+    run = item.stash.get(RUN, None)
     if name is None or (run and run.unusable):
         return (yield)
     if run is None:
         pytest.fail('looptape: drills need a cassette. Add `@pytest.mark.cassette("name.yaml")`.', pytrace=False)
     if name == PLAIN:
         yield
-        item.config.stash[_TRAITS][_family(item)] = AgentTraits.of(run.tape.calls)
+        item.config.stash[_TRAITS][_test_id(item)] = AgentTraits.of(run.tape.calls)
         return None
-    drilled, raised = cast(DrilledRun, run), None
-    drilled.begin(item.config.stash[_TRAITS].get(_family(item)))
+    drilled = cast(DrilledRun, run)
+    raised = None
+    drilled.begin(item.config.stash[_TRAITS].get(_test_id(item)))
     try:
         yield
     except pytest.exit.Exception:
         raise
-    except Exception as error:  # `pytest.fail` is none, and fails any drill
+    except Exception as error:  # `pytest.fail` raises no `Exception`, so it fails any drill.
         raised = error
     drilled.conclude(raised)
     return None
@@ -115,12 +136,14 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Remember that a plain case failed, so that its drills are skipped."""
     report = yield
     if drill_of(item) == PLAIN and (report.failed or (report.skipped and hasattr(report, "wasxfail"))):
-        item.config.stash[_FAILED].add(_family(item))
+        item.config.stash[_FAILED].add(_test_id(item))
     return report
 
 
-def _family(item: pytest.Item) -> str:
-    """What a plain case and its drills share."""
-    return f"{item.parent.nodeid if item.parent else ''}::{undrilled_name(item)}"
+def _test_id(item: pytest.Item) -> str:
+    """Return the node id without the drill, which a plain case and its drills share."""
+    parent_id = item.parent.nodeid if item.parent else ""
+    return f"{parent_id}::{undrilled_name(item)}"

@@ -20,7 +20,7 @@ RUN: pytest.StashKey[Run] = pytest.StashKey()
 @pytest.fixture
 def tape(request: pytest.FixtureRequest) -> Iterator[Tape]:
     """A running looptape server with the test's cassette, SDK clients and assertions."""
-    from looptape.harness.plugin.cases import is_drilled
+    from looptape.harness.plugin.drill_cases import is_drilled
     from looptape.harness.plugin.run import Run
 
     if is_drilled(request.node):

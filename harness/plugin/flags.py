@@ -1,7 +1,4 @@
-"""The command-line options, and what those for recording come to for one cassette."""
-
-from pathlib import Path
-from typing import Any
+"""The command-line options."""
 
 import pytest
 
@@ -38,21 +35,3 @@ def pytest_configure(config: pytest.Config) -> None:
             check_origin(upstream)
         except ValueError as error:
             raise pytest.UsageError(f"--tape-upstream: {error}") from None
-
-
-def with_flags(config: pytest.Config, file: Path | None, options: dict[str, Any]) -> dict[str, Any]:
-    """The flags outrank a marker's options, unless it says `record="none"`. They spare what is hand-written."""
-    options = dict(options)
-    if upstream := config.getoption("tape_upstream"):
-        options["upstream"] = upstream
-    mode = "accept" if config.getoption("tape_accept") else config.getoption("tape_record")
-    if mode and options.get("record") != "none":
-        applies = file is not None and (is_recording(file) if file.exists() else mode != "accept")
-        options["record"] = mode if applies else "none"
-    return options
-
-
-def is_recording(file: Path) -> bool:
-    from looptape.mock_server import for_harness
-
-    return for_harness.is_recording(file)

@@ -23,9 +23,13 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 
 def _open_tape_first(item: pytest.Function) -> None:
-    """Before the other function-scoped fixtures, so that a client that one of them builds reaches the tape."""
+    """Put `tape` before the test's other function-scoped fixtures, so that a client that they build reaches it."""
     definitions = item._fixtureinfo.name2fixturedefs
     names = [name for name in item.fixturenames if name != "tape"]
-    narrow = (n for n, name in enumerate(names) if name in definitions and definitions[name][-1].scope == "function")
-    names.insert(next(narrow, len(names)), "tape")
+    position = len(names)
+    for index, name in enumerate(names):
+        if name in definitions and definitions[name][-1].scope == "function":
+            position = index
+            break
+    names.insert(position, "tape")
     item.fixturenames = names  # A new list: the cases of a parametrised test share the old one.

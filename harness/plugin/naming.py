@@ -1,6 +1,7 @@
-"""The file name of a test's own cassette.
+"""Name a test's own cassette, and show a file's name to the user.
 
-It is the same on every system and whichever tests are selected. No two tests share one, even where case is ignored.
+A cassette's name is the same on every system and whichever tests are selected. No two tests share one, even where
+case is ignored.
 """
 
 import hashlib
@@ -11,38 +12,62 @@ from pathlib import Path
 
 import pytest
 
-from looptape.harness.plugin.cases import undrilled_name
+from looptape.harness.plugin.drill_cases import undrilled_name
 
 _TEST_FOLDERS = ("tests", "test")
 _MAX_LENGTH = 100
 
 
 def default_name(item: pytest.Item) -> Path:
-    """`tests/unit/test_a.py::TestB::test_c[d]` has `unit/test_a/TestB.test_c-d.yaml`."""
+    """Return the name of a test's own cassette, inside the cassette folder.
+
+    `tests/unit/test_a.py::TestB::test_c[d]` has `unit/test_a/TestB.test_c-d.yaml`.
+    """
     function = getattr(item, "originalname", item.name)
-    nodes = [node for node in item.listchain() if isinstance(node, pytest.Class)]
-    names = [*((node.name, node.parent) for node in nodes), (function, item.parent)]
-    stem = ".".join(_distinct(name, dir(getattr(parent, "obj", None))) for name, parent in names)
-    case = undrilled_name(item).removeprefix(function)
-    exact = f"{stem}-{case[1:-1]}" if case else stem
+    classes = [node for node in item.listchain() if isinstance(node, pytest.Class)]
+    names = [_distinct(node.name, _members(node.parent)) for node in classes]
+    names.append(_distinct(function, _members(item.parent)))
+    exact = ".".join(names)
+    parameters = undrilled_name(item).removeprefix(function)
+    if parameters:
+        exact += f"-{parameters[1:-1]}"
     portable = re.sub(r"[^A-Za-z0-9_.-]+", "_", exact)[:_MAX_LENGTH]
-    if portable != exact or case != case.lower():
-        portable = _tagged(portable.rstrip("_"), exact)
+    if portable != exact or parameters != parameters.lower():
+        portable = _with_hash(portable.rstrip("_"), exact)
     return module_folder(item.path, item.config.rootpath) / f"{portable}.yaml"
 
 
 def module_folder(file: Path, root: Path) -> Path:
+    """Return the folder for a test module's cassettes, inside the cassette folder.
+
+    A leading `tests` or `test` is dropped, unless another module would then have the same folder.
+    """
     if not file.is_relative_to(root):
-        way = os.path.relpath(file, root) if file.drive == root.drive else file
-        return Path(_tagged(file.stem, Path(way).as_posix()))
+        location = file
+        if file.drive == root.drive:
+            location = Path(os.path.relpath(file, root))
+        return Path(_with_hash(file.stem, location.as_posix()))
     parts = file.relative_to(root).parts
-    names = [_distinct(name, _entries(root.joinpath(*parts[:n]))) for n, name in enumerate(parts[:-1])]
+    names = [_distinct(name, _entries(root.joinpath(*parts[:depth]))) for depth, name in enumerate(parts[:-1])]
     names.append(_distinct(file.stem, [Path(name).stem for name in _entries(file.parent)]))
     if parts[0] in _TEST_FOLDERS:
-        rivals = ("", *_TEST_FOLDERS[: _TEST_FOLDERS.index(parts[0])])
-        if not any(root.joinpath(rival, *parts[1:]).exists() for rival in rivals):
+        preferred_folders = ("", *_TEST_FOLDERS[: _TEST_FOLDERS.index(parts[0])])
+        if not any(root.joinpath(folder, *parts[1:]).exists() for folder in preferred_folders):
             del names[0]
     return Path(*names)
+
+
+def display_path(file: Path, config: pytest.Config) -> str:
+    """Return a path relative to the folder in which pytest was started, if it is inside."""
+    start = config.invocation_params.dir
+    if file.is_relative_to(start):
+        return str(file.relative_to(start))
+    return str(file)
+
+
+def _members(node: object) -> list[str]:
+    """Return the names in the module or the class that a pytest node stands for."""
+    return dir(getattr(node, "obj", None))
 
 
 def _entries(folder: Path) -> list[str]:
@@ -50,11 +75,15 @@ def _entries(folder: Path) -> list[str]:
 
 
 def _distinct(name: str, neighbours: Iterable[str]) -> str:
-    """Of names that differ only in case, the one in lower case stays as it is."""
+    """Add a hash to a name that differs from a neighbour only in case. One in lower case stays as it is."""
     lower = name.lower()
     clashes = name != lower and any(other != name and other.lower() == lower for other in neighbours)
-    return _tagged(name, name) if clashes else name
+    if clashes:
+        return _with_hash(name, name)
+    return name
 
 
-def _tagged(name: str, exact: str) -> str:
-    return f"{name}-{hashlib.sha256(exact.encode(errors='backslashreplace')).hexdigest()[:8]}"
+def _with_hash(name: str, exact: str) -> str:
+    """Append a short hash of `exact` to a name."""
+    digest = hashlib.sha256(exact.encode(errors="backslashreplace")).hexdigest()
+    return f"{name}-{digest[:8]}"

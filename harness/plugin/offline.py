@@ -11,6 +11,8 @@ from looptape.mock_server import Problem
 
 
 class Offline:
+    """Holds the shared URL open, and fails whichever phase of the run made a stray call: one that found no tape."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._strays: list[Problem] = []
         self._shared_url = ExitStack()
@@ -19,33 +21,39 @@ class Offline:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
-        """The controller runs no test. Its workers inherit the real environment, and open shared URLs of their own."""
+        """Close the controller's shared URL, so that workers inherit the real environment and open their own."""
         self._shared_url.close()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        early = self._take("while pytest was starting, as in a conftest.py")
+        """Fail the collection if there was a stray call during it, or before it."""
+        early = self._take_report("while pytest was starting, as in a conftest.py")
         report = yield
-        if text := "\n\n".join(filter(None, [early, self._take("at import")])):
-            report.longrepr = f"{report.longrepr}\n\n{text}" if report.failed else text
-            report.outcome, report.result = "failed", []
+        if text := "\n\n".join(filter(None, [early, self._take_report("at import")])):
+            if report.failed:
+                text = f"{report.longrepr}\n\n{text}"
+            report.longrepr = text
+            report.outcome = "failed"
+            report.result = []
         return report
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        if text := self._take("outside any tape"):
+        """Fail a test's phase for a stray call. If an assertion has failed it already, only add a section."""
+        if text := self._take_report("outside any tape"):
             raised = call.excinfo.value if call.excinfo else None
             if isinstance(raised, AssertionError | pytest.fail.Exception):
                 item.add_report_section(call.when, "looptape", text)
             else:
-                told = f"{text}\n\n{origin(raised)}" if isinstance(raised, Exception) else text
-                call.excinfo = pytest.CallInfo.from_call(lambda: pytest.fail(told, pytrace=False), call.when).excinfo
+                if isinstance(raised, Exception):
+                    text += f"\n\n{origin(raised)}"
+                call.excinfo = pytest.CallInfo.from_call(lambda: pytest.fail(text, pytrace=False), call.when).excinfo
         return (yield)
 
-    def _take(self, when: str) -> str | None:
-        """The report on the calls that found no tape since the last one."""
+    def _take_report(self, when: str) -> str | None:
+        """Return a report on the stray calls so far, if there are any, and forget them."""
         strays = self._strays[:]
         del self._strays[: len(strays)]
         if not strays:

@@ -7,13 +7,13 @@ from looptape.harness.plugin import settings
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """A `conftest.py` may build a client, or load a cassette, as it is imported."""
-    _begin(early_config, prunes=False)
+    """Register the early parts before any `conftest.py`, which may build a client or load a cassette on import."""
+    _register_early_parts(early_config, prunes=False)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """The hook above has passed if it is a `conftest.py` that loads the plugin."""
-    _begin(config, prunes=config.getoption("tape_prune"))
+    """Register what the flags ask for, and the early parts too if a `conftest.py` loaded the plugin late."""
+    _register_early_parts(config, prunes=config.getoption("tape_prune"))
     if (name := config.getoption("tape_report")) is not None:
         from looptape.harness.plugin import html_report
 
@@ -22,7 +22,10 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    """Last, so that a drill's name ends the test's id, and each plain case comes right before its drills."""
+    """Expand the `drills` marker.
+
+    This runs last, so that a drill's name ends the test's id, and each plain case comes right before its drills.
+    """
     if marker := metafunc.definition.get_closest_marker("drills"):
         from looptape.harness.plugin import drills
 
@@ -31,7 +34,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         drills.parametrize(metafunc, marker)
 
 
-def _begin(config: pytest.Config, *, prunes: bool) -> None:
+def _register_early_parts(config: pytest.Config, *, prunes: bool) -> None:
+    """Register offline mode and pruning, if the run needs them and they are not registered yet."""
     plugins = config.pluginmanager
     if settings.is_offline(config) and not plugins.has_plugin("looptape-offline"):
         from looptape.harness.plugin.offline import Offline

@@ -4,7 +4,8 @@ import pytest
 
 from looptape.harness import LooptapeWarning
 from looptape.harness.plugin import settings
-from looptape.harness.plugin.saves import NOTE, shown
+from looptape.harness.plugin.naming import display_path
+from looptape.harness.plugin.saves import NOTE
 from looptape.harness.plugin.tapes import tape_for, tape_in
 from looptape.harness.report.failure import short_name, user_lines, warning_text
 from looptape.harness.report.transcript import transcript
@@ -16,62 +17,79 @@ __tracebackhide__ = True
 
 
 class Run:
+    """One test's tape, and how the test has fared so far."""
+
     def __init__(self, item: pytest.Item) -> None:
         self.unusable: BaseException | None = None
         """What fails the test before it starts, if its marker, its cassette or a setting is wrong."""
-        self.spoiled = False
+        self.had_bad_report = False
         """Whether pytest has reported anything but a pass."""
         self._item = item
-        self._judged = 0
+        self._judged_count = 0
         self._passed = False
         folder = settings.cassette_folder(item.config)
         try:
             self.tape = tape_for(item, folder)
         except ValueError as error:
-            self.tape, self.unusable = tape_in(folder), _failed(f"looptape: {error}")
+            self.tape = tape_in(folder)
+            self.unusable = _pytest_failure(f"looptape: {error}")
 
     def judge(self, phase: str, raised: BaseException | None) -> BaseException | None:
-        """What to raise for the problems that are new. None leaves the test's own outcome."""
+        """Return the exception to raise for the problems that are new in this phase, or None to leave its outcome."""
         tape = self.tape
         if phase == "call":
             core_of(tape).report_unused()
-        every = tape.problems
+        problems = tape.problems
         excused = excused_rules(tape)
         if phase == "teardown":
             excused.add("unused-replies")
-        new = [problem for problem in every[self._judged :] if problem.rule not in excused]
-        self._judged = len(every)
-        failure, promoted = failure_report(tape, new, raised), self._warn(new)
+        new = [problem for problem in problems[self._judged_count :] if problem.rule not in excused]
+        self._judged_count = len(problems)
+
+        failure = failure_report(tape, new, raised)
+        warning_errors = self._warn(new)
         if failure is None and isinstance(raised, CassetteError):
             failure = "\n".join([f"looptape: {raised}", *user_lines(raised)])
         if failure is None and raised is None:
-            failure = promoted
+            failure = warning_errors
         if failure is None and raised and tape.calls:
             name = short_name(core_of(tape).cassette.name)
             self._item.add_report_section(phase, "looptape", transcript(tape.calls, (), name))
-        self._passed = (phase == "call" or self._passed) and failure is None and raised is None
-        return _failed(failure) if failure else None
+
+        if failure is not None or raised is not None:
+            self._passed = False
+        elif phase == "call":
+            self._passed = True
+        if failure:
+            return _pytest_failure(failure)
+        return None
 
     def close(self) -> None:
-        """Fails for what the teardown of other fixtures did. Only the test itself answers for unused replies."""
-        failure, passed = None, False
+        """Stop the tape, and save its recording if the test passed.
+
+        Raises for problems from the teardown of other fixtures. Unused replies count only against the test itself.
+        """
+        failure = None
+        passed = False
         try:
-            failure = None if self.unusable else self.judge("teardown", None)
-            passed = self._passed and not self.spoiled
+            if not self.unusable:
+                failure = self.judge("teardown", None)
+            passed = self._passed and not self.had_bad_report
         finally:
-            unsaved = self._stop(save=passed)
-        if failure := failure or unsaved:
+            save_failure = self._stop(save=passed)
+        if failure := failure or save_failure:
             raise failure from None
 
     def _stop(self, *, save: bool) -> BaseException | None:
-        """Notes what became of the recording. Returns what to raise if it could not be saved."""
-        recorder, failure = core_of(self.tape).recorder, None
+        """Stop the tape and note what became of the recording. Returns what to raise if it could not be saved."""
+        recorder = core_of(self.tape).recorder
+        failure = None
         try:
             self.tape.stop(save=save)
         except (CassetteError, OSError) as error:
-            failure = _failed(f"looptape: {error}")
+            failure = _pytest_failure(f"looptape: {error}")
         if recorder:
-            name = shown(recorder.file, self._item.config)
+            name = display_path(recorder.file, self._item.config)
             if recorder.rescued:
                 self._item.stash[NOTE] = f"not saved: {name}. The recording is at {recorder.rescued}"
             elif recorder.saved:
@@ -79,16 +97,16 @@ class Run:
         return failure
 
     def _warn(self, problems: list[Problem]) -> str | None:
-        """Returns the text of the warnings that a filter makes errors."""
-        promoted = []
+        """Issue each warning. Returns the text of those that a filter turned into errors."""
+        warning_errors = []
         for problem in problems:
             if problem.severity == "warning":
                 try:
                     self._item.warn(LooptapeWarning(warning_text(problem)))
                 except LooptapeWarning as warning:
-                    promoted.append(f"LooptapeWarning: {warning}")
-        return "\n\n".join(promoted) or None
+                    warning_errors.append(f"LooptapeWarning: {warning}")
+        return "\n\n".join(warning_errors) or None
 
 
-def _failed(text: str) -> BaseException:
+def _pytest_failure(text: str) -> BaseException:
     return pytest.fail.Exception(text, pytrace=False)

@@ -1,9 +1,8 @@
-"""Say at the end of the run what became of each recording."""
+"""List the saved recordings in pytest's summary."""
 
 from __future__ import annotations
 
 from collections.abc import Generator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
@@ -12,14 +11,18 @@ if TYPE_CHECKING:
     from _pytest.terminal import TerminalReporter
 
 NOTE: pytest.StashKey[str] = pytest.StashKey()
+"""What became of a test's recording. Its `Run` sets this."""
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.pluginmanager.register(Saves(), "looptape-saves")
+    config.pluginmanager.register(SaveSummary(), "looptape-saves")
 
 
-class Saves:
-    """A note travels on its test's report, which xdist brings back from a worker."""
+class SaveSummary:
+    """Collects each test's note and prints them all.
+
+    A note travels on a report, which xdist brings back from a worker.
+    """
 
     def __init__(self) -> None:
         self._notes: list[str] = []
@@ -41,9 +44,3 @@ class Saves:
             terminalreporter.section("looptape recordings")
             for note in sorted(self._notes):
                 terminalreporter.line(note)
-
-
-def shown(file: Path, config: pytest.Config) -> str:
-    """From the folder in which pytest was started, if it is there."""
-    start = config.invocation_params.dir
-    return str(file.relative_to(start) if file.is_relative_to(start) else file)

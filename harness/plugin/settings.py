@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-_QUOTED = r"""\{\s*(regex|path):\s*('(?:[^']|'')*')\s*\}"""
+_QUOTED_ENTRY = r"""\{\s*(regex|path):\s*('(?:[^']|'')*')\s*\}"""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -17,6 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Reject a bad `looptape_ignore` or `looptape_redact` before any test runs."""
     for key, entries in (("ignore", ignored(config)), ("redact", redacted(config))):
         if entries:
             from looptape.mock_server.for_harness import options
@@ -51,9 +52,12 @@ def redacted(config: pytest.Config) -> list[str]:
 
 
 def _ignore_entries(line: str) -> list[dict[str, str]]:
-    """Takes the line that a failure prints, or any part of it that is whole entries."""
-    if re.fullmatch(rf"(ignore:\s*)?\[?({_QUOTED},?\s*)+\]?", line):
-        return [{kind: _unquoted(value)} for kind, value in re.findall(_QUOTED, line)]
+    """Parse one line of `looptape_ignore`.
+
+    It may be the line that a failure prints or whole entries of it, one `regex:` or `path:` entry, or a bare regex.
+    """
+    if re.fullmatch(rf"(ignore:\s*)?\[?({_QUOTED_ENTRY},?\s*)+\]?", line):
+        return [{kind: _unquoted(value)} for kind, value in re.findall(_QUOTED_ENTRY, line)]
     if found := re.fullmatch(r"\{\s*(regex|path):(.*)\}", line) or re.fullmatch("(regex|path):(.*)", line):
         if not (value := _unquoted(found[2].strip())):
             raise pytest.UsageError(f"looptape_ignore: `{line}` has no {found[1]}")
@@ -62,7 +66,9 @@ def _ignore_entries(line: str) -> list[dict[str, str]]:
 
 
 def _unquoted(text: str) -> str:
-    """Quotes are read as in a cassette, except that a backslash need not be doubled in double ones."""
+    """Remove quotes as a cassette would, except that a backslash need not be doubled in double ones."""
     if re.fullmatch("'.*'", text):
         return text[1:-1].replace("''", "'")
-    return re.sub(r'\\([\\"])', r"\1", text[1:-1]) if re.fullmatch('".*"', text) else text
+    if re.fullmatch('".*"', text):
+        return re.sub(r'\\([\\"])', r"\1", text[1:-1])
+    return text

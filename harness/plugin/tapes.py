@@ -9,12 +9,11 @@ from typing import Any
 import pytest
 
 from looptape.harness.plugin import settings
-from looptape.harness.plugin.cases import is_drilled
-from looptape.harness.plugin.flags import with_flags
+from looptape.harness.plugin.drill_cases import is_drilled
 from looptape.harness.plugin.naming import default_name
 from looptape.harness.tape import Tape, settings_of
 from looptape.mock_server import MockServer
-from looptape.mock_server.for_harness import MissingCassette, Source, as_entries, check_rule_ids
+from looptape.mock_server.for_harness import MissingCassette, Source, as_entries, check_rule_ids, is_recording
 from looptape.mock_server.model.wording import printable, suggest
 
 __tracebackhide__ = True
@@ -33,24 +32,31 @@ def tape_in(folder: Path, cassette: Source | None = None, **options: Any) -> Tap
 def tape_for(item: pytest.Item, folder: Path) -> Tape:
     """Return the tape that a test asks for. Raises ValueError with a message for the user."""
     marker = item.get_closest_marker("cassette")
-    name, options = _arguments(marker) if marker else (None, {})
+    name, options = _marker_arguments(marker)
     unnamed = marker is not None and name is None
     if unnamed:
         name = default_name(item)
-    file = folder / name if isinstance(name, str | os.PathLike) else None
-    options = with_flags(item.config, file, {**options, "record": "none"} if is_drilled(item) else options)
+    file = None
+    if isinstance(name, str | os.PathLike):
+        file = folder / name
+
+    if is_drilled(item):
+        options["record"] = "none"
+    options |= _flag_options(item.config, file, options.get("record"))
     options["ignore"] = [*as_entries(options.get("ignore")), *settings.ignored(item.config)]
     options["redact"] = [*as_entries(options.get("redact")), *settings.redacted(item.config)]
+
     try:
         tape = tape_in(folder, file or name, **options)
     except MissingCassette as error:
         if file is None or file.exists():
             raise
         if not unnamed:
-            raise ValueError(f"{error}{_nearest(file, folder)}\n{_RECORD_IT}") from None
+            raise ValueError(f"{error}{_did_you_mean(file, folder)}\n{_RECORD_IT}") from None
         tape = tape_in(folder, **{**options, "record": "none"})
         hint = f'{_RECORD_IT} Or write that file, or name another: `@pytest.mark.cassette("name.yaml")`.'
         settings_of(tape).missing_cassette = (f"there is no cassette at {file}", hint)
+
     rules = settings.disabled_rules(item.config)
     try:
         check_rule_ids(rules)
@@ -60,22 +66,57 @@ def tape_for(item: pytest.Item, folder: Path) -> Tape:
     return tape
 
 
-def _arguments(marker: pytest.Mark) -> tuple[Any, dict[str, Any]]:
+def _marker_arguments(marker: pytest.Mark | None) -> tuple[Any, dict[str, Any]]:
+    """Check a `cassette` marker, and return its cassette, if it names one, and its options."""
+    if marker is None:
+        return None, {}
     options = dict(marker.kwargs)
-    names = [*marker.args, *([options.pop("name")] if "name" in options else [])]
+    names = list(marker.args)
+    if "name" in options:
+        names.append(options.pop("name"))
     if len(names) > 1:
         raise ValueError("the `cassette` marker takes one name. Add another cassette with `tape.load(name)`.")
     for option in options:
         if option not in _OPTIONS:
             raise ValueError(f"the `cassette` marker has no option {option!r}. {suggest(option, _OPTIONS)}")
     upstream = options.get("upstream") or ""
-    if not all(isinstance(url, str) for url in (upstream.values() if isinstance(upstream, Mapping) else [upstream])):
+    urls = upstream.values() if isinstance(upstream, Mapping) else [upstream]
+    if not all(isinstance(url, str) for url in urls):
         raise ValueError("the marker's `upstream` is a URL, or a mapping from `anthropic` and `openai` to URLs")
-    return names[0] if names else None, options
+    if not names:
+        return None, options
+    return names[0], options
 
 
-def _nearest(file: Path, folder: Path) -> str:
-    if file.is_relative_to(doubled := folder / folder.name) and (folder / file.relative_to(doubled)).exists():
-        return f"\nDid you mean {file.relative_to(doubled).as_posix()!r}? A name starts inside the cassette folder."
-    offer = suggest(file.name, sorted(other.name for other in file.parent.glob("*.y*ml")))
-    return printable(f"\n{offer}") if offer else ""
+def _flag_options(config: pytest.Config, file: Path | None, marker_mode: object) -> dict[str, str]:
+    """Return the options that the flags set for one cassette. They outrank a marker's, except its `record="none"`."""
+    options = {}
+    if upstream := config.getoption("tape_upstream"):
+        options["upstream"] = upstream
+    mode = config.getoption("tape_record")
+    if config.getoption("tape_accept"):
+        mode = "accept"
+    if mode and marker_mode != "none":
+        options["record"] = mode if _may_write(file, mode) else "none"
+    return options
+
+
+def _may_write(file: Path | None, mode: str) -> bool:
+    """True if a flag's record mode applies to this file. A hand-written cassette is never overwritten."""
+    if file is None:
+        return False
+    if file.exists():
+        return is_recording(file)
+    return mode != "accept"
+
+
+def _did_you_mean(file: Path, folder: Path) -> str:
+    """Return a line, with its leading newline, that suggests a name for a missing cassette. It may be empty."""
+    doubled = folder / folder.name
+    if file.is_relative_to(doubled):
+        name = file.relative_to(doubled)
+        if (folder / name).exists():
+            return f"\nDid you mean {name.as_posix()!r}? A name starts inside the cassette folder."
+    if suggestion := suggest(file.name, sorted(other.name for other in file.parent.glob("*.y*ml"))):
+        return printable(f"\n{suggestion}")
+    return ""

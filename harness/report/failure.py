@@ -14,8 +14,9 @@ from looptape.mock_server.model.problem import OWN_PROBLEMS, Problem
 from looptape.mock_server.model.wording import clip, count, printable
 
 _MAX_RULES = 3
+_MAX_LISTED = 5
 _MAX_LINES = 40
-_MAX_LINE = 600
+_MAX_LINE_LENGTH = 600
 _HEADLINES = {
     "no-reply-left": "found no reply",
     "no-cassette": "came with no cassette",
@@ -25,99 +26,137 @@ _HEADLINES = {
 
 
 def report(problems: Sequence[Problem], calls: Sequence[Call], cassette_name: str = "") -> str:
-    """The first error of each rule is explained. Its repeats, and what follows from it, get a line."""
-    errors = [problem for problem in problems if problem.severity == "error"]
-    by_rule: dict[str, list[Problem]] = {}
-    for problem in [error for error in errors if error.rule != "unused-replies"] or errors:
-        by_rule.setdefault(problem.rule, []).append(problem)
-    groups = list(by_rule.values())[:_MAX_RULES]
+    """Write the report for a run's problems.
+
+    The first error of each rule is explained in full. Its repeats, and the other problems, get a line.
+    """
+    groups = _errors_by_rule(problems)[:_MAX_RULES]
     by_number = {call.number: call for call in calls}
+    headline = "no errors"
+    if groups:
+        headline = _headline(groups[0][0], by_number)
 
     blocks = [
-        f"looptape: {_headline(groups[0][0], by_number) if groups else 'no errors'}",
+        f"looptape: {headline}",
         transcript(calls, {group[0].call for group in groups if group[0].call}, printable(cassette_name)),
-        *(_explained(group, by_number, groups[0][0]) for group in groups),
-        _others([problem for problem in problems if not any(problem in group for group in groups)]),
+        *(_explain(group, by_number, is_in_headline=group is groups[0]) for group in groups),
+        _list_briefly([problem for problem in problems if not any(problem in group for group in groups)]),
     ]
     text = "\n\n".join(filter(None, blocks))
-    return text.replace(cassette_name, short_name(cassette_name)) if cassette_name else text
+    if cassette_name:
+        text = text.replace(cassette_name, short_name(cassette_name))
+    return text
 
 
 def warning_text(problem: Problem) -> str:
-    return f"{_title(problem)}: {_whole(problem.message)}\nFix: {_whole(problem.hint)}"
+    """Return the text of a problem's `LooptapeWarning`."""
+    return f"{_title(problem)}: {_full_text(problem.message)}\nFix: {_full_text(problem.hint)}"
 
 
 def origin(error: BaseException) -> str:
-    """An exception with the user's own lines that led to it, and none of a library's."""
+    """Describe an exception, with the user's own lines that led to it and none of a library's."""
+    heading = f"The code raised {type(error).__name__}"
     from_sdk = hasattr(error, "status_code") and type(error).__module__.startswith(("anthropic", "openai"))
-    said = "" if from_sdk else clip(str(error), 300)
-    return "\n".join([f"The code raised {type(error).__name__}{': ' * bool(said)}{said}", *user_lines(error)])
+    if not from_sdk and (message := clip(str(error), 300)):
+        heading += f": {message}"
+    return "\n".join([heading, *user_lines(error)])
 
 
 def user_lines(error: BaseException) -> list[str]:
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
+    """Return the last few frames of a traceback that are in the user's own code, on a line each."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_user_code(frame.filename)]
     return [f"  {short_name(frame.filename)}:{frame.lineno}: {clip(frame.line or '', 120)}" for frame in frames[-4:]]
 
 
 def short_name(path: str) -> str:
-    """Relative to the working folder, if it is inside."""
+    """Return a path relative to the working folder, if it is inside."""
     with suppress(ValueError, OSError):
         return str(Path(path).relative_to(Path.cwd()))
     return path
+
+
+def _errors_by_rule(problems: Sequence[Problem]) -> list[list[Problem]]:
+    """Group the errors by rule. Unused replies follow from any other error, so they count only if there is none."""
+    errors = [problem for problem in problems if problem.severity == "error"]
+    causes = [error for error in errors if error.rule != "unused-replies"]
+    by_rule: dict[str, list[Problem]] = {}
+    for error in causes or errors:
+        by_rule.setdefault(error.rule, []).append(error)
+    return list(by_rule.values())
 
 
 def _headline(problem: Problem, calls: dict[int, Call]) -> str:
     if problem.call is None:
         return f"{_first_line(problem)} ({problem.rule})"
     call = calls.get(problem.call)
-    what = "was refused" if call and details_of(call).refused else _HEADLINES.get(problem.rule, "failed")
+    what = _HEADLINES.get(problem.rule, "failed")
+    if call and details_of(call).refused:
+        what = "was refused"
     return f"call {problem.call} {what} ({problem.rule})"
 
 
-def _explained(group: list[Problem], calls: dict[int, Call], first: Problem) -> str:
+def _explain(group: list[Problem], calls: dict[int, Call], *, is_in_headline: bool) -> str:
+    """Explain the first error of one rule: its place, its message and its fix. Then name the calls that repeat it."""
     problem, *repeats = group
     call = calls.get(problem.call or 0)
-    lines = [f"{_title(problem)}:"] if problem.call or problem is not first else []
+    lines = []
+    if problem.call or not is_in_headline:
+        lines.append(f"{_title(problem)}:")
     if call and problem.path and (around := excerpt(details_of(call).conversation(), problem.path)):
         lines += [*around, ""]
-    speaker = "" if problem.rule in OWN_PROBLEMS else "The API says: "
-    lines += [f"{speaker}{_whole(problem.message)}", f"Fix: {_whole(problem.hint)}"]
+    message = _full_text(problem.message)
+    if problem.rule not in OWN_PROBLEMS:
+        message = f"The API says: {message}"
+    lines += [message, f"Fix: {_full_text(problem.hint)}"]
     if numbers := [str(repeat.call) for repeat in repeats if repeat.call]:
-        more = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
-        lines.append(f"The same in call{'s' * (len(numbers) > 1)} {', '.join(numbers[:5])}{more}.")
+        noun = "calls" if len(numbers) > 1 else "call"
+        listed = ", ".join(numbers[:_MAX_LISTED])
+        if len(numbers) > _MAX_LISTED:
+            listed += f" and {len(numbers) - _MAX_LISTED:,} more"
+        lines.append(f"The same in {noun} {listed}.")
     return "\n".join(lines)
 
 
-def _others(problems: list[Problem]) -> str:
-    ordered = sorted(problems, key=lambda problem: problem.severity)
-    lines = [
-        f"{'Also' if problem.severity == 'error' else 'Warning'}: {_title(problem)}: {_first_line(problem)}"
-        for problem in ordered[:5]
-    ]
-    if len(problems) > 5:
-        lines.append(f"... and {count(len(problems) - 5, 'more problem')}")
+def _list_briefly(problems: list[Problem]) -> str:
+    """List problems on a line each, errors first."""
+    lines = []
+    for problem in sorted(problems, key=lambda problem: problem.severity)[:_MAX_LISTED]:
+        label = "Also" if problem.severity == "error" else "Warning"
+        lines.append(f"{label}: {_title(problem)}: {_first_line(problem)}")
+    if len(problems) > _MAX_LISTED:
+        lines.append(f"... and {count(len(problems) - _MAX_LISTED, 'more problem')}")
     return "\n".join(lines)
 
 
 def _title(problem: Problem) -> str:
-    call = f" in call {problem.call}" if problem.call else ""
-    return f"{problem.rule}{call}{f', at {clip(problem.path)}' if problem.path else ''}"
+    """Name a problem by its rule, its call and its path."""
+    title = problem.rule
+    if problem.call:
+        title += f" in call {problem.call}"
+    if problem.path:
+        title += f", at {clip(problem.path)}"
+    return title
 
 
 def _first_line(problem: Problem) -> str:
     return clip(problem.message.partition("\n")[0].removesuffix(":"), 160)
 
 
-def _whole(text: str) -> str:
-    """A message with its lines as they are, unless a request made it huge."""
+def _full_text(text: str) -> str:
+    """Make a message printable, keeping its lines. It is cut only if a request made it huge."""
     lines = text.split("\n")
-    kept = [printable(line) if len(line) <= _MAX_LINE else clip(line, _MAX_LINE) for line in lines[:_MAX_LINES]]
+    kept = [
+        printable(line) if len(line) <= _MAX_LINE_LENGTH else clip(line, _MAX_LINE_LENGTH)
+        for line in lines[:_MAX_LINES]
+    ]
     if len(lines) > _MAX_LINES:
         kept.append(f"... {count(len(lines) - _MAX_LINES, 'more line')} ...")
     return "\n".join(kept)
 
 
-def _is_users(filename: str) -> bool:
+def _is_user_code(filename: str) -> bool:
+    """True for a file that is not part of the standard library, of an installed package or of looptape."""
+    if filename.startswith("<frozen") or {"site-packages", "dist-packages"} & set(Path(filename).parts):
+        return False
     libraries = (sysconfig.get_path("stdlib"), Path(__file__).parents[2])
-    installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(filename).parts)
-    return not installed and not filename.startswith(("<frozen", *(f"{folder}{os.sep}" for folder in libraries)))
+    return not any(filename.startswith(f"{folder}{os.sep}") for folder in libraries)

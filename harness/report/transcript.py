@@ -11,46 +11,62 @@ _WIDTH = 70
 _MAX_PARTS = 6
 _MAX_CALLS = 8
 
+_Row = tuple[str, str]
+"""A label and its text."""
+
 
 def transcript(calls: Sequence[Call], marked: Collection[int] = (), cassette_name: str = "") -> str:
-    """Of many calls, only the first, the last and those that lead to a marked number are shown."""
-    apis = ", ".join(dict.fromkeys(call.api for call in calls))
-    title = f"{count(len(calls), 'call')} to {apis}" if calls else "No calls"
-    lines = [f"{title}, with {cassette_name}" if cassette_name else title]
-    width = len(str(calls[-1].number)) if calls else 0
-    done = 0
-    for position in _shown(calls, marked):
-        if position > done:
-            lines.append(f"  {'':{width}}  ... {count(position - done, 'call')} ...")
-        call, done = calls[position], position + 1
+    """List the calls under a title, with `>` at those whose numbers are `marked`. A long run is abridged."""
+    title = "No calls"
+    if calls:
+        apis = ", ".join(dict.fromkeys(call.api for call in calls))
+        title = f"{count(len(calls), 'call')} to {apis}"
+    if cassette_name:
+        title += f", with {cassette_name}"
+    if not calls:
+        return title
+
+    lines = [title]
+    width = len(str(calls[-1].number))
+    next_position = 0
+    for position in _positions_to_show(calls, marked):
+        if left_out := position - next_position:
+            lines.append(f"  {'':{width}}  ... {count(left_out, 'call')} ...")
+        next_position = position + 1
+        call = calls[position]
+        mark = ">" if call.number in marked else " "
         first, *rest = call_lines(call)
-        lines.append(f"{'>' if call.number in marked else ' '} {call.number:{width}}  {first}")
+        lines.append(f"{mark} {call.number:{width}}  {first}")
         lines += [f"  {'':{width}}  {line}" for line in rest]
     return "\n".join(lines)
 
 
 def call_lines(call: Call) -> list[str]:
-    """What is new in one call, and what was answered."""
-    rows = [*_abridged(_sent(call)), *_abridged(_answered(call))]
+    """Return lines that show what is new in a call's request, and what it was answered."""
+    rows = [*_abridge(_request_rows(call)), *_abridge(_response_rows(call))]
     return [f"{label:8} {text}".rstrip() for label, text in rows]
 
 
 def signature(name: str, input: object) -> str:
+    """Show a tool call as `name(input)`."""
     return f"{clip(name, 64)}({clip(dumps(input), _WIDTH)})"
 
 
 def describe(part: Part) -> str:
-    """A part of a request or of a reply, on one line."""
+    """Describe a part of a request or of a reply, on one line."""
     if part.kind == "tool_use":
         return f"{signature(part.name, part.input)} {_id(part)}"
     if part.kind == "tool_result":
-        return f"result for {_id(part)}: {_words(part.text)}"
+        return f"result for {_id(part)}: {_short_text(part.text)}"
     if part.kind == "other":
         return f"({clip(as_text(part.raw.get('type')), 40) or 'unknown'})"
-    return _words(part.text) if part.kind == "text" else f"({part.kind}) {clip(part.text, _WIDTH)}".rstrip()
+    if part.kind == "text":
+        return _short_text(part.text)
+    return f"({part.kind}) {clip(part.text, _WIDTH)}".rstrip()
 
 
-def _shown(calls: Sequence[Call], marked: Collection[int]) -> list[int]:
+def _positions_to_show(calls: Sequence[Call], marked: Collection[int]) -> list[int]:
+    """Choose the calls to show. Of many, those are the first, the last, and each marked one with the two before it."""
     if len(calls) <= _MAX_CALLS:
         return list(range(len(calls)))
     last = len(calls) - 1
@@ -58,54 +74,60 @@ def _shown(calls: Sequence[Call], marked: Collection[int]) -> list[int]:
     return sorted({0, last, *(position for end in ends for position in range(max(end - 2, 0), end + 1))})
 
 
-def _sent(call: Call) -> list[tuple[str, str]]:
+def _request_rows(call: Call) -> list[_Row]:
+    """Describe what is new in a request: its tool results, and the user's latest parts."""
     if call.retry:
         return [("retry", f"attempt {call.retry + 1}")]
-    if details_of(call).refused and not details_of(call).new_results and not isinstance(call.request, dict):
-        return [("sent", _words(call.body[:1000].decode(errors="replace")))]
-    conversation = details_of(call).conversation()
-    results = conversation.results[-details_of(call).new_results :] if details_of(call).new_results else []
-    names = {part.key: f"{clip(part.name, 64)} " for part in conversation.calls}
-    rows = [
-        ("result", f"{names.get(part.key, '')}{_id(part)}{' (error)' * part.is_error}: {_words(part.text)}")
-        for part in results
-    ]
-    return rows + [("user", describe(part)) for part in _new_words(conversation)] or [
-        ("sent", count(len(conversation.items), "message"))
-    ]
+    details = details_of(call)
+    if details.refused and not details.new_results and not isinstance(call.request, dict):
+        return [("sent", _short_text(call.body[:1000].decode(errors="replace")))]
+    conversation = details.conversation()
+    rows = []
+    if details.new_results:
+        names = {part.key: f"{clip(part.name, 64)} " for part in conversation.calls}
+        for result in conversation.results[-details.new_results :]:
+            heading = names.get(result.key, "") + _id(result)
+            if result.is_error:
+                heading += " (error)"
+            rows.append(("result", f"{heading}: {_short_text(result.text)}"))
+    rows += [("user", describe(part)) for part in _new_user_parts(conversation)]
+    return rows or [("sent", count(len(conversation.items), "message"))]
 
 
-def _new_words(conversation: Conversation) -> list[Part]:
-    """What the user said since the last reply or result."""
-    words: list[Part] = []
+def _new_user_parts(conversation: Conversation) -> list[Part]:
+    """Return the user's parts since the last reply or tool result."""
+    parts: list[Part] = []
     for turn in reversed(conversation.turns):
         for part in reversed(turn.parts):
             if turn.role == "assistant" or part.kind == "tool_result":
-                return words[::-1]
+                return parts[::-1]
             if turn.role == "user":
-                words.append(part)
-    return words[::-1]
+                parts.append(part)
+    return parts[::-1]
 
 
-def _answered(call: Call) -> list[tuple[str, str]]:
-    known = details_of(call)
+def _response_rows(call: Call) -> list[_Row]:
+    """Describe a call's response: the reply, the refusal or the error, and any fault."""
+    details = details_of(call)
     rows = []
-    if known.served:
-        rows = [("reply", describe(part)) for part in known.served.parts] or [("reply", "(empty)")]
-        if (reason := known.served.stop_reason) not in ("end_turn", "tool_use"):
+    if details.served:
+        rows = [("reply", describe(part)) for part in details.served.parts] or [("reply", "(empty)")]
+        if (reason := details.served.stop_reason) not in ("end_turn", "tool_use"):
             rows.append(("stop", clip(reason)))
-    elif known.refused:
+    elif details.refused:
         rows = [("refused", str(call.status))]
     elif call.status >= 400:
         message = error_message(call)
-        said = "from looptape" if message.startswith("looptape:") else clip(message, _WIDTH)
-        rows = [("error", f"{call.status} {said}")]
-    if known.fault:
-        rows.append(("fault", str(known.fault)))
+        if message.startswith("looptape:"):
+            message = "from looptape"
+        rows = [("error", f"{call.status} {clip(message, _WIDTH)}")]
+    if details.fault:
+        rows.append(("fault", str(details.fault)))
     return rows or [("reply", "(none)")]
 
 
-def _abridged(rows: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def _abridge(rows: list[_Row]) -> list[_Row]:
+    """Replace the middle of too many rows with their count."""
     if len(rows) <= _MAX_PARTS:
         return rows
     return [*rows[: _MAX_PARTS - 2], ("", f"... {len(rows) - _MAX_PARTS + 1:,} more ..."), rows[-1]]
@@ -115,5 +137,5 @@ def _id(part: Part) -> str:
     return f"[{clip(part.id, 64) or 'no id'}]"
 
 
-def _words(text: str) -> str:
+def _short_text(text: str) -> str:
     return clip(text, _WIDTH) or "(empty)"

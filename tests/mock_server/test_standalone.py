@@ -3,7 +3,7 @@
 import pytest
 
 from looptape import MockServer
-from looptape.harness.cli import scenes
+from looptape.harness.cli import demo_loops
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.standalone import Standalone
 from looptape.mock_server.wire.json_values import encode
@@ -139,7 +139,7 @@ def test_pace(pace, timing):
 
 def test_the_served_demo_plays_every_bundled_cassette(pytestconfig):
     with Standalone(None) as server:
-        scenes.play_on(server)
+        demo_loops.play_on(server)
         assert rules_of(server) == ["anthropic-tool-result-without-use"]
     asked = {str(call.request.get("messages", call.request.get("input"))[0]) for call in server.calls}
     assert len(asked) == len(list((pytestconfig.rootpath / "cassettes").iterdir())) + 1  # the broken loop

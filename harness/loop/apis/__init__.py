@@ -8,31 +8,37 @@ from . import chat, messages, responses
 
 
 class Api(Protocol):
+    """What each adapter module defines."""
+
     HISTORY: str
     """The request's key for the history."""
 
     def begin(
         self, prompt: list[Json], system: str | None, tools: list[Tool], max_tokens: int
     ) -> tuple[Json, list[Json]]:
-        """What every request holds, and the first history."""
+        """Return the settings that every request holds, and the first history."""
 
-    def create(self, client: Any, request: Json) -> Any: ...
+    def create(self, client: Any, request: Json) -> Any:
+        """Send a request, and return the SDK's response."""
 
-    def stream(self, client: Any, request: Json) -> Any: ...
+    def stream(self, client: Any, request: Json) -> Any:
+        """Send a request, and return a context manager that gives the SDK's events."""
 
     def fold(self, events: list[Any]) -> Json:
-        """The response that a stream spells. Empty if the stream ended early."""
+        """Put a stream's events together as a response. It is empty if the stream ended early."""
 
-    def read(self, response: Json) -> Turn: ...
+    def read(self, response: Json) -> Turn:
+        """Translate a response into a turn."""
 
     def answer(self, results: list[ToolResult]) -> list[Json]:
-        """The messages that carry all the results of one turn."""
+        """Return the messages that carry all the results of one turn."""
 
 
 APIS: dict[str, Api] = {"anthropic-messages": messages, "openai-chat": chat, "openai-responses": responses}
 
 
 def choose(client: Any, name: str | None) -> Api:
+    """Return the adapter called `name`, or the client's default. Raises ValueError if the client cannot use it."""
     fitting = ["openai-chat", "openai-responses"] if hasattr(client, "chat") else ["anthropic-messages"]
     if name is not None and name not in fitting:
         raise ValueError(f"with {type(client).__name__}, `api` must be {' or '.join(fitting)}, but is {name!r}")

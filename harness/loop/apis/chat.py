@@ -11,12 +11,17 @@ _STOP_REASONS = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_to
 
 def begin(prompt: list[Json], system: str | None, tools: list[Tool], max_tokens: int) -> tuple[Json, list[Json]]:
     offered = [
-        {"type": "function", "function": {"name": one.name, "description": one.description, "parameters": one.schema}}
-        for one in tools
+        {
+            "type": "function",
+            "function": {"name": tool.name, "description": tool.description, "parameters": tool.schema},
+        }
+        for tool in tools
     ]
     settings = {"max_completion_tokens": max_tokens, "tools": offered}
-    first = [{"role": "system", "content": system}] if system else []
-    return {key: value for key, value in settings.items() if value}, first + prompt
+    history = list(prompt)
+    if system:
+        history.insert(0, {"role": "system", "content": system})
+    return {key: value for key, value in settings.items() if value}, history
 
 
 def create(client: Any, request: Json) -> Any:
@@ -30,31 +35,45 @@ def stream(client: Any, request: Json) -> Any:
 def fold(events: list[Any]) -> Json:
     message: Json = {"role": "assistant", "content": None}
     calls: dict[int, Json] = {}
-    finish_reason = usage = None
+    finish_reason = None
+    usage = None
     for chunk in events:
-        usage = chunk.usage.to_dict() if chunk.usage else usage
-        for choice in (choice for choice in chunk.choices if choice.index == 0):
-            finish_reason = choice.finish_reason or finish_reason
-            for key in ("content", "refusal"):
-                if (text := getattr(choice.delta, key)) is not None:
-                    message[key] = (message.get(key) or "") + text
-            for piece in choice.delta.tool_calls or ():
-                empty = {"id": piece.id, "type": "function", "function": {"name": "", "arguments": ""}}
-                function = calls.setdefault(piece.index, empty)["function"]
-                for key in function:
-                    function[key] += getattr(piece.function, key, None) or ""
+        if chunk.usage:
+            usage = chunk.usage.to_dict()
+        for choice in chunk.choices:
+            if choice.index == 0:
+                finish_reason = choice.finish_reason or finish_reason
+                _add_delta(choice.delta, message, calls)
+    if not finish_reason:
+        return {}
     if calls:
         message["tool_calls"] = list(calls.values())
-    return {"choices": [{"message": message, "finish_reason": finish_reason}], "usage": usage} if finish_reason else {}
+    return {"choices": [{"message": message, "finish_reason": finish_reason}], "usage": usage}
+
+
+def _add_delta(delta: Any, message: Json, calls: dict[int, Json]) -> None:
+    """Append one chunk's text to `message`, and its pieces of tool calls to `calls`."""
+    for key in ("content", "refusal"):
+        if (text := getattr(delta, key)) is not None:
+            message[key] = (message.get(key) or "") + text
+    for piece in delta.tool_calls or ():
+        empty = {"id": piece.id, "type": "function", "function": {"name": "", "arguments": ""}}
+        function = calls.setdefault(piece.index, empty)["function"]
+        for key in function:
+            function[key] += getattr(piece.function, key, None) or ""
 
 
 def read(response: Json) -> Turn:
     if not response.get("choices") or not (finish_reason := response["choices"][0].get("finish_reason")):
         return Turn("cut_off")
-    message, usage = response["choices"][0]["message"], response.get("usage") or {}
+    message = response["choices"][0]["message"]
+    usage = response.get("usage") or {}
+    stop_reason = _STOP_REASONS.get(finish_reason, finish_reason)
+    if message.get("refusal"):
+        stop_reason = "refusal"
     calls = message.get("tool_calls") or ()
     return Turn(
-        "refusal" if message.get("refusal") else _STOP_REASONS.get(finish_reason, finish_reason),
+        stop_reason,
         message.get("content") or message.get("refusal") or "",
         [ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"]) for call in calls],
         Usage(usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0)),

@@ -6,7 +6,7 @@ from ..tools import Tool
 from ..values import Json, ToolCall, ToolResult, Turn, Usage
 
 HISTORY = "messages"
-_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_INPUT_TOKEN_KEYS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def begin(prompt: list[Json], system: str | None, tools: list[Tool], max_tokens: int) -> tuple[Json, list[Json]]:
@@ -36,12 +36,13 @@ def fold(events: list[Any]) -> Json:
 def read(response: Json) -> Turn:
     if not response.get("stop_reason"):
         return Turn("cut_off")
-    blocks, usage = response["content"], response["usage"]
+    blocks = response["content"]
+    usage = response["usage"]
     return Turn(
         response["stop_reason"],
         "".join(block["text"] for block in blocks if block["type"] == "text"),
         [ToolCall(block["id"], block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"],
-        Usage(sum(usage.get(key) or 0 for key in _INPUT), usage["output_tokens"]),
+        Usage(sum(usage.get(key) or 0 for key in _INPUT_TOKEN_KEYS), usage["output_tokens"]),
         [{"role": "assistant", "content": blocks}] if blocks else [],
     )
 

@@ -11,15 +11,15 @@ _STOP_REASONS = {"completed": "end_turn", "max_output_tokens": "max_tokens", "co
 
 
 def begin(prompt: list[Json], system: str | None, tools: list[Tool], max_tokens: int) -> tuple[Json, list[Json]]:
-    offered = [  # Strict mode would make every optional argument a required one.
+    offered = [  # Strict mode would make every optional argument a required tool.
         {
             "type": "function",
-            "name": one.name,
-            "description": one.description,
-            "parameters": one.schema,
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.schema,
             "strict": False,
         }
-        for one in tools
+        for tool in tools
     ]
     settings = {"max_output_tokens": max_tokens, "instructions": system, "tools": offered}
     return {key: value for key, value in settings.items() if value}, prompt
@@ -40,13 +40,18 @@ def fold(events: list[Any]) -> Json:
 def read(response: Json) -> Turn:
     if not response.get("status"):
         return Turn("cut_off")
-    items, usage = response["output"], response.get("usage") or {}
+    items = response["output"]
+    usage = response.get("usage") or {}
     parts = [part for item in items if item["type"] == "message" for part in item["content"]]
     ending = (response.get("incomplete_details") or {}).get("reason") or response["status"]
+    stop_reason = _STOP_REASONS.get(ending, ending)
+    if any(part["type"] == "refusal" for part in parts):
+        stop_reason = "refusal"
+    calls = [item for item in items if item["type"] == "function_call"]
     return Turn(
-        "refusal" if any(part["type"] == "refusal" for part in parts) else _STOP_REASONS.get(ending, ending),
+        stop_reason,
         "".join(part.get("text") or part.get("refusal") or "" for part in parts),
-        [ToolCall(one["call_id"], one["name"], one["arguments"]) for one in items if one["type"] == "function_call"],
+        [ToolCall(call["call_id"], call["name"], call["arguments"]) for call in calls],
         Usage(usage.get("input_tokens", 0), usage.get("output_tokens", 0)),
         items,
     )

@@ -291,11 +291,11 @@ def test_lint_passes_clean_recordings():
 
 
 def test_a_hand_written_cassette_that_is_recorded_over_is_kept(tmp_path, capsys, monkeypatch):
-    from looptape.harness.cli.recording import Target
+    from looptape.harness.cli.output_cassette import OutputCassette
 
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     (file := tmp_path / "mine.yaml").write_text("- precious")
-    target = Target(str(file))
+    target = OutputCassette(str(file))
     file.with_name("new").write_text("- recorded")
     file.with_name("new").replace(file)
     target.say_outcome("")

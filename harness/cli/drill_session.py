@@ -4,42 +4,81 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from looptape.harness.cli.captured import Captured
-from looptape.harness.cli.failure import ERRORS, fail, failing_on_bad_cassette
-from looptape.harness.cli.terminal import say
+from looptape.harness.cli.child import run_captured
+from looptape.harness.cli.terminal import ERRORS, fail, failing_on_bad_cassette, say
 from looptape.harness.drills import DRILLS, Outcome, Verdict, chosen
 from looptape.harness.drills.drill import AgentTraits
 from looptape.harness.drills.runner import attempt, play
+from looptape.harness.intercept.environment import variables
 from looptape.harness.report.failure import report
 from looptape.mock_server.for_harness import load
+from looptape.mock_server.model.wording import clip
 
 _STYLES = {"passed": "green", "failed": "red", "skipped": "dim"}
 
 
+class _CommandAgent:
+    """A command as an `Agent` for the drills to run."""
+
+    def __init__(self, command: Sequence[str], timeout: float) -> None:
+        self._command = command
+        self._timeout = timeout
+        self.stderr: list[str] = []
+        """The last lines of the latest run."""
+
+    def __call__(self, url: str) -> tuple[str, bool]:
+        status, self.stderr = run_captured(self._command, variables(url), self._timeout)
+        if status == 0:
+            return "", False
+        if status is None:
+            crash = f"hung, and was ended after {self._timeout:g} s"
+        elif status > 0:
+            crash = f"exited {status}"
+        else:
+            crash = f"was ended by signal {-status}"
+        if self.stderr:
+            crash += f": {clip(self.stderr[-1], 160)}"
+        return crash, status is None
+
+
 def run_drills(cassette: str, command: Sequence[str], only: Sequence[str], timeout: float, as_json: bool) -> int:
-    """The status to exit with."""
+    """Run a command against the plain cassette and then against each drill. Returns the exit status."""
     try:
         drills = chosen(only)
     except ValueError as error:
         fail(str(error))
     with failing_on_bad_cassette():
         plain = load(cassette)
-    agent = Captured(command, timeout)
+    agent = _CommandAgent(command, timeout)
     say(f"[0/{len(drills)}] plain", style="dim", stderr=True)
     outcome = play(plain, agent)
     if outcome.crash or outcome.errors or not outcome.calls:
         _say_plain_failure(outcome, agent.stderr, cassette, as_json)
         return ERRORS
-    traits, verdicts = AgentTraits.of(outcome.calls), {}
+
+    traits = AgentTraits.of(outcome.calls)
+    verdicts = {}
     for number, drill in enumerate(drills, 1):
         say(f"[{number}/{len(drills)}] {drill.name}", style="dim", stderr=True)
         verdicts[drill.name] = attempt(drill, plain, traits, agent)
-    (_say_json if as_json else _say_table)(verdicts)
-    return ERRORS if any(verdict.status == "failed" for verdict in verdicts.values()) else 0
+
+    if as_json:
+        _say_json(verdicts)
+    else:
+        _say_table(verdicts)
+    if any(verdict.status == "failed" for verdict in verdicts.values()):
+        return ERRORS
+    return 0
 
 
 def _say_plain_failure(outcome: Outcome, stderr: Sequence[str], cassette: str, as_json: bool) -> None:
-    why = outcome.crash or (f"broke a rule ({outcome.errors[0].rule})" if outcome.errors else "made no call")
+    """Explain how the command failed the plain cassette."""
+    if outcome.crash:
+        why = outcome.crash
+    elif outcome.errors:
+        why = f"broke a rule ({outcome.errors[0].rule})"
+    else:
+        why = "made no call"
     reason = f"the plain cassette fails, so no drill was run: the agent {why}"
     say(f"looptape: {reason}", style="red", stderr=True)
     if len(stderr) > 1:
@@ -51,10 +90,12 @@ def _say_plain_failure(outcome: Outcome, stderr: Sequence[str], cassette: str, a
 
 
 def _say_json(verdicts: Mapping[str, Verdict]) -> None:
-    entries = {
-        name: {"passed": one.status != "failed", "reason": "skipped: " * (one.status == "skipped") + one.reason}
-        for name, one in verdicts.items()
-    }
+    entries = {}
+    for name, verdict in verdicts.items():
+        reason = verdict.reason
+        if verdict.status == "skipped":
+            reason = f"skipped: {reason}"
+        entries[name] = {"passed": verdict.status != "failed", "reason": reason}
     say(json.dumps(entries, indent=2))
 
 
@@ -63,10 +104,8 @@ def _say_table(verdicts: Mapping[str, Verdict]) -> None:
     say(f"{'Drill':{width}}  Verdict  What happened", style="bold")
     for name, verdict in verdicts.items():
         failed = verdict.status == "failed"
-        say(
-            f"{name:{width}}  {'FAILED' if failed else verdict.status:7}  {verdict.reason}",
-            style=_STYLES[verdict.status],
-        )
+        label = "FAILED" if failed else verdict.status
+        say(f"{name:{width}}  {label:7}  {verdict.reason}", style=_STYLES[verdict.status])
         if failed:
             say(f"{'':{width}}  {'':7}  Fix: {DRILLS[name].fix}")
     counts: Mapping[str, int] = Counter(verdict.status for verdict in verdicts.values())

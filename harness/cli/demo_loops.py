@@ -8,15 +8,15 @@ from typing import Any
 import anthropic
 
 from looptape import harness
-from looptape.harness.cli.failure import ERRORS, fail
-from looptape.harness.cli.terminal import say
+from looptape.harness.cli.terminal import ERRORS, fail, say
 from looptape.harness.clients import Clients
 from looptape.harness.loop import run
 from looptape.harness.report.transcript import call_lines
 from looptape.harness.tape import Tape
 from looptape.mock_server.for_harness import Standalone
 
-CLAUDE, GPT = "claude-sonnet-5-5", "gpt-5.5"
+CLAUDE = "claude-sonnet-5-5"
+GPT = "gpt-5.5"
 ORDER_PROMPT = "Where is order 481516?"
 WEATHER_PROMPT = "What is the weather in Paris and Tokyo?"
 
@@ -32,10 +32,11 @@ def get_weather(city: str) -> str:
 
 
 def play() -> None:
+    """Run the sound loops and then the broken one, each on a tape of its own, and print what happens."""
     say("The real SDKs talk to a local server that answers from a cassette: no key, no network.")
     for api in ("anthropic-messages", "openai-chat", "openai-responses"):
-        _sound(f"Order status on {api}", "order_status.yaml", api, ORDER_PROMPT, get_order_status)
-    _sound(
+        _show_sound_loop(f"Order status on {api}", "order_status.yaml", api, ORDER_PROMPT, get_order_status)
+    _show_sound_loop(
         "Parallel calls, streamed",
         "parallel_weather.yaml",
         "anthropic-messages",
@@ -43,7 +44,7 @@ def play() -> None:
         get_weather,
         stream=True,
     )
-    _broken()
+    _show_broken_loop()
     say("\nFour sound loops passed, and the broken one was caught.", style="bold green")
     say("Try your own program: looptape run CASSETTE -- python agent.py")
 
@@ -59,7 +60,8 @@ def play_on(server: Standalone) -> None:
         ("rate_limit.yaml", "openai-chat", "Has order 481516 shipped?"),
     ]
     with closing(Clients(server.url)) as clients:
-        claude, gpt = clients.get("anthropic", is_async=False), clients.get("openai", is_async=False)
+        claude = clients.get("anthropic")
+        gpt = clients.get("openai")
         for name, api, prompt in loops:
             server.switch(_cassette(name))
             client, model = (claude, CLAUDE) if api == "anthropic-messages" else (gpt, GPT)
@@ -70,7 +72,10 @@ def play_on(server: Standalone) -> None:
     server.switch(_cassette("order_status.yaml"))
 
 
-def _sound(title: str, name: str, api: str, prompt: str, tool: Callable[..., Any], stream: bool = False) -> None:
+def _show_sound_loop(
+    title: str, name: str, api: str, prompt: str, tool: Callable[..., Any], stream: bool = False
+) -> None:
+    """Run the reference loop on the cassette `name`, assert on its calls, and print them."""
     say(f"\n{title} ({name})", style="bold cyan")
     with Tape(_cassette(name)) as tape:
         client, model = (tape.anthropic, CLAUDE) if api == "anthropic-messages" else (tape.openai, GPT)
@@ -83,7 +88,8 @@ def _sound(title: str, name: str, api: str, prompt: str, tool: Callable[..., Any
     say("Passed: 2 calls, every tool call answered by its id, the turn replayed unchanged.", style="green")
 
 
-def _broken() -> None:
+def _show_broken_loop() -> None:
+    """Run the broken loop, and print the report that catches it."""
     say("\nA broken loop: it leaves the model's turn out of the history, and hides the exception", style="bold cyan")
     try:
         with Tape(_cassette("order_status.yaml")) as tape, suppress(anthropic.BadRequestError):
@@ -96,6 +102,7 @@ def _broken() -> None:
 
 
 def _forgetful_loop(client: Any, prompt: str = ORDER_PROMPT) -> None:
+    """Send a tool result without the model's turn that asked for it."""
     schema = {"type": "object", "properties": {"order_id": {"type": "string"}}}
     request = {"model": CLAUDE, "max_tokens": 1024, "tools": [{"name": "get_order_status", "input_schema": schema}]}
     question = {"role": "user", "content": prompt}
@@ -105,7 +112,9 @@ def _forgetful_loop(client: Any, prompt: str = ORDER_PROMPT) -> None:
 
 
 def _cassette(name: str) -> Path:
-    """A wheel has the cassettes inside the package, and a checkout beside it."""
+    """Find a bundled cassette. A wheel has them inside the package, and a checkout beside it."""
     package = Path(harness.__file__).resolve().parent
     bundled = package / "cassettes" / name
-    return bundled if bundled.exists() else package.parent / "cassettes" / name
+    if bundled.exists():
+        return bundled
+    return package.parent / "cassettes" / name
