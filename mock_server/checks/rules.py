@@ -1,7 +1,8 @@
 """The table that an API's rules join. A rule is a small generator of findings; its docstring goes to the manual."""
 
 from collections.abc import Callable, Collection, Iterator
-from enum import Enum
+from enum import Enum, auto
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -21,11 +22,23 @@ class Evidence(Enum):
 
 STRONG, THIN, DISPUTED = Evidence
 
-# What a rule may need of the history, in place of a request key.
-_TRAITS = IRREGULAR, THOUGHTS, TOOL_TURNS = "<irregular>", "<thoughts>", "<tool-turns>"
+
+class Trait(Enum):
+    """Something that a history has, and that a rule may need in order to apply."""
+
+    THOUGHTS = auto()
+    """A thinking block or a reasoning item."""
+    TOOL_TURNS = auto()
+    """A tool call or a tool result."""
+
+
+Needs = tuple[str | Trait, ...]
+"""Request keys and traits. A rule runs if the request has any one of them, and always if it names none."""
 
 
 class Finding(Struct, frozen=True):
+    """One place where a request breaks a rule."""
+
     at: JsonPath
     message: str
     """The provider's words."""
@@ -42,17 +55,20 @@ Check = Callable[[Conversation], Findings]
 
 
 class Rule(Struct, frozen=True):
+    """Something that a provider demands of a request, with the check for it."""
+
     id: str
     severity: Severity
     evidence: Evidence
     hint: str
     check: Check
-    needs: tuple[str, ...]
-    """The request keys, or traits of the history, without one of which the rule cannot apply."""
+    needs: Needs
     status: int
 
 
 class Violation(Struct, frozen=True):
+    """A rule that a request breaks, with the finding to report."""
+
     rule: Rule
     finding: Finding
 
@@ -75,51 +91,66 @@ class RuleTable:
     """Rules in the order in which the provider checks them: the first that refuses gives the error."""
 
     def __init__(self, *tables: "RuleTable") -> None:
-        self.all: list[Rule] = [rule for table in tables for rule in table.all]
-        self._by_keys: dict[tuple[tuple[str, ...], tuple[str, ...]], list[Rule]] = {}
+        self.all: list[Rule] = []
+        self._needed_keys: set[str] = set()
+        self._select = lru_cache(maxsize=256)(self._rules_for)  # An application sends few kinds of request.
+        for table in tables:
+            for rule in table.all:
+                self._add(rule)
 
     def reject(
-        self, id: str, evidence: Evidence, hint: str, needs: str = "", status: int = 400
+        self, id: str, evidence: Evidence, hint: str, *, needs: Needs = (), status: int = 400
     ) -> Callable[[Check], Check]:
-        return self._add(id, "error", evidence, hint, needs, status)
+        """Return a decorator that adds a check as a rule that refuses the request."""
 
-    def warn(self, id: str, evidence: Evidence, hint: str, needs: str = "") -> Callable[[Check], Check]:
-        return self._add(id, "warning", evidence, hint, needs, 400)
-
-    def _add(
-        self, id: str, severity: Severity, evidence: Evidence, hint: str, needs: str, status: int
-    ) -> Callable[[Check], Check]:
-        def add(check: Check) -> Check:
-            self.all.append(Rule(id, severity, evidence, hint, check, tuple(needs.split()), status))
+        def register(check: Check) -> Check:
+            self._add(Rule(id, "error", evidence, hint, check, needs, status))
             return check
 
-        return add
+        return register
+
+    def warn(self, id: str, evidence: Evidence, hint: str, *, needs: Needs = ()) -> Callable[[Check], Check]:
+        """Return a decorator that adds a check as a rule that only warns."""
+
+        def register(check: Check) -> Check:
+            self._add(Rule(id, "warning", evidence, hint, check, needs, status=400))
+            return check
+
+        return register
 
     def violations(self, conversation: Conversation, disabled: Collection[str]) -> list[Violation]:
-        """The gravest breach of each rule. Every rule runs on any JSON, whatever the others found."""
-        gravest: dict[str, Violation] = {}
-        traits = (
-            IRREGULAR * bool(conversation.irregular),
-            THOUGHTS * bool(conversation.thoughts),
-            TOOL_TURNS * bool(conversation.calls or conversation.results),
-        )
-        for rule in self._applying_to(tuple(conversation.body), traits):
+        """Return a violation for each rule that is broken: its first finding that refuses, or else its first.
+
+        Every rule runs whatever the others found, so a check must cope with any JSON.
+        """
+        keys = self._needed_keys.intersection(conversation.body)
+        found: dict[str, Violation] = {}
+        for rule in self._select(frozenset((*keys, *_traits(conversation)))):
             for finding in rule.check(conversation):
                 violation = Violation(rule, finding)
                 if violation.refuses:
-                    gravest[rule.id] = violation
+                    found[rule.id] = violation
                     break
-                gravest.setdefault(rule.id, violation)
-        return [violation for id, violation in gravest.items() if id not in disabled]
+                found.setdefault(rule.id, violation)
+        return [violation for id, violation in found.items() if id not in disabled]
 
-    def _applying_to(self, keys: tuple[str, ...], traits: tuple[str, ...]) -> list[Rule]:
-        rules = self._by_keys.get((keys, traits))
-        if rules is None:
-            present = set(keys).difference(_TRAITS).union(traits)
-            rules = [rule for rule in self.all if not rule.needs or not present.isdisjoint(rule.needs)]
-            if len(self._by_keys) < 256 and sum(map(len, keys)) < 1000:
-                self._by_keys[keys, traits] = rules
-        return rules
+    def _add(self, rule: Rule) -> None:
+        self.all.append(rule)
+        self._needed_keys.update(need for need in rule.needs if isinstance(need, str))
+        self._select.cache_clear()
+
+    def _rules_for(self, present: frozenset[str | Trait]) -> list[Rule]:
+        """Return the rules that apply to a request with these keys and traits."""
+        return [rule for rule in self.all if not rule.needs or present.intersection(rule.needs)]
+
+
+def _traits(conversation: Conversation) -> list[Trait]:
+    traits = []
+    if conversation.thoughts:
+        traits.append(Trait.THOUGHTS)
+    if conversation.calls or conversation.results:
+        traits.append(Trait.TOOL_TURNS)
+    return traits
 
 
 def first_refusal(violations: list[Violation]) -> Violation | None:

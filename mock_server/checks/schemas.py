@@ -1,6 +1,7 @@
 """JSON Schema verdicts on tools. jsonschema is slow, so it is imported on need and its verdicts are cached."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -8,12 +9,12 @@ from looptape.mock_server.wire.json_values import decode, encode, show_path
 
 
 def schema_fault(schema: Any) -> str | None:
-    """How a schema breaks the 2020-12 metaschema, if it does."""
+    """Say how a schema breaks the 2020-12 metaschema. None if it does not."""
     return _schema_fault(encode(schema))
 
 
 def input_fault(schema: Any, value: Any) -> str | None:
-    """How a value breaks a schema. None also where the schema cannot be applied."""
+    """Say how a value breaks a schema. None if it does not, or if the schema cannot be applied."""
     return _input_fault(encode(schema), encode(value))
 
 
@@ -21,7 +22,7 @@ def input_fault(schema: Any, value: Any) -> str | None:
 def _schema_fault(schema: bytes) -> str | None:
     from jsonschema import Draft202012Validator as Validator
 
-    return _describe(Validator(Validator.META_SCHEMA).iter_errors(decode(schema)))
+    return _describe_first(Validator(Validator.META_SCHEMA).iter_errors(decode(schema)))
 
 
 @lru_cache(maxsize=512)
@@ -33,12 +34,12 @@ def _input_fault(schema: bytes, value: bytes) -> str | None:
     if _schema_fault(schema):
         return None
     try:  # With an empty registry, a `$ref` to a URL is never fetched.
-        return _describe(Validator(decode(schema), registry=Registry()).iter_errors(decode(value)))
+        return _describe_first(Validator(decode(schema), registry=Registry()).iter_errors(decode(value)))
     except (Unresolvable, RecursionError, ValueError, ArithmeticError, re.error):
         return None
 
 
-def _describe(errors: Any) -> str | None:
+def _describe_first(errors: Iterator[Any]) -> str | None:
     error = next(errors, None)
     if error is None:
         return None

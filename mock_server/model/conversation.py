@@ -154,9 +154,14 @@ class Conversation(Struct):
     calls: list[Part] = []
     results: list[Part] = []
     thoughts: list[Part] = []
-    irregular: list[tuple[JsonPath, Any]] = []
+    blocks: list[Part] = []
+    """A part for every content block that is an object. Only an API whose messages consist of blocks fills it in."""
     unpaired: list[tuple[list[Part], Turn]] = []
-    """Where results must follow at once: the calls and the turn after them that are not plainly a pair."""
+    """Each turn's calls with the next turn, unless that opens with their results, in order, and has no other result.
+
+    Results that follow no calls are listed with an empty list, and calls that end the history with an empty turn.
+    Only an API whose results must follow their calls at once fills it in.
+    """
 
     @property
     def model(self) -> str:

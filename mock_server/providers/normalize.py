@@ -10,7 +10,10 @@ _TEXT_TYPES = ("text", "input_text", "output_text")
 
 
 def drop_noise(fields: JsonObject, *also: str) -> JsonObject:
-    """One protocol object without them. Its members are left alone: they may be a tool's input."""
+    """Copy `fields`, dropping nulls, the keys that the SDKs add, and the keys in `also`.
+
+    The values are left alone, since one may be a tool's input.
+    """
     return {
         key: value
         for key, value in fields.items()
@@ -22,7 +25,7 @@ def drop_noise(fields: JsonObject, *also: str) -> JsonObject:
 
 
 def normalize_content(content: Any) -> Any:
-    """A list of blocks, trimmed; a single plain text block becomes its string."""
+    """Drop the noise from each block of a list. A single plain text block becomes its string."""
     if not isinstance(content, list):
         return content
     blocks = [drop_noise(block) if isinstance(block, dict) else block for block in content]
@@ -33,5 +36,8 @@ def normalize_content(content: Any) -> Any:
 
 
 def normalize_arguments(arguments: Any) -> Any:
-    parsed = decode_or(arguments, None) if isinstance(arguments, str) else None
+    """Rewrite a call's JSON text with sorted keys and no spaces. Anything else is returned as it is."""
+    if not isinstance(arguments, str):
+        return arguments
+    parsed = decode_or(arguments, None)
     return arguments if parsed is None else canonical(parsed).decode()

@@ -31,13 +31,16 @@ def decode(data: bytes | str) -> Any:
 
 def _is_too_deep(value: Any) -> bool:
     """Walk down one level at a time, since recursion is what the limit protects."""
-    level: list[Any] = [[value]]
+    level = [value]
     for _ in range(MAX_DEPTH + 1):
-        below = []
-        for container in level:
-            for member in container.values() if type(container) is dict else container:
-                if type(member) is dict or type(member) is list:
-                    below.append(member)
+        below: list[Any] = []
+        for member in level:
+            if type(member) is str:  # Most members are.
+                continue
+            if type(member) is dict:
+                below.extend(member.values())
+            elif type(member) is list:
+                below.extend(member)
         if not below:
             return False
         level = below

@@ -19,7 +19,7 @@ from looptape import CassetteError, MockServer, Tape
 from looptape.mock_server import standalone
 from looptape.mock_server.cassette.document import parse_document
 from looptape.mock_server.cassette.load import from_document
-from looptape.mock_server.checks.rules import THOUGHTS
+from looptape.mock_server.checks.rules import Trait
 from looptape.mock_server.engine.respond import Responder
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.providers.registry import rule_ids
@@ -113,9 +113,10 @@ def test_any_mutation_of_a_request_to_another_endpoint():
         send(server, f"/v1/conversations/{id}/items", None, "GET")
 
 
-def test_a_key_cannot_pass_for_a_trait_of_the_history():
+@pytest.mark.parametrize("key", [Trait.THOUGHTS.name, str(Trait.THOUGHTS)])
+def test_a_key_cannot_pass_for_a_trait_of_the_history(key):
     with MockServer(["Hi"]) as server:
-        assert Raw(server.url, MESSAGES, body_for(MESSAGES, model="claude-sonnet-5-5", **{THOUGHTS: 1})).status == 200
+        assert Raw(server.url, MESSAGES, body_for(MESSAGES, model="claude-sonnet-5-5", **{key: 1})).status == 200
     assert rules_of(server) == ["anthropic-extra-field"]
 
 

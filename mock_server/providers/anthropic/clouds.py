@@ -17,10 +17,16 @@ from looptape.mock_server.wire.sse import SSE
 
 _FOUNDRY = re.compile(r"/anthropic(/v1/.+)")
 _VERTEX = re.compile(
-    r"(?:/v1)?/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/([^/]+):(?:streamR|r)awPredict"
+    r"(?:/v1)?/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/([^/]+):(?:rawPredict|streamRawPredict)"
 )
 _BEDROCK = re.compile(r"/model/(.+)/(invoke|invoke-with-response-stream|count-tokens)")
-_MESSAGES, _COUNT_TOKENS = "/v1/messages", "/v1/messages/count_tokens"
+_MESSAGES = "/v1/messages"
+_COUNT_TOKENS = "/v1/messages/count_tokens"
+
+_CHUNK_HEADERS = {b":event-type": b"chunk", b":content-type": b"application/json", b":message-type": b"event"}
+_STRING_TYPE = 7
+_FRAMING_SIZE = 16
+"""The bytes of a frame's two lengths and two checksums."""
 
 _AWS_ERRORS = {403: "AccessDenied", 404: "ResourceNotFound", 429: "Throttling"}
 _SIGNED = (
@@ -30,6 +36,7 @@ _SIGNED = (
 
 
 def from_cloud(request: HttpRequest) -> CloudRequest | None:
+    """Return a cloud's request as Anthropic's own API would get it. None if the path is no cloud's."""
     if found := _FOUNDRY.fullmatch(request.path):
         return CloudRequest(request.moved_to(found[1]))
     if found := _VERTEX.fullmatch(request.path):
@@ -55,6 +62,7 @@ def _nested_body(request: HttpRequest) -> bytes:
 
 
 def _as_bedrock(response: HttpResponse) -> HttpResponse:
+    """Rewrite an error or a token count in Bedrock's shape."""
     match response.json():
         case {"error": {"message": message}}:
             usual = "InternalServer" if response.status >= 500 else "Validation"
@@ -65,12 +73,15 @@ def _as_bedrock(response: HttpResponse) -> HttpResponse:
     return response
 
 
+def _header(name: bytes, value: bytes) -> bytes:
+    return bytes([len(name)]) + name + struct.pack(">BH", _STRING_TYPE, len(value)) + value
+
+
 def _chunk(data: bytes) -> bytes:
     """Frame one event as AWS does: two lengths, headers and a payload, with a checksum after each half."""
-    pairs = ((b":event-type", b"chunk"), (b":content-type", b"application/json"), (b":message-type", b"event"))
-    headers = b"".join(bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value for name, value in pairs)
+    headers = b"".join(_header(name, value) for name, value in _CHUNK_HEADERS.items())
     payload = encode({"bytes": base64.b64encode(data).decode()})
-    lengths = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+    lengths = struct.pack(">II", _FRAMING_SIZE + len(headers) + len(payload), len(headers))
     message = lengths + struct.pack(">I", zlib.crc32(lengths)) + headers + payload
     return message + struct.pack(">I", zlib.crc32(message))
 

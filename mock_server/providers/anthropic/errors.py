@@ -23,6 +23,7 @@ EVENT = {"type": "error", "error": {"type": "overloaded_error", "message": "Over
 
 
 def complete(error: ApiError, model: str) -> ApiError:
+    """Fill in the type and message that an error leaves out, with those usual for its status."""
     other = _BY_STATUS[500] if error.status >= 500 else ("invalid_request_error", "Invalid request")
     kind, message = _BY_STATUS.get(error.status, other)
     return replace(error, type=error.type or kind, message=error.message or message.format(model=model))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 
 class Model(Struct, frozen=True):
-    """The defaults forbid nothing."""
+    """What a model accepts. None means that it is not known, and the defaults forbid nothing."""
 
     max_tokens: int | None = None
     prefill: bool | None = None
@@ -60,7 +60,8 @@ _DECORATION = re.compile(r"^(\w+\.)?anthropic\.|([-@]\d{8})?(-v\d(:\d)?)?$")
 
 
 def facts(name: str) -> Model:
-    return _facts(name[:100])
+    """Return what is known of the model with this name, as Anthropic or a cloud spells it."""
+    return _facts(name[:100])  # The cache must not keep a name of any length.
 
 
 @lru_cache(maxsize=256)

@@ -21,23 +21,31 @@ NAME = "anthropic-messages"
 _INHERITED = ("system", "tools")
 
 
-def _continued(body: JsonObject) -> str:
+def _previous_message_id(body: JsonObject) -> str:
     return as_text(as_object(body.get("thread")).get("previous_message_id"))
 
 
 def stored_history(body: JsonObject, memory: Memory) -> StoredHistory | None:
-    served = memory.get(_continued(body)) if "thread" in body else None
+    """Return the history of the thread that the request continues, if this server has it."""
+    if "thread" not in body:
+        return None
+    served = memory.get(_previous_message_id(body))
     if served is None or served.api != NAME:
         return None
-    earlier, request = served.stored_history or StoredHistory([]), decode(served.request)
-    settings = {**earlier.settings, **{key: request[key] for key in _INHERITED if key in request}}
-    return StoredHistory([*earlier.items, *as_list(request.get("messages")), *served.output], settings, served.upstream)
+    earlier = served.stored_history or StoredHistory([])
+    request = decode(served.request)
+    items = [*earlier.items, *as_list(request.get("messages")), *served.output]
+    settings = earlier.settings | {key: request[key] for key in _INHERITED if key in request}
+    return StoredHistory(items, settings, served.upstream)
 
 
 def read(body: JsonObject, context: RequestContext) -> Conversation:
+    """Read a request. Consecutive messages with the same role are one turn."""
     items = as_list(body.get("messages"))
-    if held := context.stored_history:
-        body, items = {**held.settings, **body}, held.items + items
+    stored = context.stored_history
+    if stored:
+        body = stored.settings | body
+        items = stored.items + items
     conversation = Conversation(
         NAME,
         body,
@@ -45,7 +53,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         items,
         item_paths=[("messages", i) for i in range(len(items))],
         system=body.get("system"),
-        partial=not held and bool(_continued(body)),
+        partial=not stored and bool(_previous_message_id(body)),
         tool_definitions=body.get("tools"),
         tool_choice=_tool_choice(as_object(body.get("tool_choice"))),
     )
@@ -53,25 +61,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
     for tool in objects(body.get("tools")):
         conversation.tools[as_text(tool.get("name"))] = Tool(tool.get("input_schema"), tool.get("strict") is True)
         conversation.more_tools |= "name" not in tool
-
-    turn = None
-    for i, message in enumerate(items):
-        if type(message) is not dict:
-            conversation.irregular.append((("messages", i), message))
-            continue
-        role, content = message.get("role"), message.get("content")
-        if turn is None or role != turn.role:
-            turn = Turn(as_text(role), i, [], [], [])
-            conversation.turns.append(turn)
-        if len(message) != 2 or not content or (role != "user" and role != "assistant"):
-            conversation.irregular.append((("messages", i), message))
-        if type(content) is list:
-            for j, block in enumerate(content):
-                _read_block(conversation, turn, block, ("messages", i, "content", j))
-        elif type(content) is not str:
-            conversation.irregular.append((("messages", i), message))
-        elif content:
-            turn.parts.append(Part("text", content, message, ("messages", i, "content")))
+    _read_messages(conversation)
     if conversation.calls or conversation.results:
         conversation.unpaired = unpaired([turn for turn in conversation.turns if turn.role != "system"])
     return conversation
@@ -86,52 +76,66 @@ def _tool_choice(choice: JsonObject) -> ToolChoice:
     )
 
 
-def _read_block(conversation: Conversation, turn: Turn, block: Any, at: JsonPath) -> None:
-    if type(block) is not dict:
-        conversation.irregular.append((at, block))
-        return
+def _read_messages(conversation: Conversation) -> None:
+    """Fill in the turns. A message or a block that is no object is left out of them, for the rules to refuse."""
+    turn = None
+    for i, message in enumerate(conversation.items):
+        if type(message) is not dict:
+            continue
+        role = message.get("role")
+        if turn is None or role != turn.role:
+            turn = Turn(as_text(role), i, [], [], [])
+            conversation.turns.append(turn)
+        content = message.get("content")
+        if type(content) is list:
+            for j, block in enumerate(content):
+                if type(block) is dict:
+                    _add_block(conversation, turn, block, ("messages", i, "content", j))
+        elif type(content) is str and content:
+            turn.parts.append(Part("text", content, message, ("messages", i, "content")))
+
+
+def _add_block(conversation: Conversation, turn: Turn, block: JsonObject, at: JsonPath) -> None:
     kind = block.get("type")
     if kind == "text":
-        value = block.get("text")
-        part = Part("text", value, block, at)
-        regular = len(block) == 2 and type(value) is str and value != ""
+        part = Part("text", block.get("text"), block, at)
     elif kind == "tool_use":
-        value = block.get("input")
-        id = as_text(block.get("id"))
-        part = Part("tool_use", value, block, at, id=id, key=id, name=as_text(block.get("name")))
-        size = 4 if block.get("caller") is None else 5
-        regular = len(block) == size and type(value) is dict and bool(part.id and part.name) and turn.role != "user"
+        part = Part("tool_use", block.get("input"), block, at)
+        part.id = part.key = as_text(block.get("id"))
+        part.name = as_text(block.get("name"))
         turn.calls.append(part)
         conversation.calls.append(part)
     elif kind == "tool_result":
-        value = block.get("content")
-        id = as_text(block.get("tool_use_id"))
-        part = Part("tool_result", value, block, at, id=id, key=id, error_flag=block.get("is_error") is True)
+        part = Part("tool_result", block.get("content"), block, at)
+        part.id = part.key = as_text(block.get("tool_use_id"))
+        part.error_flag = block.get("is_error") is True
         part.provisional = block.get("status") == "running"
-        regular = len(block) == 3 and type(value) is str and part.id != "" and turn.role == "user"
         turn.results.append(part)
         conversation.results.append(part)
-    elif kind == "thinking" or kind == "redacted_thinking":
+    elif kind in ("thinking", "redacted_thinking"):
         signature = block.get("signature" if kind == "thinking" else "data")
-        part, regular = Part("thinking", block.get("thinking"), block, at, signature=as_text(signature)), False
+        part = Part("thinking", block.get("thinking"), block, at, signature=as_text(signature))
         conversation.thoughts.append(part)
     else:
-        part, regular = Part("other", None, block, at), False
+        part = Part("other", None, block, at)
         conversation.more_tools |= kind == "tool_addition"
     turn.parts.append(part)
-    if not regular:
-        conversation.irregular.append((at, block))
+    conversation.blocks.append(part)
 
 
 def detach(conversation: Conversation) -> JsonObject:
+    """Return the request with its stored history spelled out, for a server that does not have it."""
     return {**conversation.body, "messages": conversation.items, "thread": {"type": "create"}}
 
 
 def normalize_settings(settings: JsonObject) -> JsonObject:
-    return {**settings, "system": normalize_content(settings["system"])} if "system" in settings else settings
+    if "system" not in settings:
+        return settings
+    return {**settings, "system": normalize_content(settings["system"])}
 
 
 def normalize(message: Any) -> Any:
+    """Return a message without the differences that mean nothing, so that it can be compared."""
     if not isinstance(message, dict):
         return message
     content = normalize_content(message.get("content"))

@@ -10,22 +10,30 @@ from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object
 
 
 def render(reply: Reply, context: RenderContext) -> JsonObject:
-    ending, request = reply.ending, context.conversation.body
-    refusal = next((part.text for part in reply.parts if part.kind == "refusal"), None)
+    ending = reply.ending
+    # The API sends no empty text block, and would refuse to take one back.
+    parts = [part for part in reply.parts if part.kind != "text" or part.value != ""]
     return {
         "model": context.conversation.model,
         "id": context.ids.letters("msg_01", 22),
         "type": "message",
         "role": "assistant",
-        # The API sends no empty text block, and would refuse to take one back.
-        "content": [_block(part, context.ids) for part in reply.parts if part.value != "" or part.kind != "text"],
+        "content": [_block(part, context.ids) for part in parts],
         "stop_reason": ending,
-        "stop_sequence": next(iter(as_list(request.get("stop_sequences"))), None)
-        if ending == "stop_sequence"
-        else None,
-        "stop_details": {"type": "refusal", "category": None, "explanation": refusal} if ending == "refusal" else None,
+        "stop_sequence": _first_stop_sequence(context.conversation.body) if ending == "stop_sequence" else None,
+        "stop_details": _refusal_details(reply) if ending == "refusal" else None,
         "usage": usage(context.usage),
     }
+
+
+def _first_stop_sequence(request: JsonObject) -> Any:
+    sequences = as_list(request.get("stop_sequences"))
+    return sequences[0] if sequences else None
+
+
+def _refusal_details(reply: Reply) -> JsonObject:
+    explanation = next((part.text for part in reply.parts if part.kind == "refusal"), None)
+    return {"type": "refusal", "category": None, "explanation": explanation}
 
 
 def _block(part: Part, ids: Ids) -> JsonObject:
@@ -46,8 +54,10 @@ def _block(part: Part, ids: Ids) -> JsonObject:
 
 
 def _input(value: Any) -> JsonObject:
-    """This API always gives an object. Of arguments that were cut off, it gives what can be read."""
-    return as_object(decode_or(value, None) or decode_or(value + "}", None)) if isinstance(value, str) else dict(value)
+    """Return a call's input as an object, as this API always gives it. Of text that was cut off, keep what parses."""
+    if not isinstance(value, str):
+        return dict(value)
+    return as_object(decode_or(value, None) or decode_or(value + "}", None))
 
 
 def usage(counts: Usage) -> JsonObject:

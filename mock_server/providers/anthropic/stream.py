@@ -29,11 +29,13 @@ def stream(response: JsonObject, request: JsonObject) -> list[Event]:
 
 
 def _slice(block: JsonObject) -> tuple[JsonObject, list[JsonObject]]:
-    """A block as it is opened, and the deltas that complete it."""
+    """Return a block as it is opened, and the deltas that complete it."""
     match block:
         case {"type": "text", "text": str(text)}:
             cited = [{"type": "citations_delta", "citation": one} for one in as_list(block.get("citations"))]
-            opening = {**block, "text": "", **({"citations": []} if cited else {})}
+            opening = {**block, "text": ""}
+            if cited:
+                opening["citations"] = []
             return opening, [*cited, {"type": "text_delta", "text": slice_words(text)}]
         case {"type": "thinking", "thinking": str(text), "signature": signature}:
             thought = {"type": "thinking_delta", "thinking": slice_words(text)}

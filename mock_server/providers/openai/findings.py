@@ -8,7 +8,15 @@ from looptape.mock_server.wire.json_values import JsonPath, show_path
 STRING_OR_PARTS = "one of a string or array of objects"
 ARGUMENTS_AS_SERVED = "Pass `arguments` back as the JSON text that was served, and not parsed."
 
-_KINDS = {dict: "an object", list: "an array", str: "a string", int: "an integer", float: "a decimal number"}
+_KINDS: dict[type, str] = {
+    dict: "an object",
+    list: "an array",
+    str: "a string",
+    int: "an integer",
+    float: "a decimal number",
+    bool: "a boolean",
+    type(None): "null",
+}
 
 
 def missing(at: JsonPath, hint: str = "") -> Finding:
@@ -22,8 +30,7 @@ def unknown(at: JsonPath, hint: str, *, doubtful: bool = False) -> Finding:
 
 
 def wrong_type(at: JsonPath, expected: str, value: Any, hint: str = "") -> Finding:
-    kind = "null" if value is None else _KINDS.get(type(value), "a boolean")
-    message = f"Invalid type for '{show_path(at)}': expected {expected}, but got {kind} instead."
+    message = f"Invalid type for '{show_path(at)}': expected {expected}, but got {_KINDS[type(value)]} instead."
     return Finding(at, message, show_path(at), "invalid_type", hint)
 
 
@@ -43,7 +50,6 @@ def empty_array(at: JsonPath) -> Finding:
 
 def not_among(at: JsonPath, value: Any, supported: tuple[str, ...], hint: str = "") -> Finding:
     *first, last = [f"'{one}'" for one in supported]
-    listed = f"{', '.join(first)}{',' if len(first) > 1 else ''} and {last}"
-    return Finding(
-        at, f"Invalid value: '{value}'. Supported values are: {listed}.", show_path(at), "invalid_value", hint
-    )
+    conjunction = ", and " if len(first) > 1 else " and "
+    message = f"Invalid value: '{value}'. Supported values are: {', '.join(first)}{conjunction}{last}."
+    return Finding(at, message, show_path(at), "invalid_value", hint)

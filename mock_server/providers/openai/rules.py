@@ -29,21 +29,26 @@ SchemaPath = tuple[str, ...]
 
 
 class _Schema(Struct):
+    """A JSON Schema in a request, with its place."""
+
     at: JsonPath
     owner: JsonObject
     """The function or output format that has the schema."""
     root: JsonObject
 
     def finding(self, why: str, *, doubtful: bool = False) -> Finding:
-        function = self.at[-1] == "parameters"
-        kind, code = (
-            ("function", "invalid_function_parameters") if function else ("response_format", "invalid_json_schema")
-        )
+        if self.at[-1] == "parameters":
+            kind = "function"
+            code = "invalid_function_parameters"
+        else:
+            kind = "response_format"
+            code = "invalid_json_schema"
         message = f"Invalid schema for {kind} '{self.owner.get('name')}': {why}"
         return Finding(self.at, message, show_path(self.at), code, doubtful=doubtful)
 
 
 def _subschemas(schema: Any, context: SchemaPath = ()) -> Iterator[tuple[SchemaPath, JsonObject]]:
+    """Yield a schema and each one inside it, with the path that OpenAI calls its context."""
     if type(schema) is not dict:
         return
     yield context, schema
@@ -58,10 +63,11 @@ def _subschemas(schema: Any, context: SchemaPath = ()) -> Iterator[tuple[SchemaP
 
 @lru_cache(maxsize=512)
 def _flaws(encoded: bytes) -> dict[str, str]:
-    """The first flaw of each kind in a schema. An application sends the same schemas again and again."""
+    """Describe the first flaw of each kind in a schema. Cached, as an application sends the same ones again."""
     flaws: dict[str, str] = {}
     for context, schema in _subschemas(decode(encoded)):
-        types, here = as_list(schema.get("type")) or [schema.get("type")], f"In context={context},"
+        types = as_list(schema.get("type")) or [schema.get("type")]
+        here = f"In context={context},"
         if "object" in types and schema.get("additionalProperties") is not False:
             flaws.setdefault("open", f"{here} 'additionalProperties' is required to be supplied and to be false.")
         required = set(map(as_text, as_list(schema.get("required"))))
@@ -78,20 +84,21 @@ def _flaws(encoded: bytes) -> dict[str, str]:
 
 
 def shared_rules(api: str, functions: Definitions, formats: Definitions, format_key: str) -> RuleTable:
-    """The rules for one API, which says where its function definitions and JSON Schema output formats are."""
+    """Build the rules for one API, which says where its functions and JSON Schema output formats are."""
     rules = RuleTable()
-    either = f"tools {format_key}"
+    tools_or_format = ("tools", format_key)
 
-    def parameters(conversation: Conversation) -> list[_Schema]:
+    def function_schemas(conversation: Conversation) -> list[_Schema]:
         return [
-            _Schema((*at, "parameters"), one, as_object(one.get("parameters"))) for at, one in functions(conversation)
+            _Schema((*at, "parameters"), definition, as_object(definition.get("parameters")))
+            for at, definition in functions(conversation)
         ]
 
-    def strict(conversation: Conversation, flaw: str) -> Findings:
+    def strict_flaws(conversation: Conversation, flaw: str) -> Findings:
         for key, definitions in (("parameters", functions), ("schema", formats)):
-            for at, one in definitions(conversation):
-                if one.get("strict") is True and (why := _flaws(encode(one.get(key))).get(flaw)):
-                    yield _Schema((*at, key), one, {}).finding(why)
+            for at, definition in definitions(conversation):
+                if definition.get("strict") is True and (why := _flaws(encode(definition.get(key))).get(flaw)):
+                    yield _Schema((*at, key), definition, {}).finding(why)
 
     @rules.warn(f"{api}-auth-missing", STRONG, "Send a key, any key. The real API answers 401.")
     def auth_missing(conversation: Conversation) -> Findings:
@@ -100,7 +107,9 @@ def shared_rules(api: str, functions: Definitions, formats: Definitions, format_
             how = "in an Authorization header using Bearer auth (i.e. Authorization: Bearer YOUR_KEY)"
             yield Finding((), f"You didn't provide an API key. You need to provide your API key {how}.")
 
-    @rules.reject(f"{api}-tool-name-pattern", STRONG, "Name a tool with letters, digits, `_` and `-` alone.", "tools")
+    @rules.reject(
+        f"{api}-tool-name-pattern", STRONG, "Name a tool with letters, digits, `_` and `-` alone.", needs=("tools",)
+    )
     def name_pattern(conversation: Conversation) -> Findings:
         """A function's name has other characters than letters, digits, `_` and `-`."""
         for at, function in functions(conversation):
@@ -108,53 +117,65 @@ def shared_rules(api: str, functions: Definitions, formats: Definitions, format_
                 why = "string does not match pattern. Expected a string that matches the pattern '^[a-zA-Z0-9_-]+$'."
                 yield invalid((*at, "name"), why, "invalid_value")
 
-    @rules.reject(f"{api}-tool-name-length", THIN, "Shorten the name to 128 characters.", "tools")
+    @rules.reject(f"{api}-tool-name-length", THIN, "Shorten the name to 128 characters.", needs=("tools",))
     def name_length(conversation: Conversation) -> Findings:
         """A function's name has more than 128 characters."""
         for at, function in functions(conversation):
             if len(name := as_text(function.get("name"))) > 128:
                 yield too_long((*at, "name"), name, 128)
 
-    @rules.reject(f"{api}-schema-root-combinator", STRONG, "Move the union into a property of an object.", "tools")
+    @rules.reject(
+        f"{api}-schema-root-combinator", STRONG, "Move the union into a property of an object.", needs=("tools",)
+    )
     def root_combinator(conversation: Conversation) -> Findings:
         """A function's schema has `oneOf`, `anyOf`, `allOf`, `enum`, `const` or `not` at its root."""
-        for schema in parameters(conversation):
+        for schema in function_schemas(conversation):
             if not schema.root.keys().isdisjoint(_NOT_AT_ROOT):
                 keywords = "/".join(f"'{keyword}'" for keyword in _NOT_AT_ROOT)
                 yield schema.finding(f"schema must have type 'object' and not have {keywords} at the top level.")
 
-    @rules.reject(f"{api}-schema-root-not-object", THIN, "Make `parameters` a schema of type `object`.", "tools")
+    @rules.reject(
+        f"{api}-schema-root-not-object", THIN, "Make `parameters` a schema of type `object`.", needs=("tools",)
+    )
     def root_not_object(conversation: Conversation) -> Findings:
         """A function's schema has a type other than `object`. One with no type only warns."""
-        for schema in parameters(conversation):
+        for schema in function_schemas(conversation):
             kind = schema.root.get("type")
             if kind != "object" and schema.root and "$ref" not in schema.root:
                 why = f"""schema must be a JSON Schema of 'type: "object"', got 'type: "{kind}"'."""
                 yield schema.finding(why, doubtful=not isinstance(kind, str))
 
     @rules.reject(
-        f"{api}-strict-additional-properties", STRONG, "Add `'additionalProperties': False` to every object.", either
+        f"{api}-strict-additional-properties",
+        STRONG,
+        "Add `'additionalProperties': False` to every object.",
+        needs=tools_or_format,
     )
     def strict_additional_properties(conversation: Conversation) -> Findings:
         """An object in a strict schema lacks `additionalProperties: false`."""
-        return strict(conversation, "open")
+        return strict_flaws(conversation, "open")
 
     @rules.reject(
-        f"{api}-strict-required", STRONG, "List every property in `required`; let an optional one be null.", either
+        f"{api}-strict-required",
+        STRONG,
+        "List every property in `required`; let an optional one be null.",
+        needs=tools_or_format,
     )
     def strict_required(conversation: Conversation) -> Findings:
         """A property in a strict schema is not required."""
-        return strict(conversation, "optional")
+        return strict_flaws(conversation, "optional")
 
-    @rules.reject(f"{api}-strict-one-of", STRONG, "Use `anyOf`.", either)
+    @rules.reject(f"{api}-strict-one-of", STRONG, "Use `anyOf`.", needs=tools_or_format)
     def strict_one_of(conversation: Conversation) -> Findings:
         """A strict schema uses `oneOf`."""
-        return strict(conversation, "oneOf")
+        return strict_flaws(conversation, "oneOf")
 
-    @rules.warn(f"{api}-schema-array-without-items", DISPUTED, "Give the array `items`; `{}` allows anything.", "tools")
+    @rules.warn(
+        f"{api}-schema-array-without-items", DISPUTED, "Give the array `items`; `{}` allows anything.", needs=("tools",)
+    )
     def array_without_items(conversation: Conversation) -> Findings:
         """An array in a function's schema has no `items`."""
-        for schema in parameters(conversation):
+        for schema in function_schemas(conversation):
             if why := _flaws(encode(schema.root)).get("items"):
                 yield schema.finding(why)
 

@@ -1,11 +1,12 @@
 """Rules that pair each tool call with its result."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
 
 from looptape.mock_server.checks.pairing import ANSWER_EVERY_CALL, lacking_results, stray_result_hint, unanswered_hint
-from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, TOOL_TURNS, Finding, Findings, RuleTable
+from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation, Part
-from looptape.mock_server.providers.anthropic.rules.places import at_place, irregular_blocks
+from looptape.mock_server.providers.anthropic.rules.places import at_place, message_index
 
 rules = RuleTable()
 
@@ -13,12 +14,12 @@ _UNIQUE = "`tool_use` ids must be unique"
 
 
 def _still_running(conversation: Conversation) -> set[str]:
-    """A call whose result says `running` may be answered again later."""
-    blocks = irregular_blocks(conversation, "tool_result")
-    return {str(block.get("tool_use_id")) for _, block in blocks if block.get("status") == "running"}
+    """Return the ids of the calls whose result says `running`. Those may be answered again later."""
+    return {str(result.raw.get("tool_use_id")) for result in conversation.results if result.provisional}
 
 
 def _repeated(parts: Sequence[Part]) -> Iterator[Part]:
+    """Yield each part that has the id of an earlier one."""
     seen: set[str] = set()
     for part in parts:
         if part.id in seen:
@@ -27,11 +28,11 @@ def _repeated(parts: Sequence[Part]) -> Iterator[Part]:
 
 
 def _unanswered(calls: Sequence[Part], place: Part, hint: str = "") -> Finding:
+    ids = ", ".join(call.id for call in calls)
     return Finding(
         place.at,
-        f"messages.{calls[0].at[1]}: `tool_use` ids were found without `tool_result` blocks immediately after: "
-        f"{', '.join(call.id for call in calls)}. Each `tool_use` block must have a corresponding `tool_result` "
-        "block in the next message.",
+        f"messages.{message_index(calls[0])}: `tool_use` ids were found without `tool_result` blocks immediately "
+        f"after: {ids}. Each `tool_use` block must have a corresponding `tool_result` block in the next message.",
         hint=hint,
     )
 
@@ -40,54 +41,74 @@ def _unanswered(calls: Sequence[Part], place: Part, hint: str = "") -> Finding:
     "anthropic-duplicate-tool-use-id",
     STRONG,
     "Append the assistant reply once, and not once for each call.",
-    TOOL_TURNS,
+    needs=(Trait.TOOL_TURNS,),
 )
 def duplicate_id(conversation: Conversation) -> Findings:
     """Two tool calls in one turn share an id."""
-    for calls, _ in conversation.unpaired:
-        yield from (at_place(call.at, _UNIQUE) for call in _repeated(calls))
+    for turn in conversation.turns:
+        if len(turn.calls) > 1 and turn.role != "system":
+            for call in _repeated(turn.calls):
+                yield at_place(call.at, _UNIQUE)
 
 
-@rules.reject("anthropic-tool-result-without-use", STRONG, "Append the assistant reply before its results.", TOOL_TURNS)
+@rules.reject(
+    "anthropic-tool-result-without-use",
+    STRONG,
+    "Append the assistant reply before its results.",
+    needs=(Trait.TOOL_TURNS,),
+)
 def result_without_use(conversation: Conversation) -> Findings:
     """A tool result answers no call of the assistant turn just before it."""
     running = _still_running(conversation)
     for calls, turn in conversation.unpaired:
-        called = {call.id for call in calls}
+        if conversation.partial and turn is conversation.turns[0]:
+            continue  # The calls are in the history that this server cannot see.
+        expected = {call.id for call in calls}
         for result in turn.results:
-            if (
-                result.id not in called
-                and result.id not in running
-                and not (conversation.partial and turn is conversation.turns[0])
-            ):
-                append = "`messages.append({'role': 'assistant', 'content': reply.content})`"
-                unanswered = lacking_results(calls, turn.results)
-                yield at_place(
-                    result.at,
-                    f"unexpected `tool_use_id` found in `tool_result` blocks: {result.id}. Each `tool_result` block "
-                    "must have a corresponding `tool_use` block in the previous message.",
-                    stray_result_hint(conversation, result, unanswered, append=append, id_key="`tool_use_id=block.id`"),
-                )
+            if result.id in expected or result.id in running:
+                continue
+            append = "`messages.append({'role': 'assistant', 'content': reply.content})`"
+            unanswered = lacking_results(calls, turn.results)
+            yield at_place(
+                result.at,
+                f"unexpected `tool_use_id` found in `tool_result` blocks: {result.id}. Each `tool_result` block "
+                "must have a corresponding `tool_use` block in the previous message.",
+                stray_result_hint(conversation, result, unanswered, append=append, id_key="`tool_use_id=block.id`"),
+            )
 
 
 @rules.reject(
-    "anthropic-tool-use-without-result", STRONG, f"{ANSWER_EVERY_CALL}, all in the next user message.", TOOL_TURNS
+    "anthropic-tool-use-without-result",
+    STRONG,
+    f"{ANSWER_EVERY_CALL}, all in the next user message.",
+    needs=(Trait.TOOL_TURNS,),
 )
 def use_without_result(conversation: Conversation) -> Findings:
     """A tool call has no result in the user turn that follows it. Results split over several messages warn."""
     for calls, turn in conversation.unpaired:
         if missing := lacking_results(calls, turn.results):
             yield _unanswered(missing, missing[0], unanswered_hint(conversation, missing[0]))
-        elif calls and (last := turn.results[-1]).at[1] != turn.results[0].at[1]:
+    yield from _split_results(conversation)
+
+
+def _split_results(conversation: Conversation) -> Findings:
+    turns = [turn for turn in conversation.turns if turn.role != "system"]
+    for before, turn in pairwise(turns):
+        if len(turn.results) < 2 or not before.calls:
+            continue
+        last = turn.results[-1]
+        if message_index(last) != message_index(turn.results[0]):
             hint = "Send all the results of one reply in a single user message."
             yield at_place(last.at, "the results of one turn are split over several messages", hint, doubtful=True)
 
 
-@rules.reject("anthropic-duplicate-tool-result", STRONG, "Send each result once.", TOOL_TURNS)
+@rules.reject("anthropic-duplicate-tool-result", STRONG, "Send each result once.", needs=(Trait.TOOL_TURNS,))
 def duplicate_result(conversation: Conversation) -> Findings:
     """Two results in one turn answer the same call."""
     running = _still_running(conversation)
-    for _, turn in conversation.unpaired:
+    for turn in conversation.turns:
+        if len(turn.results) < 2 or turn.role == "system":
+            continue
         for result in _repeated(turn.results):
             if result.id not in running:
                 found = f"Found multiple `tool_result` blocks with id: {result.id}"
@@ -98,22 +119,25 @@ def duplicate_result(conversation: Conversation) -> Findings:
     "anthropic-tool-result-not-first",
     THIN,
     "Put the tool results first in the message, and text after them.",
-    TOOL_TURNS,
+    needs=(Trait.TOOL_TURNS,),
 )
 def result_not_first(conversation: Conversation) -> Findings:
     """Another block comes before a tool result in its turn."""
     for calls, turn in conversation.unpaired:
-        leading = next((n for n, part in enumerate(turn.parts) if part.kind != "tool_result"), None)
-        if turn.results and leading is not None and (late := lacking_results(calls, turn.parts[:leading])):
-            yield _unanswered(late, turn.parts[leading])
+        leading = list(takewhile(lambda part: part.kind == "tool_result", turn.parts))
+        if not turn.results or len(leading) == len(turn.parts):
+            continue
+        if late := lacking_results(calls, leading):
+            yield _unanswered(late, turn.parts[len(leading)])
 
 
 @rules.warn(
     "anthropic-tool-use-id-reused-across-turns",
     DISPUTED,
     "Append each reply once; give no two calls one id.",
-    TOOL_TURNS,
+    needs=(Trait.TOOL_TURNS,),
 )
 def id_reused(conversation: Conversation) -> Findings:
     """A tool call's id appears again in a later turn."""
-    yield from (at_place(call.at, _UNIQUE) for call in _repeated(conversation.calls))
+    for call in _repeated(conversation.calls):
+        yield at_place(call.at, _UNIQUE)

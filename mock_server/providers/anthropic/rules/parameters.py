@@ -5,24 +5,24 @@ from collections.abc import Iterator
 from looptape.mock_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.providers.anthropic.models import facts
-from looptape.mock_server.providers.anthropic.rules.places import at_place, irregular_blocks, thinking_type
+from looptape.mock_server.providers.anthropic.rules.places import at_place, thinking_type
 from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_count, as_number, objects
 
 rules = RuleTable()
 
 DOCS = "Please consult our documentation at https://platform.claude.com/docs/en/build-with-claude/extended-thinking"
-_SAMPLING = "temperature top_p top_k"
+_SAMPLING = ("temperature", "top_p", "top_k")
 
 
 def _budget(conversation: Conversation) -> float | None:
-    return (
-        as_number(conversation.body["thinking"].get("budget_tokens"))
-        if thinking_type(conversation) == "enabled"
-        else None
-    )
+    """Return the thinking budget, if thinking is `enabled` and has one."""
+    if thinking_type(conversation) != "enabled":
+        return None
+    return as_number(conversation.body["thinking"].get("budget_tokens"))
 
 
 def _sampling_changed(conversation: Conversation, least_top_p: float) -> Iterator[str]:
+    """Yield the sampling parameters that are not at their defaults."""
     if as_number(conversation.body.get("temperature")) not in (None, 1):
         yield "temperature"
     if (top_p := as_number(conversation.body.get("top_p"))) is not None and top_p < least_top_p:
@@ -32,41 +32,53 @@ def _sampling_changed(conversation: Conversation, least_top_p: float) -> Iterato
 
 
 def _cache_markers(conversation: Conversation) -> list[tuple[JsonPath, JsonObject]]:
-    """In the order in which the API reads them."""
-    blocks: list[tuple[JsonPath, JsonObject]] = [
-        ((key, k), block)
-        for key in ("tools", "system")
-        if key in conversation.body
-        for k, block in enumerate(objects(conversation.body[key]))
+    """Return each `cache_control` with the place of its block, in the order in which the API reads them."""
+    markers = []
+    for key in ("tools", "system"):
+        if key in conversation.body:
+            markers += _markers_in((key,), conversation.body[key])
+    for block in conversation.blocks:
+        if type(block.value) is list and block.kind == "tool_result":
+            markers += _markers_in((*block.at, "content"), block.value)
+        if "cache_control" in block.raw and type(block.raw["cache_control"]) is dict:
+            markers.append((block.at, block.raw["cache_control"]))
+    return markers
+
+
+def _markers_in(at: JsonPath, members: object) -> list[tuple[JsonPath, JsonObject]]:
+    return [
+        ((*at, k), member["cache_control"])
+        for k, member in enumerate(objects(members))
+        if type(member.get("cache_control")) is dict
     ]
-    for at, block in irregular_blocks(conversation) if conversation.irregular else ():
-        if block.get("type") == "tool_result":
-            blocks += [((*at, "content", k), inner) for k, inner in enumerate(objects(block.get("content")))]
-        blocks.append((at, block))
-    return [(at, marker) for at, block in blocks if type(marker := block.get("cache_control")) is dict]
 
 
 @rules.reject("anthropic-max-tokens-above-limit", STRONG, "Lower `max_tokens` to the model's limit.")
 def max_tokens_above_limit(conversation: Conversation) -> Findings:
     """`max_tokens` is over the model's limit."""
-    asked, limit = as_count(conversation.body.get("max_tokens")), facts(conversation.model).max_tokens
+    asked = as_count(conversation.body.get("max_tokens"))
+    limit = facts(conversation.model).max_tokens
     if limit and asked > limit:
         allowed = f"which is the maximum allowed number of output tokens for {conversation.model}"
         yield at_place(("max_tokens",), f"{asked} > {limit}, {allowed}")
 
 
-@rules.reject("anthropic-sampling-range", THIN, "Choose a value from 0 to 1.", _SAMPLING)
+@rules.reject("anthropic-sampling-range", THIN, "Choose a value from 0 to 1.", needs=_SAMPLING)
 def sampling_range(conversation: Conversation) -> Findings:
     """`temperature` or `top_p` is outside 0 to 1."""
     for key in ("temperature", "top_p"):
-        if not 0 <= (as_number(conversation.body.get(key)) or 0) <= 1:
+        value = as_number(conversation.body.get(key))
+        if value is not None and not 0 <= value <= 1:
             yield at_place((key,), "range: 0..1")
 
 
-@rules.reject("anthropic-thinking-type-unsupported", STRONG, "Use the kind of thinking that the model has.", "thinking")
+@rules.reject(
+    "anthropic-thinking-type-unsupported", STRONG, "Use the kind of thinking that the model has.", needs=("thinking",)
+)
 def thinking_type_unsupported(conversation: Conversation) -> Findings:
     """Thinking is `enabled` on 4.7 and later, or `adaptive` on 4.5 and earlier."""
-    kind, model = thinking_type(conversation), facts(conversation.model)
+    kind = thinking_type(conversation)
+    model = facts(conversation.model)
     if kind == "enabled" and not model.manual_thinking:
         yield Finding(
             ("thinking", "type"),
@@ -79,7 +91,9 @@ def thinking_type_unsupported(conversation: Conversation) -> Findings:
         yield Finding(("thinking", "type"), "adaptive thinking is not supported on this model", hint=hint)
 
 
-@rules.reject("anthropic-thinking-budget-too-small", STRONG, "Give thinking a budget of 1024 or more.", "thinking")
+@rules.reject(
+    "anthropic-thinking-budget-too-small", STRONG, "Give thinking a budget of 1024 or more.", needs=("thinking",)
+)
 def budget_too_small(conversation: Conversation) -> Findings:
     """The thinking budget is under 1024."""
     if (budget := _budget(conversation)) is not None and budget < 1024:
@@ -88,40 +102,48 @@ def budget_too_small(conversation: Conversation) -> Findings:
 
 
 @rules.reject(
-    "anthropic-thinking-budget-not-below-max", STRONG, "Raise `max_tokens`: it includes thinking.", "thinking"
+    "anthropic-thinking-budget-not-below-max", STRONG, "Raise `max_tokens`: it includes thinking.", needs=("thinking",)
 )
 def budget_not_below_max(conversation: Conversation) -> Findings:
     """The thinking budget is not under `max_tokens`, without interleaved thinking."""
     betas = f"{conversation.context.headers.get('anthropic-beta')} {conversation.body.get('anthropic_beta')}"
+    if "interleaved-thinking" in betas:
+        return
     budget = _budget(conversation)
-    if (
-        budget is not None
-        and budget >= as_count(conversation.body.get("max_tokens"))
-        and "interleaved-thinking" not in betas
-    ):
+    if budget is not None and budget >= as_count(conversation.body.get("max_tokens")):
         yield Finding(("max_tokens",), f"`max_tokens` must be greater than `thinking.budget_tokens`. {DOCS}")
 
 
-@rules.reject("anthropic-thinking-sampling", STRONG, "Leave the sampling parameters out while thinking.", _SAMPLING)
+@rules.reject(
+    "anthropic-thinking-sampling", STRONG, "Leave the sampling parameters out while thinking.", needs=_SAMPLING
+)
 def thinking_sampling(conversation: Conversation) -> Findings:
     """`temperature`, `top_p` or `top_k` is changed while thinking is on."""
+    if thinking_type(conversation) not in ("enabled", "adaptive"):
+        return
     must = {
         "temperature": "may only be set to 1",
         "top_p": "must be greater than or equal to 0.95 or unset",
         "top_k": "must be unset",
     }
-    for key in _sampling_changed(conversation, 0.95) if thinking_type(conversation) in ("enabled", "adaptive") else ():
+    for key in _sampling_changed(conversation, least_top_p=0.95):
         yield Finding((key,), f"`{key}` {must[key]} when thinking is enabled or in adaptive mode. {DOCS}")
 
 
-@rules.reject("anthropic-sampling-deprecated", STRONG, "Leave the sampling parameters out for this model.", _SAMPLING)
+@rules.reject(
+    "anthropic-sampling-deprecated", STRONG, "Leave the sampling parameters out for this model.", needs=_SAMPLING
+)
 def sampling_deprecated(conversation: Conversation) -> Findings:
     """`temperature`, `top_p` or `top_k` is changed, on Opus 4.7 and later models."""
-    for key in () if facts(conversation.model).sampling else _sampling_changed(conversation, 0.99):
+    if facts(conversation.model).sampling:
+        return
+    for key in _sampling_changed(conversation, least_top_p=0.99):
         yield Finding((key,), f"`{key}` is deprecated for this model.")
 
 
-@rules.reject("anthropic-temperature-and-top-p", STRONG, "Pass `temperature` or `top_p`, and not both.", "top_p")
+@rules.reject(
+    "anthropic-temperature-and-top-p", STRONG, "Pass `temperature` or `top_p`, and not both.", needs=("top_p",)
+)
 def temperature_and_top_p(conversation: Conversation) -> Findings:
     """Both `temperature` and `top_p` are set, on a model that takes only one."""
     if "temperature" in conversation.body and not facts(conversation.model).temperature_with_top_p:
@@ -129,7 +151,9 @@ def temperature_and_top_p(conversation: Conversation) -> Findings:
         yield Finding(("top_p",), message)
 
 
-@rules.reject("anthropic-thinking-forced-tool", STRONG, "Use `tool_choice` auto, or turn thinking off.", "thinking")
+@rules.reject(
+    "anthropic-thinking-forced-tool", STRONG, "Use `tool_choice` auto, or turn thinking off.", needs=("thinking",)
+)
 def thinking_forced_tool(conversation: Conversation) -> Findings:
     """Thinking is `enabled` and `tool_choice` forces a tool."""
     if conversation.tool_choice.forced and thinking_type(conversation) == "enabled":

@@ -1,13 +1,11 @@
 """Rules on thinking blocks that come back."""
 
-from collections.abc import Iterator
-
-from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, THOUGHTS, Finding, Findings, RuleTable
+from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation, Part, StoredHistory, Turn
 from looptape.mock_server.model.memory import ServedReply, thought_key
 from looptape.mock_server.providers.anthropic.models import facts
 from looptape.mock_server.providers.anthropic.read import normalize
-from looptape.mock_server.providers.anthropic.rules.places import at_place, thinking_type
+from looptape.mock_server.providers.anthropic.rules.places import at_place, message_index, thinking_type
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode, without
 
 rules = RuleTable()
@@ -17,7 +15,7 @@ _INVALID = "Invalid `signature` in `thinking` block"
 
 
 def _running_loop(conversation: Conversation) -> list[Turn]:
-    """The assistant turns since the user last said more than tool results."""
+    """Return the assistant turns with calls, since the user last said more than tool results."""
     loop = []
     for turn in reversed(conversation.turns):
         if turn.role == "user" and not turn.results:
@@ -31,19 +29,27 @@ def _thoughts(parts: list[Part]) -> list[Part]:
     return [part for part in parts if part.kind == "thinking"]
 
 
-def _origins(conversation: Conversation, turn: Turn) -> Iterator[ServedReply]:
-    """The replies of this server that a turn replays. There are several after a pause."""
-    found = (conversation.context.memory.get(part.key or part.signature) for part in turn.parts)
-    return iter({served: None for served in found if served and served.api == conversation.api and not served.reissued})
+def _origins(conversation: Conversation, turn: Turn) -> list[ServedReply]:
+    """Return the replies of this server that a turn replays. There are several after a pause."""
+    origins = []
+    for part in turn.parts:
+        served = conversation.context.memory.get(part.key or part.signature)
+        if served and served.api == conversation.api and not served.reissued:
+            origins.append(served)
+    return list(dict.fromkeys(origins))
 
 
-@rules.reject("anthropic-thinking-invalid-signature", STRONG, f"Keep the signature whole. {_AS_SERVED}", THOUGHTS)
+@rules.reject(
+    "anthropic-thinking-invalid-signature", STRONG, f"Keep the signature whole. {_AS_SERVED}", needs=(Trait.THOUGHTS,)
+)
 def invalid_signature(conversation: Conversation) -> Findings:
     """A thinking block's signature is empty, or is not the one that this server gave it."""
     memory = conversation.context.memory
     for turn in conversation.turns:
         unknown = [thought for thought in _thoughts(turn.parts) if not memory.get(thought.signature)]
-        had_thoughts = bool(unknown) and any(_thoughts(served.parts) for served in _origins(conversation, turn))
+        if not unknown:
+            continue
+        had_thoughts = any(_thoughts(served.parts) for served in _origins(conversation, turn))
         for thought in unknown:
             if had_thoughts or memory.get(thought_key(thought)) or not thought.signature:
                 redacted = thought.raw["type"] == "redacted_thinking"
@@ -51,7 +57,10 @@ def invalid_signature(conversation: Conversation) -> Findings:
 
 
 @rules.reject(
-    "anthropic-thinking-modified", STRONG, f"Do not edit, reorder or filter thinking blocks. {_AS_SERVED}", THOUGHTS
+    "anthropic-thinking-modified",
+    STRONG,
+    f"Do not edit, reorder or filter thinking blocks. {_AS_SERVED}",
+    needs=(Trait.THOUGHTS,),
 )
 def modified(conversation: Conversation) -> Findings:
     """In the latest assistant turn, thinking blocks of this server were edited, reordered or partly removed."""
@@ -59,24 +68,31 @@ def modified(conversation: Conversation) -> Findings:
     if turn is None:
         return
     for served in _origins(conversation, turn):
-        given = {thought.signature: thought.text for thought in _thoughts(served.parts)}
-        back = [thought for thought in _thoughts(turn.parts) if thought.signature in given]
-        edited = [thought for thought in back if given[thought.signature] not in ("", thought.text)]
-        if edited or (back and list(dict.fromkeys(thought.signature for thought in back)) != list(given)):
+        served_texts = {thought.signature: thought.text for thought in _thoughts(served.parts)}
+        returned = [thought for thought in _thoughts(turn.parts) if thought.signature in served_texts]
+        if not returned:
+            continue
+        edited = [thought for thought in returned if served_texts[thought.signature] not in ("", thought.text)]
+        signatures = dict.fromkeys(thought.signature for thought in returned)
+        if edited or list(signatures) != list(served_texts):
             yield at_place(
-                (edited or back)[0].at,
+                (edited or returned)[0].at,
                 "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified. "
                 "These blocks must remain as they were in the original response.",
             )
 
 
-@rules.warn("anthropic-thinking-dropped", DISPUTED, f"Without them the model stops thinking. {_AS_SERVED}", "thinking")
+@rules.warn(
+    "anthropic-thinking-dropped", DISPUTED, f"Without them the model stops thinking. {_AS_SERVED}", needs=("thinking",)
+)
 def dropped(conversation: Conversation) -> Findings:
     """Thinking is `enabled`, and the running tool loop comes back without its thinking blocks."""
-    loop = _running_loop(conversation) if thinking_type(conversation) == "enabled" else []
-    if not loop or any(_thoughts(turn.parts) for turn in loop) or conversation.partial:
+    if thinking_type(conversation) != "enabled" or conversation.partial:
         return
-    origins = list(_origins(conversation, loop[0]))
+    loop = _running_loop(conversation)
+    if not loop or any(_thoughts(turn.parts) for turn in loop):
+        return
+    origins = _origins(conversation, loop[0])
     if not origins or any(_thoughts(served.parts) for served in origins):  # a script may have had none to keep
         first = loop[0].parts[0]
         yield at_place(
@@ -88,11 +104,16 @@ def dropped(conversation: Conversation) -> Findings:
 
 
 @rules.warn(
-    "anthropic-thinking-block-while-disabled", DISPUTED, "Keep `thinking` on for a whole tool loop.", "thinking"
+    "anthropic-thinking-block-while-disabled",
+    DISPUTED,
+    "Keep `thinking` on for a whole tool loop.",
+    needs=("thinking",),
 )
 def while_disabled(conversation: Conversation) -> Findings:
     """Thinking is `disabled`, and the running tool loop holds a thinking block."""
-    for turn in _running_loop(conversation) if thinking_type(conversation) == "disabled" else ():
+    if thinking_type(conversation) != "disabled":
+        return
+    for turn in _running_loop(conversation):
         for thought in _thoughts(turn.parts):
             yield at_place(
                 thought.at,
@@ -101,7 +122,9 @@ def while_disabled(conversation: Conversation) -> Findings:
             )
 
 
-@rules.warn("anthropic-thinking-last-block", THIN, "Drop a reply that ends while it is still thinking.", THOUGHTS)
+@rules.warn(
+    "anthropic-thinking-last-block", THIN, "Drop a reply that ends while it is still thinking.", needs=(Trait.THOUGHTS,)
+)
 def last_block(conversation: Conversation) -> Findings:
     """An assistant turn ends with a thinking block."""
     for turn in conversation.turns:
@@ -110,7 +133,10 @@ def last_block(conversation: Conversation) -> Findings:
 
 
 @rules.warn(
-    "anthropic-thinking-prefix-changed", DISPUTED, "Keep `system`, `tools` and earlier messages as they were.", THOUGHTS
+    "anthropic-thinking-prefix-changed",
+    DISPUTED,
+    "Keep `system`, `tools` and earlier messages as they were.",
+    needs=(Trait.THOUGHTS,),
 )
 def prefix_changed(conversation: Conversation) -> Findings:
     """A thinking block comes back after what preceded it changed, on a model that binds them."""
@@ -119,22 +145,28 @@ def prefix_changed(conversation: Conversation) -> Findings:
     binding = as_object(as_object(conversation.body.get("thinking")).get("block_binding"))
     thought = conversation.thoughts[-1]
     served = conversation.context.memory.get(thought.signature)
-    if served and binding.get("prefix_mismatch_behavior") != "drop_block":
-        held, request = served.stored_history or StoredHistory([]), decode(served.request)
-        before = _prefix({**held.settings, **request}, held.items + as_list(request.get("messages")))
-        if before != _prefix(conversation.body, conversation.items[: int(thought.at[1])]):
-            yield Finding(
-                thought.at,
-                f"{at_place(thought.at, _INVALID).message}. The block is bound to a different conversation. Remove "
-                'the block, or set `thinking.block_binding.prefix_mismatch_behavior` to "drop_block".',
-            )
+    if served is None or binding.get("prefix_mismatch_behavior") == "drop_block":
+        return
+    stored = served.stored_history or StoredHistory([])
+    request = decode(served.request)
+    then = _prefix(stored.settings | request, stored.items + as_list(request.get("messages")))
+    now = _prefix(conversation.body, conversation.items[: message_index(thought)])
+    if then != now:
+        yield at_place(
+            thought.at,
+            f"{_INVALID}. The block is bound to a different conversation. Remove the block, or set "
+            '`thinking.block_binding.prefix_mismatch_behavior` to "drop_block".',
+        )
 
 
 def _prefix(settings: JsonObject, messages: list[object]) -> list[object]:
-    """What a signature is bound to. Cache markers move from call to call, and are no part of it."""
+    """Return what a signature is bound to. Cache markers move from call to call, and are no part of it."""
+    contents = [settings.get("system"), settings.get("tools")]
+    contents += [as_object(message).get("content") for message in messages]
+    return [normalize({"content": _without_cache_markers(content)}) for content in contents]
 
-    def unmarked(content: object) -> object:
-        return [without(as_object(one), "cache_control") for one in content] if isinstance(content, list) else content
 
-    contents = [settings.get("system"), settings.get("tools"), *(as_object(one).get("content") for one in messages)]
-    return [normalize({"content": unmarked(content)}) for content in contents]
+def _without_cache_markers(content: object) -> object:
+    if not isinstance(content, list):
+        return content
+    return [without(as_object(block), "cache_control") for block in content]

@@ -2,16 +2,11 @@
 
 from itertools import pairwise
 
-from looptape.mock_server.checks.rules import IRREGULAR, STRONG, THIN, Finding, Findings, RuleTable
+from looptape.mock_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable
 from looptape.mock_server.model.conversation import Conversation, Part, Turn
 from looptape.mock_server.model.memory import pause_key
 from looptape.mock_server.providers.anthropic.models import facts
-from looptape.mock_server.providers.anthropic.rules.places import (
-    at_place,
-    irregular_blocks,
-    irregular_messages,
-    role_at,
-)
+from looptape.mock_server.providers.anthropic.rules.places import at_place
 from looptape.mock_server.wire.json_values import as_text, objects
 
 rules = RuleTable()
@@ -21,17 +16,19 @@ _NON_BLANK = "text content blocks must contain non-whitespace text"
 
 
 def _prefill(conversation: Conversation) -> Part | None:
-    """The text that the model is asked to go on from. A paused turn that is sent back is none."""
+    """Return the text that the model is asked to go on from. A paused turn that is sent back has none."""
     if not conversation.turns or conversation.turns[-1].role != "assistant":
         return None
     parts = conversation.turns[-1].parts
     if not parts or parts[-1].kind != "text" or any(part.kind == "other" for part in parts):
         return None
-    return None if conversation.context.memory.get(pause_key(parts[-1])) else parts[-1]
+    if conversation.context.memory.get(pause_key(parts[-1])):
+        return None
+    return parts[-1]
 
 
 def _instructs(turn: Turn) -> bool:
-    """A system message with no content is a directive, which may stand anywhere."""
+    """True for a system message with content. One without is a directive, which may stand anywhere."""
     return turn.role == "system" and bool(turn.parts)
 
 
@@ -45,33 +42,34 @@ def messages_empty(conversation: Conversation) -> Findings:
 @rules.reject("anthropic-system-role-first", STRONG, "Pass the system prompt as `system=`, and not as a message.")
 def system_first(conversation: Conversation) -> Findings:
     """The first message has the role `system`."""
-    if (
-        conversation.turns
-        and conversation.turns[0].role == "system"
-        and conversation.turns[0].text
-        and not conversation.partial
-    ):
+    if conversation.partial or not conversation.turns:
+        return
+    first = conversation.turns[0]
+    if first.role == "system" and first.text:
         yield at_place(("messages", 0), "use the top-level 'system' parameter for the initial system prompt")
 
 
-@rules.reject("anthropic-system-role-unsupported", THIN, "Put the text in `system=` or in a user message.", IRREGULAR)
+@rules.reject("anthropic-system-role-unsupported", THIN, "Put the text in `system=` or in a user message.")
 def system_unsupported(conversation: Conversation) -> Findings:
     """A later message has the role `system`, on a model up to 4.7."""
-    if facts(conversation.model).system_role is False:
-        for at, message in irregular_messages(conversation):
-            if message.get("role") == "system" and message.get("content"):
-                yield Finding(at, "role 'system' is not supported on this model")
+    if facts(conversation.model).system_role is not False:
+        return
+    for i, message in enumerate(conversation.items):
+        if type(message) is dict and message.get("role") == "system" and message.get("content"):
+            yield Finding(("messages", i), "role 'system' is not supported on this model")
 
 
-@rules.reject("anthropic-system-role-placement", THIN, "Put a system message directly after a user message.", IRREGULAR)
+@rules.reject("anthropic-system-role-placement", THIN, "Put a system message directly after a user message.")
 def system_placement(conversation: Conversation) -> Findings:
     """A system message comes before a user message, or after an assistant message."""
+    if not facts(conversation.model).system_role:
+        return
     anywhere = "the directive-only form (content: [] with output_config) is accepted at any position"
-    for before, after in pairwise(conversation.turns) if facts(conversation.model).system_role else ():
-        if _instructs(before) and after.role == "user":
+    for before, after in pairwise(conversation.turns):
+        if after.role == "user" and _instructs(before):
             must = "must precede an 'assistant' message or end the array"
             yield at_place(before.parts[-1].at[:2], f"role 'system' {must}; {anywhere}")
-        elif _instructs(after) and before.role == "assistant" and before.parts and before.parts[-1].kind != "other":
+        elif before.role == "assistant" and _instructs(after) and before.parts and before.parts[-1].kind != "other":
             must = "must follow a 'user' message or an 'assistant' message ending in a server tool result"
             yield at_place(after.parts[0].at[:2], f"role 'system' {must}; {anywhere}")
 
@@ -81,12 +79,11 @@ def system_placement(conversation: Conversation) -> Findings:
     STRONG,
     "Send no user message when there is nothing in it. A loop does this when it expects tool calls after every stop "
     "reason but `end_turn`: go on with results only after `tool_use`.",
-    IRREGULAR,
 )
 def empty_user_turn(conversation: Conversation) -> Findings:
     """A user turn has no content."""
     for turn in conversation.turns:
-        if turn.role == "user" and not turn.parts:
+        if not turn.parts and turn.role == "user":
             yield at_place(("messages", turn.start), "user messages must have non-empty content")
 
 
@@ -96,12 +93,13 @@ def empty_text(conversation: Conversation) -> Findings:
     for k, block in enumerate(objects(conversation.system)):
         if block.get("text") == "":
             yield Finding(("system", k), f"system: {_NON_EMPTY}")
-    for at, block in irregular_blocks(conversation, "text") if conversation.irregular else ():
-        if block.get("text") == "":
-            role = role_at(conversation, at)
-            last = conversation.last_turn("user") if role == "user" else conversation.turns[-1]
-            in_last = last is not None and int(at[1]) >= last.start
-            yield Finding(at, f"messages: {_NON_EMPTY}", doubtful=in_last != (role == "user"))
+    for turn in conversation.turns:
+        for part in turn.parts:
+            if part.kind != "text" or part.value != "":
+                continue
+            earlier_user_turn = turn.role == "user" and turn is not conversation.last_turn("user")
+            final_other_turn = turn.role != "user" and turn is conversation.turns[-1]
+            yield Finding(part.at, f"messages: {_NON_EMPTY}", doubtful=earlier_user_turn or final_other_turn)
 
 
 @rules.reject("anthropic-whitespace-only-text", THIN, "Send no message, and no system prompt, that is only whitespace.")
@@ -113,9 +111,8 @@ def whitespace_only(conversation: Conversation) -> Findings:
         if turn.calls or turn.results or not turn.parts:
             continue
         if all(part.kind == "text" and as_text(part.value).isspace() for part in turn.parts):
-            yield Finding(
-                turn.parts[0].at, f"messages: {_NON_BLANK}", doubtful=turn is not conversation.last_turn("user")
-            )
+            is_last = turn is conversation.last_turn("user")
+            yield Finding(turn.parts[0].at, f"messages: {_NON_BLANK}", doubtful=not is_last)
 
 
 @rules.reject(

@@ -20,7 +20,7 @@ _TOO_LONG = ApiError(
 
 
 def _closing_events(request: JsonObject) -> int:
-    """The finish reason and `[DONE]`, with the usage between them if the request asks for it."""
+    """Count the finish reason and `[DONE]`, and the usage between them if the request asks for it."""
     return 3 if stream.wants_usage(request) else 2
 
 

@@ -10,11 +10,18 @@ from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list,
 
 NAME = "openai-chat"
 
-_ROLES = {"user": "user", "assistant": "assistant", "system": "system", "developer": "system", "function": "function"}
+_ROLES = {
+    "user": "user",
+    "assistant": "assistant",
+    "system": "system",
+    "developer": "system",
+    "function": "function",
+    "tool": "tool",
+}
 
 
 def read(body: JsonObject, context: RequestContext) -> Conversation:
-    """Each message is a turn, except that a run of tool messages is one."""
+    """Read a request. Each message is a turn, except that a run of tool messages is one."""
     items = as_list(body.get("messages"))
     conversation = Conversation(
         NAME,
@@ -30,70 +37,72 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         definition = as_object(tool.get("function") or tool.get("custom"))
         strict = definition.get("strict") is True
         conversation.tools[as_text(definition.get("name"))] = Tool(definition.get("parameters"), strict)
-
-    turn = None
-    for i, message in enumerate(conversation.items):
-        at = ("messages", i)
-        if type(message) is not dict:
-            conversation.irregular.append((at, message))
-            continue
-        role, content = message.get("role"), message.get("content")
-        regular = type(content) is str
-        if role == "tool":
-            if turn is None or turn.role != "tool":
-                turn = Turn("tool", i, [], [], [])
-                conversation.turns.append(turn)
-            id = as_text(message.get("tool_call_id"))
-            result = Part("tool_result", content, message, at, id=id, key=id)
-            turn.parts.append(result)
-            turn.results.append(result)
-            conversation.results.append(result)
-            regular = regular and result.id != ""
-        else:
-            turn = Turn(_ROLES.get(as_text(role), ""), i, [], [], [])
-            conversation.turns.append(turn)
-            if regular and content:
-                turn.parts.append(Part("text", content, message, at))
-            elif content:
-                turn.parts += [_part(one, (*at, "content", j)) for j, one in enumerate(objects(content))]
-            if role == "assistant":
-                regular = _read_assistant(conversation, turn, message, at) and (
-                    regular or (content is None and bool(turn.calls))
-                )
-        if not regular or not turn.role:
-            conversation.irregular.append((at, message))
-    conversation.unpaired = unpaired(conversation.turns)
+    _read_messages(conversation)
+    if conversation.calls or conversation.results:
+        conversation.unpaired = unpaired(conversation.turns)
     return conversation
 
 
-def _part(part: JsonObject, at: JsonPath) -> Part:
-    return Part("text", part.get("text"), part, at) if part.get("type") == "text" else Part("other", None, part, at)
+def _read_messages(conversation: Conversation) -> None:
+    """Fill in the turns. A message that is no object is left out of them, for the rules to refuse."""
+    turn = None
+    for i, message in enumerate(conversation.items):
+        if type(message) is not dict:
+            continue
+        at = conversation.item_paths[i]
+        role = as_text(message.get("role"))
+        if turn is None or role != "tool" or turn.role != "tool":
+            turn = Turn(_ROLES.get(role, ""), i, [], [], [])
+            conversation.turns.append(turn)
+        content = message.get("content")
+        if role == "tool":
+            result = Part("tool_result", content, message, at)
+            result.id = result.key = as_text(message.get("tool_call_id"))
+            turn.parts.append(result)
+            turn.results.append(result)
+            conversation.results.append(result)
+        elif content:
+            turn.parts += _content_parts(message, at)
+        if role == "assistant":
+            _add_refusal_and_calls(conversation, turn, message, i)
 
 
-def _read_assistant(conversation: Conversation, turn: Turn, message: JsonObject, at: JsonPath) -> bool:
-    """Add its refusal and calls, and say whether they are of the plainest shape."""
+def _content_parts(message: JsonObject, at: JsonPath) -> list[Part]:
+    content = message["content"]
+    if type(content) is str:
+        return [Part("text", content, message, at)]
+    return [_content_part(part, (*at, "content", j)) for j, part in enumerate(objects(content))]
+
+
+def _content_part(part: JsonObject, at: JsonPath) -> Part:
+    if part.get("type") == "text":
+        return Part("text", part.get("text"), part, at)
+    return Part("other", None, part, at)
+
+
+def _add_refusal_and_calls(conversation: Conversation, turn: Turn, message: JsonObject, index: int) -> None:
     if refusal := message.get("refusal"):
-        turn.parts.append(Part("refusal", refusal, message, at))
-    calls = message.get("tool_calls")
-    regular = calls != []
-    for j, call in enumerate(as_list(calls)):
-        call = as_object(call)
-        function = as_object(call.get("function") or call.get("custom"))
-        value = function.get("arguments", function.get("input"))
-        id, name = as_text(call.get("id")), as_text(function.get("name"))
-        turn.calls.append(Part("tool_use", value, call, (*at, "tool_calls", j), id=id, key=id, name=name))
-        regular = regular and type(value) is str and 0 < len(id) <= 64 and name != "" and call.get("type") is not None
-    turn.parts += turn.calls
-    conversation.calls += turn.calls
-    return regular
+        turn.parts.append(Part("refusal", refusal, message, ("messages", index)))
+    for j, given in enumerate(as_list(message.get("tool_calls"))):
+        raw = as_object(given)
+        function = as_object(raw.get("function") or raw.get("custom"))
+        arguments = function["arguments"] if "arguments" in function else function.get("input")
+        call = Part("tool_use", arguments, raw, ("messages", index, "tool_calls", j))
+        call.id = call.key = as_text(raw.get("id"))
+        call.name = as_text(function.get("name"))
+        turn.parts.append(call)
+        turn.calls.append(call)
+        conversation.calls.append(call)
 
 
 def normalize(message: Any) -> Any:
+    """Return a message without the differences that mean nothing, so that it can be compared."""
     if not isinstance(message, dict):
         return message
     plain = {**message, "content": normalize_content(message.get("content"))}
     if calls := objects(message.get("tool_calls")):
-        plain.update(tool_calls=[_normalize_call(call) for call in calls], content=plain["content"] or None)
+        plain["tool_calls"] = [_normalize_call(call) for call in calls]
+        plain["content"] = plain["content"] or None
     return drop_noise(plain)
 
 

@@ -9,10 +9,10 @@ _MAX_CHOICES = 128
 
 
 def render(reply: Reply, context: RenderContext) -> JsonObject:
-    ids, request = context.ids, context.conversation.body
-    choices = range(min(max(as_count(request.get("n")), 1), _MAX_CHOICES))
+    asked = as_count(context.conversation.body.get("n"))
+    choices = range(min(max(asked, 1), _MAX_CHOICES))
     return {
-        "id": ids.letters("chatcmpl-", 29),
+        "id": context.ids.letters("chatcmpl-", 29),
         "object": "chat.completion",
         "created": context.now,
         "model": context.conversation.model,
@@ -24,7 +24,7 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
 
 
 def _choice(index: int, reply: Reply, context: RenderContext) -> JsonObject:
-    texts = [part.value for part in reply.parts if part.kind == "text"]
+    text = "".join(part.value for part in reply.parts if part.kind == "text")
     refusal = "".join(part.value for part in reply.parts if part.kind == "refusal") or None
     calls = [
         {
@@ -34,29 +34,35 @@ def _choice(index: int, reply: Reply, context: RenderContext) -> JsonObject:
         }
         for call in reply.calls
     ]
-    message = {
-        "role": "assistant",
-        "content": "".join(texts) or (None if calls or refusal else ""),
-        **({"tool_calls": calls} if calls else {}),
-        "refusal": refusal,
-        "annotations": [],
-    }
-    return {"index": index, "message": message, "logprobs": None, "finish_reason": _finish(reply.ending, refusal)}
+    message: JsonObject = {"role": "assistant", "content": text}
+    if not text and (calls or refusal):
+        message["content"] = None
+    if calls:
+        message["tool_calls"] = calls
+    message.update(refusal=refusal, annotations=[])
+    finish_reason = _finish_reason(reply.ending, refusal)
+    return {"index": index, "message": message, "logprobs": None, "finish_reason": finish_reason}
 
 
-def _finish(ending: str, refusal: str | None) -> str:
+def _finish_reason(ending: str, refusal: str | None) -> str:
     if ending == "refusal" and not refusal:
         return "content_filter"
-    return "length" if ending in CUT_SHORT else "tool_calls" if ending == "tool_use" else "stop"
+    if ending in CUT_SHORT:
+        return "length"
+    if ending == "tool_use":
+        return "tool_calls"
+    return "stop"
 
 
 def usage(counts: Usage) -> JsonObject:
-    written = {"cache_write_tokens": counts.cache_creation_input_tokens} if counts.cache_creation_input_tokens else {}
+    prompt_details = {"cached_tokens": counts.cache_read_input_tokens, "audio_tokens": 0}
+    if counts.cache_creation_input_tokens:
+        prompt_details["cache_write_tokens"] = counts.cache_creation_input_tokens
     return {
         "prompt_tokens": counts.total_input_tokens,
         "completion_tokens": counts.output_tokens,
         "total_tokens": counts.total_input_tokens + counts.output_tokens,
-        "prompt_tokens_details": {"cached_tokens": counts.cache_read_input_tokens, "audio_tokens": 0, **written},
+        "prompt_tokens_details": prompt_details,
         "completion_tokens_details": {
             "reasoning_tokens": 0,
             "audio_tokens": 0,

@@ -23,9 +23,13 @@ def output(response: JsonObject) -> list[JsonObject]:
 
 
 def stop_reason(response: JsonObject) -> str:
+    finish_reason = as_text(_choice(response).get("finish_reason"))
+    if finish_reason in _STOP_REASONS:
+        return _STOP_REASONS[finish_reason]
     message = _message(response)
-    usual = "refusal" if message.get("refusal") else "tool_use" if message.get("tool_calls") else "end_turn"
-    return _STOP_REASONS.get(as_text(_choice(response).get("finish_reason")), usual)
+    if message.get("refusal"):
+        return "refusal"
+    return "tool_use" if message.get("tool_calls") else "end_turn"
 
 
 def usage(response: JsonObject) -> Usage:

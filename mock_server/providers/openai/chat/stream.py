@@ -28,7 +28,7 @@ def stream(response: JsonObject, request: JsonObject) -> list[Event]:
 
 
 def _deltas(message: JsonObject) -> list[JsonObject]:
-    """Clients join every string that they get twice, so a role, an id or a name is sent once."""
+    """Slice a message. Clients join every string that they get twice, so a role, an id or a name is sent once."""
     texts = {key: text for key in ("content", "refusal") if isinstance(text := message.get(key), str)}
     rest = {key: value for key, value in message.items() if value != [] and key != "tool_calls"}
     deltas = [{**rest, **dict.fromkeys(texts, "")}]

@@ -1,5 +1,6 @@
 """Batches. Each item is answered at once. A batch is pending when it is made, and completed when next asked for."""
 
+import codecs
 import dataclasses
 from typing import Any
 
@@ -26,14 +27,15 @@ _LOOKUPS = {"/v1/embeddings": lookups.embeddings, "/v1/moderations": lookups.mod
 
 @endpoints.at("POST /v1/batches")
 def create_batch(request: EndpointRequest) -> JsonObject:
-    file_id, endpoint = as_text(request.body.get("input_file_id")), as_text(request.body.get("endpoint"))
+    file_id = as_text(request.body.get("input_file_id"))
+    endpoint = as_text(request.body.get("endpoint"))
     if not file_id:
         raise missing_parameter("input_file_id")
     path = "/v1" + endpoint.removeprefix("/v1")  # Azure leaves it out.
     if path not in _MODEL_PATHS and path not in _LOOKUPS:
         raise EndpointError(400, f"looptape: a batch can be for {', '.join([*_MODEL_PATHS, *_LOOKUPS])}.", "endpoint")
 
-    lines = request.store.get("file", file_id).content.removeprefix(b"\xef\xbb\xbf").splitlines()
+    lines = request.store.get("file", file_id).content.removeprefix(codecs.BOM_UTF8).splitlines()
     items = checked_batch([decode_or(line, None) for line in lines if line.strip()])
     results = [_result(request, path, item) for item in items]
     succeeded = [result for result in results if result["response"]["status_code"] == 200]

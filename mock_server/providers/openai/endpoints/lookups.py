@@ -16,7 +16,8 @@ from looptape.mock_server.wire.json_values import JsonObject, as_text, encode
 
 endpoints = EndpointTable()
 
-_MAX_INPUTS, _MAX_DIMENSIONS = 2048, 3072
+_MAX_INPUTS = 2048
+_MAX_DIMENSIONS = 3072
 _CATEGORIES = (
     "harassment harassment/threatening hate hate/threatening illicit illicit/violent self-harm self-harm/instructions "
     "self-harm/intent sexual sexual/minors violence violence/graphic".split()
@@ -44,12 +45,12 @@ def _model(id: str) -> JsonObject:
     return {"object": "model", "id": id, "created": 1767225600, "owned_by": "system"}
 
 
-def _inputs(request: EndpointRequest, is_one: type) -> list[Any]:
-    """Return the request's inputs. A list whose members are of the type `is_one` is a single input."""
+def _inputs(request: EndpointRequest, piece_type: type) -> list[Any]:
+    """Return the request's inputs. A list whose members are of the type `piece_type` is a single input."""
     given = request.body.get("input")
     if not given:
         raise missing_parameter("input")
-    if not isinstance(given, list) or isinstance(given[0], is_one):
+    if not isinstance(given, list) or isinstance(given[0], piece_type):
         return [given]
     if len(given) > _MAX_INPUTS:
         raise EndpointError(400, f"Invalid 'input': array length must be {_MAX_INPUTS} or less.", "input")
@@ -58,24 +59,28 @@ def _inputs(request: EndpointRequest, is_one: type) -> list[Any]:
 
 @endpoints.at("POST /v1/embeddings")
 def embeddings(request: EndpointRequest) -> JsonObject:
-    inputs, name = _inputs(request, int), as_text(request.body.get("model"))
+    inputs = _inputs(request, piece_type=int)
+    name = as_text(request.body.get("model"))
     size = request.body.get("dimensions")
-    size = (3072 if name.endswith("-large") else 1536) if size is None else size
+    if size is None:
+        size = 3072 if name.endswith("-large") else 1536
     if type(size) is not int or not 1 <= size <= _MAX_DIMENSIONS:
         raise EndpointError(400, f"Invalid value for 'dimensions': must be from 1 to {_MAX_DIMENSIONS}.", "dimensions")
     data = []
     for index, given in enumerate(inputs):
         packed = _unit_vector(given, size)
-        as_asked = base64.b64encode(packed).decode() if request.body.get("encoding_format") == "base64" else None
-        data.append(
-            {"object": "embedding", "index": index, "embedding": as_asked or struct.unpack(f"<{size}f", packed)}
-        )
+        embedding: str | tuple[float, ...]
+        if request.body.get("encoding_format") == "base64":
+            embedding = base64.b64encode(packed).decode()
+        else:
+            embedding = struct.unpack(f"<{size}f", packed)
+        data.append({"object": "embedding", "index": index, "embedding": embedding})
     used = sum(map(tokens.estimate, inputs))
     return {"object": "list", "data": data, "model": name, "usage": {"prompt_tokens": used, "total_tokens": used}}
 
 
 def _unit_vector(given: Any, size: int) -> bytes:
-    """As float32. Equal inputs get equal vectors, and nothing else about them is meaningful."""
+    """Return a vector of packed float32. Equal inputs get equal vectors, and nothing else about them has meaning."""
     numbers = [n + 0.5 for n in struct.unpack(f"<{size}h", shake_128(encode(given)).digest(2 * size))]
     length = math.hypot(*numbers)
     return struct.pack(f"<{size}f", *[n / length for n in numbers])
@@ -90,4 +95,5 @@ def moderations(request: EndpointRequest) -> JsonObject:
         "category_applied_input_types": {category: ["text"] for category in _CATEGORIES},
     }
     name = as_text(request.body.get("model")) or "omni-moderation-latest"
-    return {"id": request.store.ids.hex("modr-", 8), "model": name, "results": [clean] * len(_inputs(request, dict))}
+    id = request.store.ids.hex("modr-", 8)
+    return {"id": id, "model": name, "results": [clean for _ in _inputs(request, piece_type=dict)]}

@@ -39,33 +39,38 @@ def delete_response(request: EndpointRequest, id: str) -> JsonObject:
 
 @endpoints.at("GET /v1/responses/{id}/input_items")
 def response_input(request: EndpointRequest, id: str) -> JsonObject:
-    return _listed(request, _as_stored(id, input_items(decode(_served(request, id).request))))
+    return _page(request, _as_stored(id, input_items(decode(_served(request, id).request))))
 
 
 def _as_stored(owner: str, items: list[Any]) -> list[JsonObject]:
-    """Items as the API lists them: each with a type and an id, and a message's content in parts."""
+    """Return items as the API lists them: each with a type and an id, and a message's content in parts."""
     stored = []
     for position, item in enumerate(objects(items)):
         if isinstance(text := item.get("content"), str):
-            said = (
-                {"type": "output_text", "annotations": []}
-                if item.get("role") == "assistant"
-                else {"type": "input_text"}
-            )
-            item = {**item, "content": [{**said, "text": text}]}
+            item = {**item, "content": [_text_part(text, item.get("role"))]}
         prefix = "msg_" if "role" in item else "fc_"
         id = Ids(f"{owner}/{position}/{dumps(item)[:200]}").hex(prefix, 50)
         stored.append({"type": "message", "id": id, "status": "completed", **item})
     return stored
 
 
-def _listed(request: EndpointRequest, items: list[JsonObject]) -> JsonObject:
-    ordered = items if request.query.get("order") == "asc" else items[::-1]
+def _text_part(text: str, role: Any) -> JsonObject:
+    if role == "assistant":
+        return {"type": "output_text", "annotations": [], "text": text}
+    return {"type": "input_text", "text": text}
+
+
+def _page(request: EndpointRequest, items: list[JsonObject]) -> JsonObject:
+    """Return the page of items that the query's `order`, `after` and `limit` select."""
+    if request.query.get("order") != "asc":
+        items = items[::-1]
+    ids = [item["id"] for item in items]
+    after = request.query.get("after")
+    if after in ids:
+        items = items[ids.index(after) + 1 :]
     limit = request.query.get("limit", "")
-    ids, after = [item["id"] for item in ordered], request.query.get("after")
-    rest = ordered[ids.index(after) + 1 :] if after in ids else ordered
-    page = rest[: int(limit)] if limit.isdecimal() and len(limit) < 9 else rest
-    return {**list_page(page), "has_more": 0 < len(page) < len(rest)}
+    page = items[: int(limit)] if limit.isdecimal() and len(limit) < 9 else items
+    return {**list_page(page), "has_more": 0 < len(page) < len(items)}
 
 
 def _items(request: EndpointRequest, id: str) -> list[JsonObject]:
@@ -74,7 +79,8 @@ def _items(request: EndpointRequest, id: str) -> list[JsonObject]:
     return _as_stored(id, request.memory.conversations[id].items)
 
 
-def _keep(request: EndpointRequest, conversation: JsonObject, items: list[JsonObject]) -> JsonObject:
+def _save(request: EndpointRequest, conversation: JsonObject, items: list[JsonObject]) -> JsonObject:
+    """Store a conversation with its items, and return its description."""
     request.store.put("conversation", conversation, dumps([conversation, items]).encode())
     request.memory.conversations[conversation["id"]] = StoredHistory(items)
     return conversation
@@ -82,9 +88,10 @@ def _keep(request: EndpointRequest, conversation: JsonObject, items: list[JsonOb
 
 @endpoints.at("POST /v1/conversations")
 def create_conversation(request: EndpointRequest) -> JsonObject:
-    id, metadata = request.store.ids.hex("conv_", 48), as_object(request.body.get("metadata"))
+    id = request.store.ids.hex("conv_", 48)
+    metadata = as_object(request.body.get("metadata"))
     conversation = {"id": id, "object": "conversation", "created_at": request.now, "metadata": metadata}
-    return _keep(request, conversation, objects(request.body.get("items")))
+    return _save(request, conversation, objects(request.body.get("items")))
 
 
 @endpoints.at("GET /v1/conversations/{id}")
@@ -95,7 +102,7 @@ def retrieve_conversation(request: EndpointRequest, id: str) -> JsonObject:
 @endpoints.at("POST /v1/conversations/{id}")
 def update_conversation(request: EndpointRequest, id: str) -> JsonObject:
     conversation = {**request.store.get("conversation", id).json, "metadata": as_object(request.body.get("metadata"))}
-    return _keep(request, conversation, _items(request, id))
+    return _save(request, conversation, _items(request, id))
 
 
 @endpoints.at("DELETE /v1/conversations/{id}")
@@ -106,14 +113,14 @@ def delete_conversation(request: EndpointRequest, id: str) -> JsonObject:
 
 @endpoints.at("GET /v1/conversations/{id}/items")
 def list_items(request: EndpointRequest, id: str) -> JsonObject:
-    return _listed(request, _items(request, id))
+    return _page(request, _items(request, id))
 
 
 @endpoints.at("POST /v1/conversations/{id}/items")
 def add_items(request: EndpointRequest, id: str) -> JsonObject:
     before = _items(request, id)
     after = _as_stored(id, before + objects(request.body.get("items")))
-    _keep(request, request.store.get("conversation", id).json, after)
+    _save(request, request.store.get("conversation", id).json, after)
     return list_page(after[len(before) :])
 
 
@@ -125,9 +132,8 @@ def retrieve_item(request: EndpointRequest, id: str, item_id: str) -> JsonObject
 @endpoints.at("DELETE /v1/conversations/{id}/items/{id}")
 def delete_item(request: EndpointRequest, id: str, item_id: str) -> JsonObject:
     gone = _item(request, id, item_id)
-    return _keep(
-        request, request.store.get("conversation", id).json, [item for item in _items(request, id) if item != gone]
-    )
+    kept = [item for item in _items(request, id) if item != gone]
+    return _save(request, request.store.get("conversation", id).json, kept)
 
 
 def _item(request: EndpointRequest, id: str, item_id: str) -> JsonObject:
@@ -145,8 +151,8 @@ def follow_conversation(request: HttpRequest, response: Any, memory: Memory, ups
     match request.method, request.path.split("/")[3:]:
         case "POST", []:
             memory.conversations[as_text(as_object(response).get("id"))] = StoredHistory(added, upstream=upstream)
-        case "POST", [id, "items"] if held := memory.conversations.get(id):
-            memory.conversations[id] = StoredHistory(held.items + added, upstream=held.upstream and upstream)
+        case "POST", [id, "items"] if stored := memory.conversations.get(id):
+            memory.conversations[id] = StoredHistory(stored.items + added, upstream=stored.upstream and upstream)
         case "DELETE", [id, *_]:
             memory.conversations.pop(id, None)
     memory.conversations.pop("", None)

@@ -19,12 +19,19 @@ from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list,
 NAME = "openai-responses"
 
 _ROLES = {"user": "user", "assistant": "assistant", "system": "system", "developer": "system"}
-_PLAIN_CALL = frozenset({"type", "id", "call_id", "name", "arguments", "status"})
 
 
 def input_items(body: JsonObject) -> list[Any]:
+    """Return the request's own items. A plain string is one user message."""
     given = body.get("input")
-    return [{"role": "user", "content": given}] if given and isinstance(given, str) else as_list(given)
+    if given and isinstance(given, str):
+        return [{"role": "user", "content": given}]
+    return as_list(given)
+
+
+def stored_items(context: RequestContext) -> list[Any]:
+    """Return the items of the stored history that the request continues."""
+    return context.stored_history.items if context.stored_history else []
 
 
 def conversation_id(body: JsonObject) -> str:
@@ -33,12 +40,15 @@ def conversation_id(body: JsonObject) -> str:
 
 
 def is_reference(item: JsonObject) -> bool:
-    """Its type may be left out, if it has nothing but an id."""
+    """True if the item only names another. Its type may be left out, if it has nothing but an id."""
+    if "id" not in item:
+        return False
     kind = item.get("type")
-    return "id" in item and (kind == "item_reference" or (kind is None and item.keys() <= {"id", "type"}))
+    return kind == "item_reference" or (kind is None and item.keys() <= {"id", "type"})
 
 
 def stored_history(body: JsonObject, memory: Memory) -> StoredHistory | None:
+    """Return the history of the response or conversation that the request continues, if this server has it."""
     served = memory.get(as_text(body.get("previous_response_id")))
     if served and served.api == NAME:
         earlier = served.stored_history.items if served.stored_history else []
@@ -47,14 +57,15 @@ def stored_history(body: JsonObject, memory: Memory) -> StoredHistory | None:
 
 
 def read(body: JsonObject, context: RequestContext) -> Conversation:
-    held = context.stored_history.items if context.stored_history else []
+    """Read a request. Consecutive items from the same side are one turn."""
+    stored = stored_items(context)
     given = input_items(body)
     conversation = Conversation(
         NAME,
         body,
         context,
-        held + given,
-        item_paths=[("history", i) for i in range(len(held))] + [("input", i) for i in range(len(given))],
+        stored + given,
+        item_paths=[("history", i) for i in range(len(stored))] + [("input", i) for i in range(len(given))],
         system=body.get("instructions"),
         system_path=("instructions",),
         partial=not context.stored_history and bool(body.get("previous_response_id") or body.get("conversation")),
@@ -67,84 +78,111 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
     for tool in objects(body.get("tools")):
         conversation.tools[as_text(tool.get("name"))] = Tool(tool.get("parameters"), tool.get("strict") is True)
         conversation.more_tools |= tool.get("type") in ("namespace", "tool_search")
-
-    turn = None
-    for i, item in enumerate(conversation.items):
-        at = conversation.item_paths[i]
-        role, parts, regular = _read_item(conversation, item, at) if type(item) is dict else ("", [], False)
-        if turn is None or role != turn.role:
-            turn = Turn(role, i, [], [], [])
-            conversation.turns.append(turn)
-        for part in parts:
-            turn.parts.append(part)
-            if part.kind == "tool_use":
-                turn.calls.append(part)
-                conversation.calls.append(part)
-            elif part.kind == "tool_result":
-                turn.results.append(part)
-                conversation.results.append(part)
-        if not regular and i >= len(held):
-            conversation.irregular.append((at, item))
+    for index, item in enumerate(conversation.items):
+        if type(item) is dict:
+            _add_item(conversation, item, index)
+        else:
+            _turn_for(conversation, "", index)
     return conversation
 
 
-def _read_item(conversation: Conversation, item: JsonObject, at: JsonPath) -> tuple[str, list[Part], bool]:
-    """An item's role and parts, and whether it is of the plainest shape."""
+def _turn_for(conversation: Conversation, role: str, index: int) -> Turn:
+    """Return the turn that the item at `index` joins: the last if it has this role, or else a new one."""
+    turns = conversation.turns
+    if turns and turns[-1].role == role:
+        return turns[-1]
+    turn = Turn(role, index, [], [], [])
+    turns.append(turn)
+    return turn
+
+
+def _add_item(conversation: Conversation, item: JsonObject, index: int) -> None:
+    """Add an item's parts to the conversation. A reference is read as the served item that it names."""
+    at = conversation.item_paths[index]
     kind = item.get("type")
-    if kind == "function_call" or kind == "custom_tool_call":
-        value, id = item.get("arguments", item.get("input")), as_text(item.get("call_id"))
-        regular = type(value) is str and 0 < len(id) <= 64 and "name" in item and item.keys() <= _PLAIN_CALL
-        regular = regular and ("id" not in item or len(as_text(item["id"])) <= 64)
-        return "assistant", [Part("tool_use", value, item, at, id=id, key=id, name=as_text(item.get("name")))], regular
-    if kind == "function_call_output" or kind == "custom_tool_call_output":
-        value, id = item.get("output"), as_text(item.get("call_id"))
-        return (
-            "tool",
-            [Part("tool_result", value, item, at, id=id, key=id)],
-            type(value) is str and 0 < len(id) <= 64 and len(item) == 3,
-        )
-    if kind == "reasoning":
+    if kind in ("function_call", "custom_tool_call"):
+        arguments = item["arguments"] if "arguments" in item else item.get("input")
+        call = Part("tool_use", arguments, item, at)
+        call.id = call.key = as_text(item.get("call_id"))
+        call.name = as_text(item.get("name"))
+        turn = _turn_for(conversation, "assistant", index)
+        turn.parts.append(call)
+        turn.calls.append(call)
+        conversation.calls.append(call)
+    elif kind in ("function_call_output", "custom_tool_call_output"):
+        result = Part("tool_result", item.get("output"), item, at)
+        result.id = result.key = as_text(item.get("call_id"))
+        turn = _turn_for(conversation, "tool", index)
+        turn.parts.append(result)
+        turn.results.append(result)
+        conversation.results.append(result)
+    elif kind == "reasoning":
         thought = Part("thinking", text_of(item.get("summary")), item, at, signature=as_text(item.get("id")))
+        _turn_for(conversation, "assistant", index).parts.append(thought)
         conversation.thoughts.append(thought)
-        return "assistant", [thought], False
-    if is_reference(item):
-        served = conversation.context.memory.get(as_text(item["id"]))
-        for original in served.output if served else ():
-            if original.get("id") == item["id"] and not is_reference(original):
-                return *_read_item(conversation, original, at)[:2], False
-        conversation.partial = True
-    elif kind is None or kind == "message":
-        role, content = _ROLES.get(as_text(item.get("role")), ""), item.get("content")
-        if type(content) is str:
-            return role, [Part("text", content, item, at)], role != "" and len(item) == (2 if kind is None else 3)
-        return role, [_part(one, (*at, "content", j)) for j, one in enumerate(objects(content))], False
+    elif is_reference(item):
+        if original := _served_item(conversation.context.memory, item["id"]):
+            _add_item(conversation, original, index)
+        else:
+            conversation.partial = True
+            _add_other(conversation, item, index)
+    elif kind in (None, "message"):
+        role = _ROLES.get(as_text(item.get("role")), "")
+        _turn_for(conversation, role, index).parts.extend(_message_parts(item, at))
+    else:
+        _add_other(conversation, item, index)
+
+
+def _served_item(memory: Memory, id: Any) -> JsonObject | None:
+    """Return the item that this server served with the id."""
+    served = memory.get(as_text(id))
+    if served is None:
+        return None
+    return next((item for item in served.output if item.get("id") == id and not is_reference(item)), None)
+
+
+def _add_other(conversation: Conversation, item: JsonObject, index: int) -> None:
+    """Add an item that has no neutral meaning, such as a built-in tool's call or its output."""
+    kind = as_text(item.get("type"))
     conversation.partial |= kind == "compaction"
     conversation.more_tools |= kind in ("additional_tools", "tool_search_output")
-    from_the_client = as_text(kind).endswith(("_output", "_response")) or "role" in item
-    return "tool" if from_the_client else "assistant", [Part("other", None, item, at)], False
+    from_client = kind.endswith(("_output", "_response")) or "role" in item
+    turn = _turn_for(conversation, "tool" if from_client else "assistant", index)
+    turn.parts.append(Part("other", None, item, conversation.item_paths[index]))
 
 
-def _part(part: JsonObject, at: JsonPath) -> Part:
+def _message_parts(message: JsonObject, at: JsonPath) -> list[Part]:
+    content = message.get("content")
+    if type(content) is str:
+        return [Part("text", content, message, at)]
+    return [_content_part(part, (*at, "content", j)) for j, part in enumerate(objects(content))]
+
+
+def _content_part(part: JsonObject, at: JsonPath) -> Part:
     if "text" in part:
         return Part("text", part["text"], part, at)
-    return Part("refusal", part["refusal"], part, at) if "refusal" in part else Part("other", None, part, at)
+    if "refusal" in part:
+        return Part("refusal", part["refusal"], part, at)
+    return Part("other", None, part, at)
 
 
 def detach(conversation: Conversation) -> JsonObject:
-    """Item ids would point at what the other server does not hold, and so would reasoning that is not spelled out."""
-    held = objects(conversation.context.stored_history.items) if conversation.context.stored_history else []
-    spelled = [
-        without(item, "id") if item.get("type") in ("message", "function_call", "reasoning") else item
-        for item in held
-        if item.get("type") != "reasoning" or item.get("encrypted_content")
-    ]
-    return {
-        **without(conversation.body, "previous_response_id", "conversation"),
-        "input": spelled + input_items(conversation.body),
-    }
+    """Return the request with its stored history spelled out, for a server that does not have it.
+
+    Item ids would name what that server lacks, and so would reasoning without its content. Both are dropped.
+    """
+    history = []
+    for item in objects(stored_items(conversation.context)):
+        kind = item.get("type")
+        if kind == "reasoning" and not item.get("encrypted_content"):
+            continue
+        history.append(without(item, "id") if kind in ("message", "function_call", "reasoning") else item)
+    settings = without(conversation.body, "previous_response_id", "conversation")
+    return {**settings, "input": history + input_items(conversation.body)}
 
 
 def normalize(item: Any) -> Any:
+    """Return an item without the differences that mean nothing, so that it can be compared."""
     if not isinstance(item, dict) or is_reference(item):
         return item
     plain = drop_noise(item, "id", "status")

@@ -31,9 +31,8 @@ ECHOED: JsonObject = {
 
 
 def render(reply: Reply, context: RenderContext) -> JsonObject:
-    request, ending = context.conversation.body, reply.ending
-    filtered = ending == "refusal" and all(part.kind != "refusal" for part in reply.parts)
-    reason = "max_output_tokens" if ending in CUT_SHORT else "content_filter" if filtered else None
+    request = context.conversation.body
+    reason = _incomplete_reason(reply)
     response = {
         "id": context.ids.hex("resp_", 50),
         "object": "response",
@@ -60,10 +59,19 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
     return response
 
 
+def _incomplete_reason(reply: Reply) -> str | None:
+    if reply.ending in CUT_SHORT:
+        return "max_output_tokens"
+    if reply.ending == "refusal" and all(part.kind != "refusal" for part in reply.parts):
+        return "content_filter"
+    return None
+
+
 def _tool(tool: JsonObject) -> JsonObject:
-    return (
-        {"description": None, "parameters": None, "strict": False, **tool} if tool.get("type") == "function" else tool
-    )
+    """Return a tool as the response repeats it: a function gets its defaults."""
+    if tool.get("type") != "function":
+        return tool
+    return {"description": None, "parameters": None, "strict": False, **tool}
 
 
 def _item(part: Part, ids: Ids) -> JsonObject:

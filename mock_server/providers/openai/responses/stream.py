@@ -27,54 +27,68 @@ def stream(response: JsonObject, request: JsonObject) -> list[Event]:
         events.append({"type": "response.output_item.done", "output_index": index, "item": item})
     last = f"response.{response.get('status')}"
     events.append({"type": last if last in _LAST else "response.completed", "response": response})
-    number = 0
-    for event in events:
-        count = len(event["delta"].values) if "delta" in event else 1
-        event["sequence_number"] = Slices(range(number, number + count)) if "delta" in event else number
-        number += count
+    _number(events)
     return list(events)
 
 
+def _number(events: list[JsonObject]) -> None:
+    """Give each event its `sequence_number`. A delta stands for one event a slice, and takes as many numbers."""
+    number = 0
+    for event in events:
+        if "delta" in event:
+            count = len(event["delta"].values)
+            event["sequence_number"] = Slices(range(number, number + count))
+            number += count
+        else:
+            event["sequence_number"] = number
+            number += 1
+
+
 def _slice(item: JsonObject, place: JsonObject) -> tuple[JsonObject, list[JsonObject]]:
-    """An item as it is added, and the events that complete it."""
+    """Return an item as it is added, and the events that complete it."""
     events: list[JsonObject] = []
     match item:
         case {"type": "function_call", "arguments": str(text)}:
-            events = _spell("function_call_arguments", "arguments", text, slice_json(text), place)
+            events = _delta_and_done("function_call_arguments", "arguments", text, slice_json(text), place)
             return {**item, "status": "in_progress", "arguments": ""}, events
         case {"type": "message", "content": list(parts)}:
             for n, part in enumerate(objects(parts)):
-                events += _part("content_part", part, {**place, "content_index": n})
+                events += _part_events("content_part", part, {**place, "content_index": n})
             return {**item, "status": "in_progress", "content": []}, events
         case {"type": "reasoning", "summary": list(parts)}:
             for n, part in enumerate(objects(parts)):
-                events += _part("reasoning_summary_part", part, {**place, "summary_index": n})
+                events += _part_events("reasoning_summary_part", part, {**place, "summary_index": n})
             return {**item, "summary": []}, events
     return item, events
 
 
-def _part(name: str, part: JsonObject, place: JsonObject) -> list[JsonObject]:
-    opening, events = part, []
-    key = "refusal" if part.get("type") == "refusal" else "text"
-    text = as_text(part.get(key))
+def _part_events(name: str, part: JsonObject, place: JsonObject) -> list[JsonObject]:
+    """Return the events that add one part of an item, fill it and close it."""
+    text = as_text(part.get("text"))
     match part.get("type"):
         case "output_text":
             opening = {**part, "text": "", "annotations": []}
-            events = _spell("output_text", key, text, slice_words(text), {**place, "logprobs": []})
-            events[-1:-1] = [
+            delta, done = _delta_and_done("output_text", "text", text, slice_words(text), {**place, "logprobs": []})
+            annotations = [
                 {"type": "response.output_text.annotation.added", **place, "annotation_index": n, "annotation": one}
                 for n, one in enumerate(as_list(part.get("annotations")))
             ]
-        case "refusal" | "summary_text":
-            opening = {**part, key: ""}
-            events = _spell(
-                "refusal" if key == "refusal" else "reasoning_summary_text", key, text, slice_words(text), place
-            )
+            events = [delta, *annotations, done]
+        case "summary_text":
+            opening = {**part, "text": ""}
+            events = _delta_and_done("reasoning_summary_text", "text", text, slice_words(text), place)
+        case "refusal":
+            opening = {**part, "refusal": ""}
+            refusal = as_text(part.get("refusal"))
+            events = _delta_and_done("refusal", "refusal", refusal, slice_words(refusal), place)
+        case _:
+            opening = part
+            events = []
     added = {"type": f"response.{name}.added", **place, "part": opening}
     return [added, *events, {"type": f"response.{name}.done", **place, "part": part}]
 
 
-def _spell(name: str, key: str, text: str, deltas: Slices, place: JsonObject) -> list[JsonObject]:
+def _delta_and_done(name: str, key: str, text: str, deltas: Slices, place: JsonObject) -> list[JsonObject]:
     return [
         {"type": f"response.{name}.delta", **place, "delta": deltas},
         {"type": f"response.{name}.done", **place, key: text},

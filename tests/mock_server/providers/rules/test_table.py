@@ -96,6 +96,15 @@ def test_the_hint_names_the_very_mistake(server, request_, says):
     assert says in server.problems[0].hint
 
 
+@pytest.mark.parametrize(
+    "function", [{"function": {"name": "f", "input": "{}"}}, {"custom": {"name": "f", "input": ""}}]
+)
+def test_a_call_is_checked_even_if_every_other_message_is_plain(server, function):
+    reply = {"role": "assistant", "content": None, "tool_calls": [{"id": "a", "type": "function", **function}]}
+    assert Raw(server.url, *chat(ASK, reply, tool())).status == 400
+    assert rules_of(server) == ["chat-tool-call-shape"]
+
+
 def test_a_refusal_has_the_providers_body_and_nothing_of_ours(server):
     body = Raw(server.url, *BROKEN["chat-arguments-not-string"][0]).json
     param = "messages[1].tool_calls[0].function.arguments"

@@ -8,16 +8,7 @@ from looptape.mock_server.checks.pairing import (
     stray_result_hint,
     unanswered_hint,
 )
-from looptape.mock_server.checks.rules import (
-    DISPUTED,
-    IRREGULAR,
-    STRONG,
-    THIN,
-    TOOL_TURNS,
-    Finding,
-    Findings,
-    RuleTable,
-)
+from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation, Part
 from looptape.mock_server.providers.openai.findings import (
     ARGUMENTS_AS_SERVED,
@@ -28,18 +19,25 @@ from looptape.mock_server.providers.openai.findings import (
     too_long,
     wrong_type,
 )
-from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, objects, show_path
+from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_object, objects, show_path
 
 rules = RuleTable()
 
 _ROLES = ("system", "assistant", "user", "function", "tool", "developer")
+_IN_PLACE_OF_CONTENT = ("tool_calls", "function_call", "refusal", "audio")
 
 
-def _irregular(conversation: Conversation) -> list[tuple[JsonPath, JsonObject]]:
-    return [(at, message) for at, message in conversation.irregular if type(message) is dict]
+def _content_lists(conversation: Conversation) -> list[tuple[JsonPath, JsonObject]]:
+    """Return each message whose content is a list, with its place."""
+    return [
+        (("messages", i), message)
+        for i, message in enumerate(conversation.items)
+        if type(message) is dict and type(message.get("content")) is list
+    ]
 
 
 def _about(at: JsonPath, key: str, message: str, hint: str = "") -> Finding:
+    """Return a finding about a message's key, with `param` as OpenAI spells it there."""
     return Finding(at, message, f"messages.[{at[1]}].{key}", hint=hint)
 
 
@@ -48,71 +46,89 @@ def _stray_hint(conversation: Conversation, result: Part, unanswered: list[Part]
     return stray_result_hint(conversation, result, unanswered, append=append, id_key="`tool_call_id=call.id`")
 
 
-@rules.reject("chat-unknown-role", THIN, "Use system, developer, user, assistant or tool.", IRREGULAR)
+@rules.reject("chat-unknown-role", THIN, "Use system, developer, user, assistant or tool.")
 def unknown_role(conversation: Conversation) -> Findings:
     """A message has an unknown role, or none."""
-    for at, message in conversation.irregular:
+    for i, message in enumerate(conversation.items):
         if type(message) is not dict:
             hint = NESTED_LIST if type(message) is list else "Make every message a dict with a role."
-            yield wrong_type(at, "an object", message, hint)
+            yield wrong_type(("messages", i), "an object", message, hint)
         elif "role" not in message:
-            yield missing((*at, "role"), "Append the reply's message, `reply.choices[0].message`, and not the reply.")
+            hint = "Append the reply's message, `reply.choices[0].message`, and not the reply."
+            yield missing(("messages", i, "role"), hint)
         elif message["role"] not in _ROLES:
-            yield not_among((*at, "role"), message["role"], _ROLES)
+            yield not_among(("messages", i, "role"), message["role"], _ROLES)
 
 
-@rules.reject("chat-content-wrong-type", STRONG, AS_JSON, IRREGULAR)
+@rules.reject("chat-content-wrong-type", STRONG, AS_JSON)
 def content_wrong_type(conversation: Conversation) -> Findings:
     """A message's content is an object, a number or a boolean."""
-    for at, message in _irregular(conversation):
+    for i, message in enumerate(conversation.items):
+        if type(message) is not dict:
+            continue
         content = message.get("content")
-        if content is not None and not isinstance(content, str | list):
-            yield wrong_type((*at, "content"), STRING_OR_PARTS, content)
+        if content is not None and type(content) is not str and type(content) is not list:
+            yield wrong_type(("messages", i, "content"), STRING_OR_PARTS, content)
 
 
-@rules.reject("chat-content-part-without-type", STRONG, AS_JSON, IRREGULAR)
+@rules.reject("chat-content-part-without-type", STRONG, AS_JSON)
 def part_without_type(conversation: Conversation) -> Findings:
     """A list of content holds something that is no typed part."""
-    for at, message in _irregular(conversation):
-        for j, part in enumerate(as_list(message.get("content"))):
+    for at, message in _content_lists(conversation):
+        for j, part in enumerate(message["content"]):
             if type(part) is not dict:
                 yield wrong_type((*at, "content", j), "an object", part)
             elif "type" not in part:
                 yield missing((*at, "content", j, "type"))
 
 
-@rules.reject("chat-tool-calls-empty", THIN, "Leave `tool_calls` out when there are none.", IRREGULAR)
+@rules.reject("chat-tool-calls-empty", THIN, "Leave `tool_calls` out when there are none.")
 def tool_calls_empty(conversation: Conversation) -> Findings:
     """An assistant message has an empty list of tool calls."""
-    for at, message in _irregular(conversation):
-        if message.get("role") == "assistant" and message.get("tool_calls") == []:
-            yield empty_array((*at, "tool_calls"))
+    for turn in conversation.turns:
+        if turn.role == "assistant" and conversation.items[turn.start].get("tool_calls") == []:
+            yield empty_array(("messages", turn.start, "tool_calls"))
 
 
 @rules.reject(
-    "chat-tool-call-shape", STRONG, "Replay a call whole: its id, type, function name and arguments.", IRREGULAR
+    "chat-tool-call-shape",
+    STRONG,
+    "Replay a call whole: its id, type, function name and arguments.",
+    needs=(Trait.TOOL_TURNS,),
 )
 def call_shape(conversation: Conversation) -> Findings:
     """A tool call lacks its id, type, function, name or arguments."""
     for call in conversation.calls:
-        is_function = call.raw.get("type") in (None, "function")
-        for key in ("id", "type", "function") if is_function else ("id",):
-            if call.raw.get(key) is None:
-                yield missing((*call.at, key))
-        for key in ("name", "arguments") if is_function else ():
-            if as_object(call.raw.get("function")).get(key) is None:
-                yield missing((*call.at, "function", key))
+        if call.raw.get("id") is None:
+            yield missing((*call.at, "id"))
+        kind = call.raw.get("type")
+        if kind is None:
+            yield missing((*call.at, "type"))
+        if kind != "function":
+            continue
+        function = call.raw.get("function")
+        if function is None:
+            yield missing((*call.at, "function"))
+        elif type(function) is not dict or function.get("name") is None:
+            yield missing((*call.at, "function", "name"))
+        elif function.get("arguments") is None:
+            yield missing((*call.at, "function", "arguments"))
 
 
-@rules.reject("chat-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED, IRREGULAR)
+@rules.reject("chat-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED, needs=(Trait.TOOL_TURNS,))
 def arguments_not_string(conversation: Conversation) -> Findings:
     """A tool call's arguments are no string."""
     for call in conversation.calls:
-        if not isinstance(as_object(call.raw.get("function")).get("arguments", ""), str):
+        if type(call.value) is not str and "arguments" in as_object(call.raw.get("function")):
             yield wrong_type((*call.at, "function", "arguments"), "a string", call.value)
 
 
-@rules.warn("chat-tool-call-id-length", DISPUTED, "Keep the id as it was served, or make yours shorter.", IRREGULAR)
+@rules.warn(
+    "chat-tool-call-id-length",
+    DISPUTED,
+    "Keep the id as it was served, or make yours shorter.",
+    needs=(Trait.TOOL_TURNS,),
+)
 def id_length(conversation: Conversation) -> Findings:
     """A tool call's id has more than 64 characters."""
     for call in conversation.calls:
@@ -120,10 +136,10 @@ def id_length(conversation: Conversation) -> Findings:
             yield too_long((*call.at, "id"), call.id, 64)
 
 
-@rules.warn("chat-image-outside-user", DISPUTED, "Send the image in a user message, after the tool results.", IRREGULAR)
+@rules.warn("chat-image-outside-user", DISPUTED, "Send the image in a user message, after the tool results.")
 def image_outside_user(conversation: Conversation) -> Findings:
     """A message that is not the user's holds an image."""
-    for at, message in _irregular(conversation):
+    for at, message in _content_lists(conversation):
         role = message.get("role")
         if role != "user" and any(part.get("type") == "image_url" for part in objects(message.get("content"))):
             yield Finding(
@@ -134,47 +150,51 @@ def image_outside_user(conversation: Conversation) -> Findings:
 
 
 @rules.reject(
-    "chat-tool-call-id-missing", THIN, "Give the result the id of its call: `tool_call_id=call.id`.", IRREGULAR
+    "chat-tool-call-id-missing",
+    THIN,
+    "Give the result the id of its call: `tool_call_id=call.id`.",
+    needs=(Trait.TOOL_TURNS,),
 )
 def id_missing(conversation: Conversation) -> Findings:
     """A tool message has no `tool_call_id`."""
-    for at, message in _irregular(conversation):
-        if message.get("role") == "tool" and message.get("tool_call_id") is None:
+    for result in conversation.results:
+        if result.raw.get("tool_call_id") is None:
             why = "Missing parameter 'tool_call_id': messages with role 'tool' must have a 'tool_call_id'."
-            yield _about(at, "tool_call_id", why)
+            yield _about(result.at, "tool_call_id", why)
 
 
-@rules.reject("chat-tool-call-id-unknown", STRONG, "Give the result the id of its call.", TOOL_TURNS)
+@rules.reject("chat-tool-call-id-unknown", STRONG, "Give the result the id of its call.", needs=(Trait.TOOL_TURNS,))
 def id_unknown(conversation: Conversation) -> Findings:
     """A tool message answers none of the calls just before it."""
     for calls, turn in conversation.unpaired:
+        if not calls:
+            continue
         called = {call.id for call in calls}
-        for result in turn.results if calls else ():
+        for result in turn.results:
             if result.id not in called:
-                why = (
-                    f"Invalid parameter: 'tool_call_id' of '{result.id}' not found in 'tool_calls' of previous message."
-                )
-                yield _about(
-                    result.at,
-                    "tool_call_id",
-                    why,
-                    _stray_hint(conversation, result, lacking_results(calls, turn.results)),
-                )
+                why = f"'tool_call_id' of '{result.id}' not found in 'tool_calls' of previous message."
+                hint = _stray_hint(conversation, result, lacking_results(calls, turn.results))
+                yield _about(result.at, "tool_call_id", f"Invalid parameter: {why}", hint)
 
 
-@rules.reject("chat-duplicate-tool-message", STRONG, "Send each result once.", TOOL_TURNS)
+@rules.reject("chat-duplicate-tool-message", STRONG, "Send each result once.", needs=(Trait.TOOL_TURNS,))
 def duplicate_result(conversation: Conversation) -> Findings:
     """Two tool messages in a row answer the same call."""
-    for _, turn in conversation.unpaired:
-        first: dict[str, Part] = {}
+    for turn in conversation.turns:
+        if len(turn.results) < 2:
+            continue
+        seen: dict[str, Part] = {}
         for result in turn.results:
-            if (earlier := first.setdefault(result.id, result)) is not result:
-                places = f"in {show_path(earlier.at)} and {show_path(result.at)}"
+            if result.id in seen:
+                places = f"in {show_path(seen[result.id].at)} and {show_path(result.at)}"
                 why = f"Invalid parameter: Duplicate value for 'tool_call_id' of '{result.id}', {places}."
                 yield _about(result.at, "tool_call_id", why)
+            seen[result.id] = result
 
 
-@rules.reject("chat-tool-calls-unanswered", STRONG, f"{ANSWER_EVERY_CALL}, before any other message.", TOOL_TURNS)
+@rules.reject(
+    "chat-tool-calls-unanswered", STRONG, f"{ANSWER_EVERY_CALL}, before any other message.", needs=(Trait.TOOL_TURNS,)
+)
 def calls_unanswered(conversation: Conversation) -> Findings:
     """A tool call has no result among the tool messages directly after it."""
     for calls, turn in conversation.unpaired:
@@ -189,7 +209,12 @@ def calls_unanswered(conversation: Conversation) -> Findings:
             )
 
 
-@rules.reject("chat-tool-message-without-call", STRONG, "Append the assistant reply before its results.", TOOL_TURNS)
+@rules.reject(
+    "chat-tool-message-without-call",
+    STRONG,
+    "Append the assistant reply before its results.",
+    needs=(Trait.TOOL_TURNS,),
+)
 def result_without_call(conversation: Conversation) -> Findings:
     """Tool messages do not directly follow a message with tool calls."""
     for calls, turn in conversation.unpaired:
@@ -199,21 +224,25 @@ def result_without_call(conversation: Conversation) -> Findings:
             yield _about(first.at, "role", f"Invalid parameter: {why}", _stray_hint(conversation, first, []))
 
 
-@rules.reject(
-    "chat-content-null", STRONG, "Send a string. For a tool that returns None, send `json.dumps(None)`.", IRREGULAR
-)
+@rules.reject("chat-content-null", STRONG, "Send a string. For a tool that returns None, send `json.dumps(None)`.")
 def content_null(conversation: Conversation) -> Findings:
     """A message has no content, and is no assistant message with a call, a refusal or audio."""
-    for at, message in _irregular(conversation):
-        role = message.get("role")
-        excused = role == "function" or (
-            role == "assistant"
-            and any(message.get(key) is not None for key in ("tool_calls", "function_call", "refusal", "audio"))
-        )
-        if message.get("content") is not None or excused:
+    for i, message in enumerate(conversation.items):
+        if type(message) is not dict or message.get("content") is not None or _may_lack_content(message):
             continue
-        if role != "developer":
+        at = ("messages", i)
+        if message.get("role") != "developer":
             yield _about(at, "content", "Invalid value for 'content': expected a string, got null.")
+        elif "content" in message:
+            yield wrong_type((*at, "content"), STRING_OR_PARTS, None)
         else:
-            place = (*at, "content")
-            yield wrong_type(place, STRING_OR_PARTS, None) if "content" in message else missing(place)
+            yield missing((*at, "content"))
+
+
+def _may_lack_content(message: JsonObject) -> bool:
+    role = message.get("role")
+    if role == "assistant":
+        for key in _IN_PLACE_OF_CONTENT:
+            if message.get(key) is not None:
+                return True
+    return role == "function"

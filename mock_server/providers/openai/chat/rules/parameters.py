@@ -18,6 +18,7 @@ KNOWN_KEYS = frozenset(
     "stop store stream stream_options temperature tool_choice tools top_logprobs top_p user verbosity "
     "web_search_options".split()
 )
+_TOOL_CHOICES = ("none", "auto", "required")
 _STRAY_KEYS = {
     "system": "Send a message with the role `system`.",
     "input": "Use `messages`.",
@@ -29,12 +30,14 @@ _STRAY_KEYS = {
 
 
 def functions(conversation: Conversation) -> Iterator[tuple[JsonPath, JsonObject]]:
+    """Yield the place and definition of each function that is offered."""
     for i, tool in enumerate(as_list(conversation.body.get("tools"))):
         if type(tool) is dict and type(function := tool.get("function")) is dict:
             yield ("tools", i, "function"), function
 
 
 def formats(conversation: Conversation) -> Iterator[tuple[JsonPath, JsonObject]]:
+    """Yield the place and definition of the JSON Schema output format, if there is one."""
     if definition := as_object(as_object(conversation.body.get("response_format")).get("json_schema")):
         yield ("response_format", "json_schema"), definition
 
@@ -74,18 +77,22 @@ def unknown_parameter(conversation: Conversation) -> Findings:
     "chat-tool-shape",
     STRONG,
     "Define a tool as `{'type': 'function', 'function': {'name': ..., 'parameters': ...}}`.",
-    "tools",
+    needs=("tools",),
 )
 def tool_shape(conversation: Conversation) -> Findings:
     """A tool has the shape of another API."""
     for i, tool in enumerate(map(as_object, as_list(conversation.body["tools"]))):
         if "type" not in tool:
             yield missing(("tools", i, "type"))
-        elif tool["type"] == "function" and "name" not in as_object(tool.get("function")):
-            yield missing(("tools", i, "function", "name") if "function" in tool else ("tools", i, "function"))
+        elif tool["type"] != "function":
+            continue
+        elif "function" not in tool:
+            yield missing(("tools", i, "function"))
+        elif "name" not in as_object(tool["function"]):
+            yield missing(("tools", i, "function", "name"))
 
 
-@rules.reject("chat-too-many-tools", STRONG, "Offer at most 128 tools in a call.", "tools")
+@rules.reject("chat-too-many-tools", STRONG, "Offer at most 128 tools in a call.", needs=("tools",))
 def too_many_tools(conversation: Conversation) -> Findings:
     """There are more than 128 tools."""
     if (number := len(as_list(conversation.body["tools"]))) > 128:
@@ -93,22 +100,22 @@ def too_many_tools(conversation: Conversation) -> Findings:
         yield invalid(("tools",), f"array too long. {why}", "array_above_max_length")
 
 
-@rules.warn("chat-tools-empty", DISPUTED, "Leave `tools` out when there are none.", "tools")
+@rules.warn("chat-tools-empty", DISPUTED, "Leave `tools` out when there are none.", needs=("tools",))
 def tools_empty(conversation: Conversation) -> Findings:
     """`tools` is an empty list."""
     if conversation.body["tools"] == []:
         yield empty_array(("tools",))
 
 
-@rules.reject("chat-tool-choice-value", THIN, "Pass none, auto, required, or a function by its name.", "tool_choice")
+@rules.reject(
+    "chat-tool-choice-value", THIN, "Pass none, auto, required, or a function by its name.", needs=("tool_choice",)
+)
 def choice_value(conversation: Conversation) -> Findings:
     """`tool_choice` has the value or shape of another API."""
-    choice, values = conversation.body["tool_choice"], ("none", "auto", "required")
-    if isinstance(choice, str) and choice not in values:
-        yield not_among(("tool_choice",), choice, values)
-    elif (
-        isinstance(choice, dict) and "function" not in choice and choice.get("type") not in ("allowed_tools", "custom")
-    ):
+    choice = conversation.body["tool_choice"]
+    if isinstance(choice, str) and choice not in _TOOL_CHOICES:
+        yield not_among(("tool_choice",), choice, _TOOL_CHOICES)
+    if isinstance(choice, dict) and "function" not in choice and choice.get("type") not in ("allowed_tools", "custom"):
         yield missing(("tool_choice", "function"), "Pass `{'type': 'function', 'function': {'name': ...}}`.")
 
 
@@ -116,7 +123,7 @@ def choice_value(conversation: Conversation) -> Findings:
     "chat-tool-choice-without-tools",
     STRONG,
     "Leave it out of a call that has no tools.",
-    "tool_choice parallel_tool_calls",
+    needs=("tool_choice", "parallel_tool_calls"),
 )
 def choice_without_tools(conversation: Conversation) -> Findings:
     """`tool_choice` is set without `tools`. For `parallel_tool_calls`, this only warns."""
@@ -126,7 +133,9 @@ def choice_without_tools(conversation: Conversation) -> Findings:
             yield Finding((key,), message, key, doubtful=key != "tool_choice")
 
 
-@rules.reject("chat-stream-options-without-stream", THIN, "Pass `stream_options` only to a stream.", "stream_options")
+@rules.reject(
+    "chat-stream-options-without-stream", THIN, "Pass `stream_options` only to a stream.", needs=("stream_options",)
+)
 def stream_options(conversation: Conversation) -> Findings:
     """`stream_options` is set without `stream`."""
     if conversation.body["stream_options"] is not None and not conversation.stream:
@@ -134,7 +143,7 @@ def stream_options(conversation: Conversation) -> Findings:
         yield Finding(("stream_options",), message, "stream_options")
 
 
-@rules.reject("chat-json-object-needs-word", STRONG, "Ask for JSON in a message.", "response_format")
+@rules.reject("chat-json-object-needs-word", STRONG, "Ask for JSON in a message.", needs=("response_format",))
 def json_needs_word(conversation: Conversation) -> Findings:
     """The format is `json_object`, and no message has the word JSON."""
     if as_object(conversation.body["response_format"]).get("type") == "json_object" and not mentions_json(conversation):
@@ -144,7 +153,12 @@ def json_needs_word(conversation: Conversation) -> Findings:
         yield Finding(("messages",), message, "messages")
 
 
-@rules.reject("chat-reasoning-model-parameter", STRONG, "Leave it out for this model.", "max_tokens stop temperature")
+@rules.reject(
+    "chat-reasoning-model-parameter",
+    STRONG,
+    "Leave it out for this model.",
+    needs=("max_tokens", "stop", "temperature"),
+)
 def reasoning_model_parameter(conversation: Conversation) -> Findings:
     """`max_tokens`, `stop` or `temperature` is set, on gpt-5, gpt-5-mini or gpt-5-nano."""
     if not has_fixed_sampling(conversation.model):

@@ -2,53 +2,51 @@
 
 from itertools import pairwise
 
-from looptape.mock_server.checks.pairing import ANSWER_EVERY_CALL, lacking_results, stray_result_hint
-from looptape.mock_server.checks.rules import (
-    DISPUTED,
-    IRREGULAR,
-    STRONG,
-    THOUGHTS,
-    TOOL_TURNS,
-    Finding,
-    Findings,
-    RuleTable,
-)
+from looptape.mock_server.checks.pairing import ANSWER_EVERY_CALL, lacking_results, other_parts, stray_result_hint
+from looptape.mock_server.checks.rules import DISPUTED, STRONG, Finding, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation, Part
+from looptape.mock_server.model.memory import Memory
 from looptape.mock_server.providers.openai.responses.read import is_reference
-from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_object, as_text, objects
+from looptape.mock_server.providers.openai.responses.rules.places import sent_objects
+from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_text, objects
 
 rules = RuleTable()
 
 _WHOLE_OUTPUT = "Replay the whole output, reasoning included: `input += response.output`."
 
 
-def _identified(conversation: Conversation) -> list[tuple[JsonPath, JsonObject, str]]:
-    """The place, item and id of each item that has one."""
-    held = len(conversation.context.stored_history.items) if conversation.context.stored_history else 0
+def _item_ids(conversation: Conversation) -> list[tuple[JsonPath, str]]:
+    """Return the place and id of each item that has one, stored or sent."""
     return [
-        (("input", i - held) if i >= held else ("history", i), item, item["id"])
+        (conversation.item_paths[i], item["id"])
         for i, item in enumerate(conversation.items)
         if type(item) is dict and "id" in item and type(item["id"]) is str
     ]
 
 
+def _stored_neighbours(memory: Memory, id: str) -> list[tuple[JsonObject, JsonObject]]:
+    """Return each item with the next, in the stored response that has an item with this id."""
+    served = memory.get(id)
+    if served is None or not served.stored:
+        return []
+    return list(pairwise(served.output))
+
+
 def _unanswered(conversation: Conversation) -> list[Part]:
-    return [
-        call for call in lacking_results(conversation.calls, conversation.results) if not _may_wait(conversation, call)
-    ]
+    """Return the calls that have no output, and need one now."""
+    lacking = lacking_results(conversation.calls, conversation.results)
+    return [call for call in lacking if not _is_async(conversation, call)]
 
 
-def _may_wait(conversation: Conversation, call: Part) -> bool:
+def _is_async(conversation: Conversation, call: Part) -> bool:
     declared = (tool for tool in objects(conversation.body.get("tools")) if tool.get("name") == call.name)
     return call.raw.get("async") is True or any(tool.get("async") is True for tool in declared)
 
 
 def _no_output(conversation: Conversation, call: Part) -> Finding:
-    hint = (
-        ""
-        if all(result.id for result in conversation.results)
-        else "An output has no `call_id`: set `call_id=item.call_id`."
-    )
+    hint = ""
+    if not all(result.id for result in conversation.results):
+        hint = "An output has no `call_id`: set `call_id=item.call_id`."
     return Finding(call.at, f"No tool output found for function call {call.id}.", "input", hint=hint)
 
 
@@ -56,52 +54,57 @@ def _no_output(conversation: Conversation, call: Part) -> Finding:
     "responses-previous-response-not-found",
     STRONG,
     "That response was made with `store=False`, or deleted. Store it, or send the whole history as `input`.",
-    "previous_response_id",
+    needs=("previous_response_id",),
 )
 def previous_not_found(conversation: Conversation) -> Findings:
     """`previous_response_id` names a response of this server that is not stored."""
     id = as_text(conversation.body["previous_response_id"])
-    if served := conversation.context.memory.get(id):
-        is_response = served.api == conversation.api and served.response.get("id") == id
-        if not (served.stored and is_response):
-            yield Finding(
-                ("previous_response_id",),
-                f"Previous response with id '{id}' not found.",
-                "previous_response_id",
-                "previous_response_not_found",
-                "" if is_response else "That is not the id of a response. Pass `response.id`.",
-            )
+    served = conversation.context.memory.get(id)
+    if served is None:
+        return
+    is_response = served.api == conversation.api and served.response.get("id") == id
+    if is_response and served.stored:
+        return
+    hint = "" if is_response else "That is not the id of a response. Pass `response.id`."
+    message = f"Previous response with id '{id}' not found."
+    yield Finding(("previous_response_id",), message, "previous_response_id", "previous_response_not_found", hint)
 
 
 @rules.reject(
     "responses-item-not-found",
     STRONG,
     "With `store=False`, pass items back whole, and reasoning with its `encrypted_content`.",
-    IRREGULAR,
     status=404,
 )
 def item_not_found(conversation: Conversation) -> Findings:
     """An item is only named, and this server served it with `store: false`."""
-    for at, item in conversation.irregular:
-        item = as_object(item)
-        if is_reference(item) or (item.get("type") == "reasoning" and not item.get("encrypted_content")):
-            served = conversation.context.memory.get(as_text(item.get("id")))
-            if served and not served.stored:
-                yield Finding(
-                    at,
-                    f"Item with id '{item['id']}' not found. Items are not persisted when `store` is set to false. "
-                    "Try again with `store` set to true, or remove this item from your input.",
-                    "input",
-                )
+    for i, item in sent_objects(conversation):
+        if "id" not in item or not _is_only_named(item):
+            continue
+        served = conversation.context.memory.get(as_text(item["id"]))
+        if served and not served.stored:
+            yield Finding(
+                ("input", i),
+                f"Item with id '{item['id']}' not found. Items are not persisted when `store` is set to false. "
+                "Try again with `store` set to true, or remove this item from your input.",
+                "input",
+            )
+
+
+def _is_only_named(item: JsonObject) -> bool:
+    return is_reference(item) or (item.get("type") == "reasoning" and not item.get("encrypted_content"))
 
 
 @rules.reject("responses-duplicate-item-id", STRONG, "Append each item once.")
 def duplicate_item(conversation: Conversation) -> Findings:
     """Two items share an id, also where the server already holds one of them."""
-    first: dict[str, JsonPath] = {}
-    for at, _, id in _identified(conversation) if len(conversation.items) > 1 else ():
-        if id and first.setdefault(id, at) is not at and at[0] == "input":
-            hint = "The server already holds that item: send only what is new." if first[id][0] == "history" else ""
+    first_places: dict[str, JsonPath] = {}
+    for at, id in _item_ids(conversation):
+        if id not in first_places:
+            first_places[id] = at
+        elif id and at[0] == "input":
+            is_stored = first_places[id][0] == "history"
+            hint = "The server already holds that item: send only what is new." if is_stored else ""
             message = f"Duplicate item found with id {id}. Remove duplicate items from your input and try again."
             yield Finding(at, message, "input", hint=hint)
 
@@ -109,36 +112,34 @@ def duplicate_item(conversation: Conversation) -> Findings:
 @rules.reject("responses-item-without-reasoning", STRONG, _WHOLE_OUTPUT)
 def item_without_reasoning(conversation: Conversation) -> Findings:
     """A stored item of this server comes back with its id, but without the reasoning item before it."""
-    items = (
-        _identified(conversation)
-        if conversation.context.memory and len(conversation.items) > 1 and conversation.body.get("store") is not False
-        else []
-    )
-    present = {id for _, _, id in items}
-    for at, _, id in items:
-        served = conversation.context.memory.get(id)
-        for before, item in pairwise(served.output) if served and served.stored else ():
-            if item.get("id") == id and before.get("type") == "reasoning" and before.get("id") not in present:
-                if item.get("type") in ("function_call", "message"):
-                    without = f"without its required 'reasoning' item: '{before.get('id')}'"
-                    yield Finding(at, f"Item '{id}' of type '{item['type']}' was provided {without}.", "input")
+    if not conversation.stored or len(conversation.items) < 2:
+        return
+    item_ids = _item_ids(conversation)
+    present = {id for _, id in item_ids}
+    for at, id in item_ids:
+        for before, item in _stored_neighbours(conversation.context.memory, id):
+            if item.get("id") != id or item.get("type") not in ("function_call", "message"):
+                continue
+            if before.get("type") == "reasoning" and before.get("id") not in present:
+                without = f"without its required 'reasoning' item: '{before.get('id')}'"
+                yield Finding(at, f"Item '{id}' of type '{item['type']}' was provided {without}.", "input")
 
 
-@rules.warn("responses-reasoning-without-following-item", DISPUTED, _WHOLE_OUTPUT, THOUGHTS)
+@rules.warn("responses-reasoning-without-following-item", DISPUTED, _WHOLE_OUTPUT, needs=(Trait.THOUGHTS,))
 def reasoning_without_following(conversation: Conversation) -> Findings:
     """A stored reasoning item of this server comes back without the item that followed it."""
-    present = {id for _, _, id in _identified(conversation)}
+    present = {id for _, id in _item_ids(conversation)}
     for thought in conversation.thoughts:
-        served = conversation.context.memory.get(thought.signature)
-        for item, after in pairwise(served.output) if served and served.stored else ():
-            if item.get("id") == thought.signature and "id" in after and as_text(after["id"]) not in present:
-                message = (
-                    f"Item '{thought.signature}' of type 'reasoning' was provided without its required following item."
-                )
+        id = thought.signature
+        for item, after in _stored_neighbours(conversation.context.memory, id):
+            if item.get("id") == id and "id" in after and as_text(after["id"]) not in present:
+                message = f"Item '{id}' of type 'reasoning' was provided without its required following item."
                 yield Finding(thought.at, message, "input")
 
 
-@rules.reject("responses-output-without-call", STRONG, "Append the reply's output before the results.", TOOL_TURNS)
+@rules.reject(
+    "responses-output-without-call", STRONG, "Append the reply's output before the results.", needs=(Trait.TOOL_TURNS,)
+)
 def output_without_call(conversation: Conversation) -> Findings:
     """A function's output answers no call, in the request or in the history that this server holds."""
     if conversation.partial:
@@ -147,8 +148,9 @@ def output_without_call(conversation: Conversation) -> Findings:
     strays = [
         result for result in conversation.results if result.id and result.id not in called and result.at[0] == "input"
     ]
-    others = (part.raw for turn in conversation.turns for part in turn.parts if part.kind == "other")
-    called_otherwise = {as_text(item.get("call_id")) for item in others} if strays else ()
+    if not strays:
+        return
+    called_otherwise = {as_text(part.raw.get("call_id")) for part in other_parts(conversation)}
     for result in strays:
         if result.id not in called_otherwise:
             append = "`input += response.output`, or pass `previous_response_id=response.id`"
@@ -158,16 +160,24 @@ def output_without_call(conversation: Conversation) -> Findings:
             yield Finding(result.at, message, "input", hint=hint)
 
 
-@rules.reject("responses-call-without-output", STRONG, f"{ANSWER_EVERY_CALL}.", TOOL_TURNS)
+@rules.reject("responses-call-without-output", STRONG, f"{ANSWER_EVERY_CALL}.", needs=(Trait.TOOL_TURNS,))
 def call_without_output(conversation: Conversation) -> Findings:
     """A function call in the input has no output."""
-    if not any(is_reference(as_object(item)) and conversation.partial for _, item in conversation.irregular):
-        yield from (_no_output(conversation, call) for call in _unanswered(conversation) if call.at[0] == "input")
+    if conversation.partial and any(is_reference(item) for _, item in sent_objects(conversation)):
+        return  # The output may be an item that this server cannot see.
+    for call in _unanswered(conversation):
+        if call.at[0] == "input":
+            yield _no_output(conversation, call)
 
 
 @rules.reject(
-    "responses-chained-call-without-output", STRONG, f"{ANSWER_EVERY_CALL}.", "previous_response_id conversation"
+    "responses-chained-call-without-output",
+    STRONG,
+    f"{ANSWER_EVERY_CALL}.",
+    needs=("previous_response_id", "conversation"),
 )
 def chained_call_without_output(conversation: Conversation) -> Findings:
     """A function call in the history that this server holds has no output."""
-    yield from (_no_output(conversation, call) for call in _unanswered(conversation) if call.at[0] == "history")
+    for call in _unanswered(conversation):
+        if call.at[0] == "history":
+            yield _no_output(conversation, call)

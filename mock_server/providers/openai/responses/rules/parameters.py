@@ -18,30 +18,30 @@ KNOWN_KEYS = frozenset(
     "tool_choice tools top_logprobs top_p truncation user".split()
 )
 _STRAY_KEYS = {
-    **dict.fromkeys(["max_tokens", "max_completion_tokens"], "Use `max_output_tokens`."),
-    **dict.fromkeys(["stop", "n"], "Remove it."),
+    "max_tokens": "Use `max_output_tokens`.",
+    "max_completion_tokens": "Use `max_output_tokens`.",
+    "stop": "Remove it.",
+    "n": "Remove it.",
     "response_format": "Use `text={'format': ...}`.",
     "system": "Use `instructions`.",
 }
 
 
 def functions(conversation: Conversation) -> Iterator[tuple[JsonPath, JsonObject]]:
+    """Yield the place and definition of each function that is offered."""
     for i, tool in enumerate(as_list(conversation.body.get("tools"))):
         if type(tool) is dict and tool.get("type") == "function":
             yield ("tools", i), tool
 
 
 def formats(conversation: Conversation) -> Iterator[tuple[JsonPath, JsonObject]]:
+    """Yield the place and definition of the output format, if there is one."""
     if definition := as_object(as_object(conversation.body.get("text")).get("format")):
         yield ("text", "format"), definition
 
 
 def _has_other_input(conversation: Conversation) -> bool:
-    return bool(
-        conversation.body.get("previous_response_id")
-        or conversation.body.get("conversation")
-        or conversation.body.get("prompt")
-    )
+    return any(conversation.body.get(key) for key in ("previous_response_id", "conversation", "prompt"))
 
 
 @rules.reject("responses-required-parameter", THIN, "Pass `model`, and `input` as a string or a list.")
@@ -69,7 +69,9 @@ def unknown_parameter(conversation: Conversation) -> Findings:
         yield unknown(("stream_options", "include_usage"), "Remove it: `response.completed` always has the usage.")
 
 
-@rules.reject("responses-number-range", STRONG, "Raise the value to its minimum.", "max_output_tokens temperature")
+@rules.reject(
+    "responses-number-range", STRONG, "Raise the value to its minimum.", needs=("max_output_tokens", "temperature")
+)
 def number_range(conversation: Conversation) -> Findings:
     """`max_output_tokens` is under 16, or `temperature` under 0."""
     for key, kind, least in (("max_output_tokens", "integer", 16), ("temperature", "decimal", 0)):
@@ -79,7 +81,10 @@ def number_range(conversation: Conversation) -> Findings:
 
 
 @rules.reject(
-    "responses-tool-shape", STRONG, "Define a tool as `{'type': 'function', 'name': ..., 'parameters': ...}`.", "tools"
+    "responses-tool-shape",
+    STRONG,
+    "Define a tool as `{'type': 'function', 'name': ..., 'parameters': ...}`.",
+    needs=("tools",),
 )
 def tool_shape(conversation: Conversation) -> Findings:
     """A tool has the shape of another API."""
@@ -90,7 +95,7 @@ def tool_shape(conversation: Conversation) -> Findings:
             yield missing(("tools", i, "name"))
 
 
-@rules.warn("responses-tool-choice-unknown-name", DISPUTED, "Name a tool that is in `tools`.", "tool_choice")
+@rules.warn("responses-tool-choice-unknown-name", DISPUTED, "Name a tool that is in `tools`.", needs=("tool_choice",))
 def choice_unknown_name(conversation: Conversation) -> Findings:
     """`tool_choice` names a function that is not offered."""
     name = as_text(as_object(conversation.body["tool_choice"]).get("name"))
@@ -98,7 +103,7 @@ def choice_unknown_name(conversation: Conversation) -> Findings:
         yield Finding(("tool_choice",), f"Tool choice '{name}' not found in 'tools' parameter.", "tool_choice")
 
 
-@rules.reject("responses-previous-and-conversation", STRONG, "Pass one of the two.", "conversation")
+@rules.reject("responses-previous-and-conversation", STRONG, "Pass one of the two.", needs=("conversation",))
 def previous_and_conversation(conversation: Conversation) -> Findings:
     """Both `previous_response_id` and `conversation` are set."""
     if conversation.body["conversation"] and conversation.body.get("previous_response_id"):
@@ -116,12 +121,14 @@ def input_empty(conversation: Conversation) -> Findings:
         yield Finding(("input",), message, None, "missing_required_parameter")
 
 
-@rules.reject("responses-json-object-needs-word", THIN, "Ask for JSON in `input`; `instructions` do not count.", "text")
+@rules.reject(
+    "responses-json-object-needs-word", THIN, "Ask for JSON in `input`; `instructions` do not count.", needs=("text",)
+)
 def json_needs_word(conversation: Conversation) -> Findings:
     """The format is `json_object`, and no input message has the word JSON."""
+    if conversation.partial or _has_other_input(conversation):
+        return
     for _, definition in formats(conversation):
-        if definition.get("type") == "json_object" and not (
-            conversation.partial or _has_other_input(conversation) or mentions_json(conversation)
-        ):
+        if definition.get("type") == "json_object" and not mentions_json(conversation):
             must = "must contain the word 'json' in some form to use 'text.format' of type 'json_object'"
             yield Finding(("input",), f"Response input messages {must}.", "input")
