@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import math
 import shlex
 import signal
@@ -101,6 +102,8 @@ def serve_until_stopped(
 
     with failing_on_bad_cassette():
         server = Standalone(cassette, host=host, port=port, on_request=on_request, on_news=on_news, **options)
+    # This process is ours. By default, the collector would run several times within each long request.
+    gc.set_threshold(20_000)
     for number in {signal.SIGINT, signal.SIGTERM, *stop_signals()}:
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

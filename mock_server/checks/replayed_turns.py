@@ -78,7 +78,8 @@ def _result_before_call(conversation: Conversation, calls: list[Part]) -> str | 
     """Find a result that stands before its call. Only some APIs let a request with one get this far."""
     places = {result.key: result.at[:2] for result in conversation.results[-len(calls) :]}
     for call in calls:
-        if call.key in places and places[call.key] < call.at[:2]:
+        place = places.pop(call.key, None)  # Of a call that is replayed twice, only the first counts.
+        if place is not None and place < call.at[:2]:
             return f"the result of {call.name} stands before its call"
     return None
 
