@@ -53,6 +53,8 @@ class Scrubber:
     def __init__(self, patterns: Iterable[re.Pattern[str]] = ()) -> None:
         self._own = list(patterns)
         self._learnt: dict[str, re.Pattern[str]] = {}
+        self.version = 0
+        """Rises whenever it learns a secret, so that what was scrubbed before can be scrubbed again."""
 
     def add(self, patterns: Iterable[re.Pattern[str]]) -> None:
         self._own = list(dict.fromkeys([*self._own, *patterns]))
@@ -68,9 +70,17 @@ class Scrubber:
             else:
                 secrets = [value.rpartition(" ")[2]]
             for secret in secrets:
-                if len(secret) >= _LEAST_LENGTH and secret != PLACEHOLDER_KEY and secret not in self._learnt:
-                    if len(self._learnt) < 256:
-                        self._learnt[secret] = re.compile(re.escape(secret))
+                self.learn_value(secret)
+
+    def learn_value(self, secret: str) -> None:
+        """Scrub this value from now on, unless it is too short to tell from ordinary text."""
+        if len(secret) >= _LEAST_LENGTH and secret != PLACEHOLDER_KEY and secret not in self._learnt:
+            self._learnt[secret] = re.compile(re.escape(secret))
+            self.version += 1
+
+    def holds_learned(self, text: str) -> bool:
+        """True if the text has a secret that was learned."""
+        return any(secret in text for secret in self._learnt)
 
     def find(self, text: str) -> list[tuple[int, int, str]]:
         """Where each secret starts and ends, and what it is. In order, with no overlaps."""
