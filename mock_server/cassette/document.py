@@ -25,6 +25,7 @@ MAX_ALIASED = 16 * 2**20
 SIDE_FILE = "<looptape-file "
 
 _LOCATED_DEPTH = 6
+"""Values down to this depth have their line noted. A deeper one is reported at the line of an ancestor."""
 _WORDS = {
     spelling: value
     for word, value in (("null", None), ("true", True), ("false", False))
@@ -33,8 +34,10 @@ _WORDS = {
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99}|(?=\.[0-9]))(\.[0-9]*)?([eE][-+]?[0-9]{1,3})?")
 _SURROGATES = re.compile(rb"\\u[dD][89abAB]\w\w\\u\w{4}")
 _ESCAPES = re.compile(rb"(%b)|\\." % _SURROGATES.pattern)
-_NO_KEY, _MERGE = object(), object()
-_TEXT_TAG, _BINARY_TAG = "tag:yaml.org,2002:str", "tag:yaml.org,2002:binary"
+_NO_KEY = object()
+_MERGE = object()
+_TEXT_TAG = "tag:yaml.org,2002:str"
+_BINARY_TAG = "tag:yaml.org,2002:binary"
 
 
 class CassetteError(ValueError):
@@ -42,10 +45,12 @@ class CassetteError(ValueError):
 
 
 class MissingCassette(CassetteError, FileNotFoundError):
-    pass
+    """There is no file at the cassette's path."""
 
 
 class Document(Struct):
+    """A parsed cassette, with what is needed to say where each of its values came from."""
+
     value: Any
     name: str = "replies"
     file: Path | None = None
@@ -58,6 +63,7 @@ class Document(Struct):
     """Whether some text refers to a side file."""
 
     def place(self, at: JsonPath) -> str:
+        """Return where a value is: its file and line, or its path if it was given in code."""
         for depth in range(len(at), -1, -1):
             if line := self.lines.get(at[:depth]):
                 return f"{self.name}:{line}"
@@ -66,10 +72,12 @@ class Document(Struct):
         return show_path(at if at and isinstance(at[0], str) else (self.name, *at))
 
     def fail(self, at: JsonPath, message: str) -> NoReturn:
+        """Raise a CassetteError about the value at a path."""
         raise CassetteError(printable(f"{self.place(at)}: {message}".strip()))
 
 
 def read_bytes(file: Path) -> bytes:
+    """Read a file, stopping one byte past `MAX_BYTES` so that the caller can tell if it is too large."""
     try:
         with file.open("rb") as stream:
             return stream.read(MAX_BYTES + 1)
@@ -84,7 +92,7 @@ def read_document(file: Path) -> Document:
 
 
 def parse_document(data: bytes, name: str, file: Path | None = None, *, binary: bool = False) -> Document:
-    """`binary` allows the tag in which vcrpy keeps a compressed body."""
+    """Parse YAML or JSON, or raise CassetteError. `binary` allows the tag of vcrpy's compressed bodies."""
     document = Document(None, name, file)
     if len(data) > MAX_BYTES:
         document.fail((), f"a cassette may have at most {MAX_BYTES // 2**20} MiB. Split it.")
@@ -100,21 +108,26 @@ def parse_document(data: bytes, name: str, file: Path | None = None, *, binary: 
 
 
 def _as_yaml(escape: re.Match[bytes]) -> bytes:
-    """JSON may spell an emoji as two surrogates, which is the one thing in it that YAML refuses."""
-    return b"\\U%08x" % ord(decode(b'"%b"' % escape[1])) if escape[1] else escape[0]
+    """Respell a surrogate pair as one escape. JSON may spell an emoji so, and YAML refuses that."""
+    surrogates = escape[1]
+    if not surrogates:
+        return escape[0]
+    return b"\\U%08x" % ord(decode(b'"%b"' % surrogates))
 
 
 def scalar(text: str) -> Any:
-    """The value of text that stands without quotes."""
+    """Return the value of unquoted text: None, a boolean, a finite number, or else the same string object."""
     if text in _WORDS:
         return _WORDS[text]
     if number := _NUMBER.fullmatch(text):
-        value = float(text) if number[2] or number[3] else int(text)
-        return value if math.isfinite(value) else text
+        has_fraction_or_exponent = number[2] or number[3]
+        value = float(text) if has_fraction_or_exponent else int(text)
+        if math.isfinite(value):
+            return value
     return text
 
 
-class _Open(Struct):
+class _OpenCollection(Struct):
     """A list or mapping whose end has not been read yet."""
 
     value: Any
@@ -124,18 +137,25 @@ class _Open(Struct):
     in_braces: bool = False
     key: Any = _NO_KEY
     depth: int = 0
-    """Of the deepest value in it, aliases expanded."""
+    """The depth of the deepest value in it, with aliases expanded."""
 
 
 class _Builder:
     """Builds values from parser events with no recursion, so that the limits hold before anything is expanded."""
 
     def __init__(self, document: Document, binary: bool, source: str) -> None:
-        self._document, self._source = document, source
-        self._tags = (None, "!", _TEXT_TAG, *[_BINARY_TAG] * binary)
-        self._stack = [_Open([], (), None, 0)]
+        self._document = document
+        self._source = source
+        self._tags = {None, "!", _TEXT_TAG}
+        if binary:
+            self._tags.add(_BINARY_TAG)
+        self._stack = [_OpenCollection([], (), None, 0)]
         self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._weight = self._aliased = 0
+        """The value, the weight and the depth of each anchor."""
+        self._weight = 0
+        """The size of all values so far, counted as for `MAX_ALIASED`."""
+        self._aliased = 0
+        """The part of that size which came from aliases."""
 
     def build(self, events: Iterator[Any]) -> Any:
         for number, event in enumerate(events):
@@ -148,7 +168,7 @@ class _Builder:
                 self._check_depth(event, 1)
                 value: Any = {} if kind is yaml.MappingStartEvent else []
                 in_braces = kind is yaml.MappingStartEvent and event.flow_style
-                self._stack.append(_Open(value, self._locate(event), event.anchor, self._weight, in_braces))
+                self._stack.append(_OpenCollection(value, self._locate(event), event.anchor, self._weight, in_braces))
                 self._weight += 8
             elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
                 self._close(event)
@@ -164,7 +184,7 @@ class _Builder:
             self._fail(event, f"values are nested deeper than {MAX_NESTING} levels.")
 
     def _locate(self, event: Any) -> JsonPath:
-        """Where the value that starts with this event goes."""
+        """Return the path of the value that starts with this event, and note its line."""
         parent = self._stack[-1]
         if len(self._stack) == 1:
             if any(root is not None for root in parent.value) and getattr(event, "value", None) != "":
@@ -181,7 +201,9 @@ class _Builder:
         return at
 
     def _scalar(self, event: Any) -> None:
-        parent, text = self._stack[-1], event.value
+        """Take a scalar as the next key of the open mapping, or else as a value."""
+        parent = self._stack[-1]
+        text = event.value
         self._weight += len(text) + 8
         if event.tag not in self._tags:
             advice = "If this is text, put it in quotes."
@@ -195,9 +217,10 @@ class _Builder:
             if len(parent.at) < _LOCATED_DEPTH:
                 self._document.lines[(*parent.at, text)] = event.start_mark.line + 1
             return
-        value, at = text if event.style or event.tag else scalar(text), self._locate(event)
+        value = text if event.style or event.tag else scalar(text)
+        at = self._locate(event)
         if not event.style:
-            self._check_whole(event, value)
+            self._check_not_cut_short(event, value)
         if value is not text and value is not None and len(at) <= _LOCATED_DEPTH:
             self._document.typed[at] = text
         if event.tag == _BINARY_TAG:
@@ -208,8 +231,8 @@ class _Builder:
             self._anchors[event.anchor] = value, len(text) + 8, 0
         self._add(value, 0)
 
-    def _check_whole(self, event: Any, value: Any) -> None:
-        """Text without quotes can end sooner than its writer thinks."""
+    def _check_not_cut_short(self, event: Any, value: Any) -> None:
+        """Fail if a comma, a colon or a `#` ended unquoted text sooner than its writer meant."""
         parent = self._stack[-1]
         if parent.in_braces and not event.value:
             advice = "Put a space after each colon, and text that has a comma in quotes. For no value, write `null`."
@@ -224,10 +247,13 @@ class _Builder:
             self._fail(event, f"this is not base64: {error}.")
 
     def _close(self, event: Any) -> None:
+        """Finish the innermost list or mapping, apply its `<<` merges, and add it to its parent."""
         done = self._stack.pop()
         if type(done.value) is dict and _MERGE in done.value:
             merged = done.value.pop(_MERGE)
-            for other in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(merged, list):
+                merged = [merged]
+            for other in merged:
                 if not isinstance(other, dict):
                     self._fail(event, "`<<` merges mappings only.")
                 done.value = other | done.value

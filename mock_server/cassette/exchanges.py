@@ -18,6 +18,8 @@ _READABLE_PART = 2000
 
 
 class Exchange(Struct, frozen=True):
+    """One entry of a cassette's `exchanges`: a request and its raw response."""
+
     request: JsonObject
     """`method`, `path`, and its content as `json`, `parts` or `sha256`."""
     status: int
@@ -26,6 +28,7 @@ class Exchange(Struct, frozen=True):
     place: str = ""
 
     def document(self) -> JsonObject:
+        """Return the entry as it is written, with the body in the most readable form that fits."""
         if (value := decode_or(self.body, _NOT_JSON)) is not _NOT_JSON:
             content = {"json": value}
         elif (text := _text(self.body)) is not None:
@@ -35,19 +38,25 @@ class Exchange(Struct, frozen=True):
         return {"request": self.request, "response": {"status": self.status, "headers": self.headers, **content}}
 
     def response(self) -> HttpResponse:
-        at_once = {"retry-after-ms": "1"} if self.status >= 400 else {}
-        return HttpResponse(self.status, {**self.headers, **at_once}, [self.body])
+        """Return the response to replay. An error tells the SDK to retry without waiting."""
+        headers = dict(self.headers)
+        if self.status >= 400:
+            headers["retry-after-ms"] = "1"
+        return HttpResponse(self.status, headers, [self.body])
 
 
 def _text(data: bytes) -> str | None:
+    """Decode UTF-8 text. None if the data is binary."""
+    if b"\0" in data:
+        return None
     try:
-        return None if b"\0" in data else data.decode()
+        return data.decode()
     except UnicodeDecodeError:
         return None
 
 
 def describe_request(request: HttpRequest, scrubber: Scrubber) -> JsonObject:
-    """A request as it is stored and compared. A multipart body is its parts, since its boundary is random."""
+    """Return a request as it is stored and compared. Multipart is split, since its boundary is random."""
     described: JsonObject = {"method": request.method, "path": request.target}
     if request.headers.get("content-type", "").startswith("multipart/"):
         described["parts"] = [{"name": part.name, **_part(part.content)} for part in request.form_parts()]
@@ -59,35 +68,46 @@ def describe_request(request: HttpRequest, scrubber: Scrubber) -> JsonObject:
 
 
 def _part(data: bytes) -> JsonObject:
-    text = _text(data) if len(data) <= _READABLE_PART else None
-    return {"sha256": hashlib.sha256(data).hexdigest()} if text is None else {"text": text}
+    """Describe a part of a form by its text if that is short, and otherwise by its hash."""
+    if len(data) <= _READABLE_PART and (text := _text(data)) is not None:
+        return {"text": text}
+    return {"sha256": hashlib.sha256(data).hexdigest()}
 
 
 def scrubbed_body(body: bytes, events: list[Event] | None, scrubber: Scrubber) -> bytes:
+    """Return a response body without its secrets, be it a stream, JSON or text. Binary data is unchanged."""
     if events and (scrubbed := scrubber.events(events)) != events:
         return b"".join(SSE.encode(scrubbed))
     if (value := decode_or(body, _NOT_JSON)) is not _NOT_JSON:
         return encode(scrubber.value(value))
-    return body if (text := _text(body)) is None else scrubber.text(text).encode()
+    if (text := _text(body)) is not None:
+        return scrubber.text(text).encode()
+    return body
 
 
 def read_exchange(node: Node) -> Exchange:
+    """Read one entry of `exchanges`."""
     fields = node.fields(("request", "response"), ("request", "response"))
     request = fields["request"].fields(("method", "path", "json", "parts", "sha256"), ("method", "path"))
     response = fields["response"].fields(("status", "headers", "json", "text", "base64"))
+    body = _read_body(response)
+    return Exchange(
+        request={**fields["request"].object(), "method": request["method"].text(), "path": request["path"].text()},
+        status=response["status"].whole(200, 599) if "status" in response else 200,
+        headers=read_headers(response["headers"]) if "headers" in response else {"content-type": "application/json"},
+        body=body,
+        place=node.document.place(node.at),
+    )
+
+
+def _read_body(response: dict[str, Node]) -> bytes:
     if "base64" in response:
         try:
-            body = base64.b64decode(response["base64"].text())
+            return base64.b64decode(response["base64"].text())
         except ValueError:
             response["base64"].expected("base64")
-    elif "json" in response:
-        body = encode(response["json"].json())
-    else:
-        body = response["text"].text().encode() if "text" in response else b""
-    return Exchange(
-        {**fields["request"].object(), "method": request["method"].text(), "path": request["path"].text()},
-        response["status"].whole(200, 599) if "status" in response else 200,
-        read_headers(response["headers"]) if "headers" in response else {"content-type": "application/json"},
-        body,
-        node.document.place(node.at),
-    )
+    if "json" in response:
+        return encode(response["json"].json())
+    if "text" in response:
+        return response["text"].text().encode()
+    return b""

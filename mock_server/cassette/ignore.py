@@ -13,6 +13,7 @@ _PATH = re.compile(r"[^.\[\]]+(\.[^.\[\]]+|\[(\d{1,9}|\*)\])*")
 
 
 def read_ignore(node: Node) -> Ignore:
+    """Read one entry of `ignore`."""
     advice = "Write `{regex: ...}` or `{path: ...}`."
     fields = node.fields(("regex", "path"), advice=advice)
     if len(fields) != 1:
@@ -26,17 +27,23 @@ def read_ignore(node: Node) -> Ignore:
 
 
 def without_path(value: Any, path: JsonPath) -> Any:
-    """A copy without what is at the path. A member of a list leaves a blank, so that the rest keep their places."""
+    """Copy a value without what is at the path.
+
+    A member of a list becomes None, so that the rest keep their positions. An object that is left empty is dropped.
+    """
     step, rest = path[0], path[1:]
     if isinstance(value, dict):
-        hit = {key for key in value if step in ("*", key) or str(step) == key}
-        if not rest:
-            return {key: member for key, member in value.items() if key not in hit}
-        kept = {key: without_path(member, rest) if key in hit else member for key, member in value.items()}
-        return {key: member for key, member in kept.items() if key not in hit or member != {}}
+        kept = {}
+        for key, member in value.items():
+            if step not in ("*", key) and str(step) != key:
+                kept[key] = member
+            elif rest and (remainder := without_path(member, rest)) != {}:
+                kept[key] = remainder
+        return kept
     if isinstance(value, list):
-        return [
-            (without_path(member, rest) if rest else None) if step in ("*", n) else member
-            for n, member in enumerate(value)
-        ]
+        members = list(value)
+        for index, member in enumerate(value):
+            if step in ("*", index):
+                members[index] = without_path(member, rest) if rest else None
+        return members
     return value

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from looptape.mock_server.cassette.document import Document, read_document
 from looptape.mock_server.cassette.exchanges import Exchange, read_exchange
 from looptape.mock_server.cassette.ignore import Ignore, read_ignore
-from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.cassette.node import Node, members_of
 from looptape.mock_server.cassette.recorded import RecordingReader
 from looptape.mock_server.cassette.replies import read_reply
 from looptape.mock_server.cassette.side_files import with_side_files
@@ -30,6 +30,8 @@ Source = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
 
 
 class Cassette(Struct, frozen=True):
+    """A loaded cassette: its replies, its exchanges, and the settings that say how to play them."""
+
     replies: tuple[Reply, ...] = ()
     exchanges: tuple[Exchange, ...] = ()
     play: str | None = None
@@ -46,6 +48,7 @@ class Cassette(Struct, frozen=True):
         return bool(self.exchanges) or any(reply.request for reply in self.replies)
 
     def extended(self, more: "Cassette") -> "Cassette":
+        """Return this cassette with another's entries after its own. The other's `play` and `match` win."""
         return Cassette(
             self.replies + more.replies,
             self.exchanges + more.exchanges,
@@ -59,13 +62,16 @@ class Cassette(Struct, frozen=True):
 
 
 def load(source: "Source | Cassette") -> Cassette:
+    """Load a cassette from a path, or from values shaped like the YAML. Raises CassetteError."""
     if isinstance(source, Cassette):
         return source
-    return from_document(read_document(Path(source)) if isinstance(source, str | os.PathLike) else Document(source))
+    if isinstance(source, str | os.PathLike):
+        return from_document(read_document(Path(source)))
+    return from_document(Document(source))
 
 
 def is_recording(file: Path) -> bool:
-    """False for a hand-written cassette, and for a file that does not load."""
+    """Return whether the recorder wrote this file. False if it is hand-written or does not load."""
     try:
         return load(file).is_recording
     except (OSError, ValueError):
@@ -73,6 +79,7 @@ def is_recording(file: Path) -> bool:
 
 
 def from_document(document: Document) -> Cassette:
+    """Check a parsed document and build its cassette. Raises CassetteError."""
     root = Node(document, (), with_side_files(document))
     if root.value is None:
         root.fail("the cassette is empty. Write `replies:` and a list, such as `- text: Hello`.")
@@ -85,7 +92,8 @@ def from_document(document: Document) -> Cassette:
     if not isinstance(fields["replies"].value, list | tuple):
         fields["replies"].expected("a list of replies", "Start each with `- `.")
 
-    recording, replies = RecordingReader(), []
+    recording = RecordingReader()
+    replies = []
     for node in fields["replies"].members():
         reply = read_reply(node)
         if "request" in reply.source or "recorded" in reply.source:
@@ -94,28 +102,30 @@ def from_document(document: Document) -> Cassette:
     return replace(
         read_settings(fields),
         replies=tuple(replies),
-        exchanges=tuple(map(read_exchange, fields["exchanges"].members() if "exchanges" in fields else ())),
+        exchanges=tuple(map(read_exchange, members_of(fields, "exchanges"))),
         name=document.name if document.file else "",
     )
 
 
 def read_settings(fields: dict[str, Node]) -> Cassette:
+    """Return a cassette that has the settings among these fields, and no replies."""
     return Cassette(
         play=fields["play"].choice(PLAY_MODES) if "play" in fields else None,
         match=fields["match"].choice(MATCH_MODES) if "match" in fields else None,
-        ignore=tuple(map(read_ignore, fields["ignore"].members())) if "ignore" in fields else (),
-        redact=tuple(one.regex() for one in fields["redact"].members()) if "redact" in fields else (),
+        ignore=tuple(map(read_ignore, members_of(fields, "ignore"))),
+        redact=tuple(pattern.regex() for pattern in members_of(fields, "redact")),
         settings={key: fields[key].value for key in SETTINGS if key in fields},
     )
 
 
 def options(**given: Any) -> Cassette:
-    """Settings that were given in code, checked like those in a file."""
+    """Return a cassette of settings that were given in code, checked like those in a file."""
     given = {key: value for key, value in given.items() if value}
     return replace(read_settings(Node(Document(given, "option"), (), given).fields(SETTINGS)), settings={})
 
 
 def _check_format(root: Node) -> None:
+    """Fail if the file is a vcrpy cassette, or is in another version of the format."""
     if "interactions" in root.value:
         root.fail("this is a vcrpy cassette. Convert it with `looptape import`.")
     version = Node(root.document, ("looptape",), root.value.get("looptape", VERSION))

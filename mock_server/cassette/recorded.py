@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.cassette.node import Node, members_of
 from looptape.mock_server.cassette.packing import unpack
 from looptape.mock_server.cassette.template import checksum, fill
 from looptape.mock_server.model.ids import Ids
@@ -30,14 +30,20 @@ class Link(Struct, frozen=True):
     history: list[Any]
     """Its request's items, and then its reply's."""
     echo: JsonObject
+    """The keys of its response that only repeat the request's settings."""
 
 
 def recorded_response(reply: Reply) -> JsonObject | None:
-    """The provider's own response, with the edits made to the readable keys. None if there is none, or no longer."""
+    """Return the provider's own response, with any edits that were made to the readable keys.
+
+    None if the reply has no recorded JSON, or has been edited so that it no longer fits it.
+    """
     recorded = reply.recorded
     if recorded is None or not isinstance(recorded.body, dict):
         return None
-    return fill(APIS[recorded.api], reply, recorded.body) if recorded.status == 200 else recorded.body
+    if recorded.status != 200:
+        return recorded.body
+    return fill(APIS[recorded.api], reply, recorded.body)
 
 
 def recorded_error(recorded: Recorded) -> ApiError:
@@ -46,7 +52,7 @@ def recorded_error(recorded: Recorded) -> ApiError:
 
 
 def recorded_events(recorded: Recorded, response: JsonObject | None) -> list[Event] | None:
-    """The provider's own events. None if there were none, or if the reply has been edited since."""
+    """Return the provider's own events. None if there were none, or if the reply has been edited since."""
     if recorded.events is None or not recorded.checksum:
         return recorded.events
     if response is None or recorded.checksum != checksum(response):
@@ -57,19 +63,22 @@ def recorded_events(recorded: Recorded, response: JsonObject | None) -> list[Eve
         return None
 
 
-def link(reply: Reply, asked: RecordedRequest) -> Link:
-    api, recorded = APIS[asked.api], reply.recorded
+def link(reply: Reply, request: RecordedRequest) -> Link:
+    """Return what a later request inherits if it `continues` this call."""
+    api = APIS[request.api]
+    recorded = reply.recorded
     if reply.error or (recorded and recorded.status != 200):
-        return Link(asked, asked.items, {})
+        return Link(request, request.items, {})
     response = recorded_response(reply)
     if response is None:  # It plays as a script, so that is what the next request will repeat.
-        context = RenderContext(api.read(asked.settings, NO_CONTEXT), Usage(), Ids(reply.seed(0)), 0)
+        context = RenderContext(api.read(request.settings, NO_CONTEXT), Usage(), Ids(reply.seed(0)), 0)
         response = api.render(reply, context)
     body = as_object(recorded and recorded.body)
-    return Link(asked, asked.items + api.output(response), {key: body[key] for key in api.echoed if key in body})
+    return Link(request, request.items + api.output(response), {key: body[key] for key in api.echoed if key in body})
 
 
 def read_headers(node: Node) -> dict[str, str]:
+    """Read a mapping of HTTP headers, with the names in lower case."""
     headers = {name.lower(): str(value) for name, value in node.object().items()}
     if not all(_HEADER.fullmatch(f"{name}: {value}") for name, value in headers.items()):
         node.expected("header names with plain text values")
@@ -84,16 +93,22 @@ class RecordingReader:
         self._items = 0
 
     def read(self, node: Node, reply: Reply) -> Reply:
+        """Return the reply with its `request` and `recorded` keys read."""
         fields = node.fields(reply.source)
-        request = fields["request"].fields(REQUEST_KEYS, ("body",)) if "request" in fields else {}
-        parent = self._parent(request["continues"]) if "continues" in request else None
-        asked = self._asked(fields["request"], request, parent) if request else None
-        recorded = _recorded(fields["recorded"], asked, parent) if "recorded" in fields else None
-        label = f"call {request['call'].whole()}" if "call" in request else ""
-        source = without(reply.source, "request", "recorded")
-        reply = replace(reply, request=asked, recorded=recorded, source=source, label=label)
-        if asked and "call" in request:
-            self._links[request["call"].whole()] = link(reply, asked)
+        request_fields: dict[str, Node] = {}
+        parent = request = recorded = None
+        if "request" in fields:
+            request_fields = fields["request"].fields(REQUEST_KEYS, ("body",))
+            if "continues" in request_fields:
+                parent = self._parent(request_fields["continues"])
+            request = self._request(fields["request"], request_fields, parent)
+        if "recorded" in fields:
+            recorded = _recorded(fields["recorded"], request, parent)
+        reply = replace(reply, request=request, recorded=recorded, source=without(reply.source, "request", "recorded"))
+        if request and "call" in request_fields:
+            number = request_fields["call"].whole()
+            reply = replace(reply, label=f"call {number}")
+            self._links[number] = link(reply, request)
         return reply
 
     def _parent(self, node: Node) -> Link:
@@ -101,44 +116,65 @@ class RecordingReader:
             node.fail(f"no earlier request has `call: {node.value}`. Put that reply back, or record again.")
         return self._links[node.whole()]
 
-    def _asked(self, node: Node, fields: dict[str, Node], parent: Link | None) -> RecordedRequest:
-        if "api" not in fields and parent is None:
+    def _request(self, node: Node, fields: dict[str, Node], parent: Link | None) -> RecordedRequest:
+        """Rebuild a whole request from what it adds to its parent."""
+        if "api" in fields:
+            api = APIS[fields["api"].choice(APIS)]
+        elif parent:
+            api = APIS[parent.request.api]
+        else:
             node.fail("`api` is missing. A request has `api` or `continues`.")
-        api = APIS[parent.request.api if parent and "api" not in fields else fields["api"].choice(APIS)]
         body = fields["body"].object()
-        removed = [key.text() for key in fields["removed"].members()] if "removed" in fields else []
-        settings = without({**(parent.request.settings if parent else {}), **body}, api.history_key, *removed)
-        history = parent.history if parent else []
-        items = history[: fields["keep"].whole() if "keep" in fields else None] + as_list(body.get(api.history_key))
+        removed = [key.text() for key in members_of(fields, "removed")]
+        inherited: JsonObject = {}
+        history: list[Any] = []
+        if parent:
+            inherited = parent.request.settings
+            history = parent.history
+        if "keep" in fields:
+            history = history[: fields["keep"].whole()]
+        settings = without({**inherited, **body}, api.history_key, *removed)
+        items = history + as_list(body.get(api.history_key))
         self._items += len(items)
         if self._items > _MAX_ITEMS:
             node.fail(f"the requests of a cassette may hold {_MAX_ITEMS:,} messages in all. Split it.")
         return RecordedRequest(api.name, settings, items)
 
 
-def _recorded(node: Node, asked: RecordedRequest | None, parent: Link | None) -> Recorded:
-    fields = node.fields(RECORDED_KEYS, () if asked else ("api",))
-    body: Any = _json(fields["body"], dict) if "body" in fields else fields["text"].text() if "text" in fields else None
+def _recorded(node: Node, request: RecordedRequest | None, parent: Link | None) -> Recorded:
+    """Read the `recorded` key. Its API defaults to the request's, and its `echo` to the parent's."""
+    fields = node.fields(RECORDED_KEYS, () if request else ("api",))
+    body: Any = None
+    if "body" in fields:
+        body = _json(fields["body"], dict)
+    elif "text" in fields:
+        body = fields["text"].text()
     status = fields["status"].whole(200, 599) if "status" in fields else 200
     if isinstance(body, dict) and status == 200:
-        body.update(_json(fields["echo"], dict) if "echo" in fields else parent.echo if parent else {})
-    events = _json(fields["events"], list) if "events" in fields else None
-    if events and not all(isinstance(event, dict | str) for event in events):
-        fields["events"].expected("a list of events")
-    seconds = [one.number() for one in fields["seconds"].members()] if "seconds" in fields else []
+        if "echo" in fields:
+            body.update(_json(fields["echo"], dict))
+        elif parent:
+            body.update(parent.echo)
+    events = None
+    if "events" in fields:
+        events = _json(fields["events"], list)
+        if not all(isinstance(event, dict | str) for event in events):
+            fields["events"].expected("a list of events")
+    seconds = [member.number() for member in members_of(fields, "seconds")]
     return Recorded(
-        api=asked.api if asked and "api" not in fields else fields["api"].choice(APIS),
+        api=request.api if request and "api" not in fields else fields["api"].choice(APIS),
         status=status,
         headers=read_headers(fields["headers"]) if "headers" in fields else {},
         body=body,
         events=events,
         checksum=fields["checksum"].text() if "checksum" in fields else "",
         seconds=(seconds[0], seconds[-1]) if seconds else None,
-        despite=tuple(rule.text() for rule in fields["despite"].members()) if "despite" in fields else (),
+        despite=tuple(rule.text() for rule in members_of(fields, "despite")),
     )
 
 
 def _json(node: Node, kind: type) -> Any:
+    """Parse text that holds JSON, which must be of this kind: `dict` or `list`."""
     text = node.text()
     try:
         value = decode(text)

@@ -10,9 +10,10 @@ from looptape.mock_server.cassette.node import Node
 from looptape.mock_server.model.conversation import Part, PartKind
 from looptape.mock_server.model.reply import ApiError, Condition, Fault, FaultKind, Reply, Usage
 from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.wire.json_values import JsonObject
 
 PART_KEYS = ("thinking", "text", "json", "refusal", "tool_use")
-"""In the order in which a reply says them."""
+"""The keys that give a reply its content, in the order in which they are sent."""
 KEYS = (
     *PART_KEYS,
     *"content stop_reason usage error fault delay pace times when expect request recorded".split(),
@@ -23,23 +24,27 @@ STOP_REASONS = (
     *("model_context_window_exceeded", "schema_enforcement_failed", "compaction", "server_timeout"),
 )
 FAULTS: tuple[FaultKind, ...] = get_args(FaultKind)
+_FAULTS_WITH_AMOUNT = tuple(kind for kind in FAULTS if kind not in ("drop", "garbage"))
 
-_SAYS_SOMETHING = {*PART_KEYS, "content", "stop_reason", "error", "fault", "recorded"}
-_KEY_RUN_IN = re.compile(rf"({'|'.join(_SAYS_SOMETHING)}):(?=\S)")
+_RESPONSE_KEYS = {*PART_KEYS, "content", "stop_reason", "error", "fault", "recorded"}
+_KEY_WITHOUT_SPACE = re.compile(rf"({'|'.join(_RESPONSE_KEYS)}):(?=\S)")
 _CALL_SHAPE = "A call is `{name: ..., input: {...}}`."
 
 
 def read_reply(node: Node) -> Reply:
+    """Read a reply that is a function, plain text, or a mapping. `cassette.recorded` reads the recorder's keys."""
     place = node.document.place(node.at)
     if callable(node.value):
         return Reply(function=node.value, place=place)
-    if isinstance(node.value, str) and node.document.lines and (run_in := _KEY_RUN_IN.match(node.value)):
-        node.fail(f"put a space after `{run_in[0]}`. If all this is what the model says, give it as `text`.")
+    if isinstance(node.value, str) and node.document.lines and (unspaced := _KEY_WITHOUT_SPACE.match(node.value)):
+        node.fail(f"put a space after `{unspaced[0]}`. If all this is what the model says, give it as `text`.")
     if isinstance(node.value, str) or node.at in node.document.typed:
         return Reply((Part("text", node.text()),), source={"text": node.text()}, place=place)
     fields = node.fields(KEYS, advice="A reply is text in quotes, or a mapping such as `text: ...`.")
-    make = fields.pop("content").value if "content" in fields and callable(fields["content"].value) else None
-    if not make and _SAYS_SOMETHING.isdisjoint(fields):
+    function = None
+    if "content" in fields and callable(fields["content"].value):
+        function = fields.pop("content").value
+    if not function and _RESPONSE_KEYS.isdisjoint(fields):
         node.fail("this reply says nothing. Give it `text`, `tool_use`, `json`, `refusal`, `error` or `fault`.")
     for key in ("content", "error"):
         if key in fields and (other := next((one for one in PART_KEYS if one in fields), None)):
@@ -57,13 +62,14 @@ def read_reply(node: Node) -> Reply:
         times=_times(fields["times"]) if "times" in fields else 1,
         when=tuple(_conditions(fields["when"])) if "when" in fields else (),
         expect=tuple(_conditions(fields["expect"])) if "expect" in fields else (),
-        function=make,
+        function=function,
         source=dict(node.value),
         place=place,
     )
 
 
 def _parts(fields: dict[str, Node]) -> Iterator[Part]:
+    """Yield the parts that the keys in `PART_KEYS` give."""
     for key in PART_KEYS:
         if key not in fields:
             continue
@@ -80,6 +86,7 @@ def _parts(fields: dict[str, Node]) -> Iterator[Part]:
 
 
 def _content(node: Node) -> Iterator[Part]:
+    """Yield the parts of a `content` list, whose members are text, raw blocks, or mappings of `PART_KEYS`."""
     for member in node.members():
         if not isinstance(member.value, Mapping):
             yield Part("text", member.text())
@@ -92,36 +99,42 @@ def _content(node: Node) -> Iterator[Part]:
 def _call(node: Node) -> Part:
     fields = node.fields(("name", "input", "id"), ("name",), _CALL_SHAPE)
     given = fields.get("input")
-    value = (
-        {} if given is None or given.value is None else given.text() if isinstance(given.value, str) else given.object()
-    )
+    value: str | JsonObject
+    if given is None or given.value is None:
+        value = {}
+    elif isinstance(given.value, str):
+        value = given.text()
+    else:
+        value = given.object()
     return Part("tool_use", value, id=fields["id"].text() if "id" in fields else "", name=fields["name"].text())
 
 
 def _times(node: Node) -> float:
-    return math.inf if node.value == "forever" else node.whole(1, advice="Write a count, or `forever`.")
+    if node.value == "forever":
+        return math.inf
+    return node.whole(1, advice="Write a count, or `forever`.")
 
 
 def _error(node: Node) -> ApiError:
     if not isinstance(node.value, Mapping):
         return ApiError(node.whole(400, 599))
     fields = node.fields(("status", "type", "message", "code", "details", "retry_after"), ("status",))
-    words = {key: fields[key].text() for key in ("type", "message", "code") if key in fields}
+    texts = {key: fields[key].text() for key in ("type", "message", "code") if key in fields}
     return ApiError(
         fields["status"].whole(400, 599),
         details=fields["details"].object() if "details" in fields else None,
         retry_after=fields["retry_after"].number() if "retry_after" in fields else None,
-        **words,
+        **texts,
     )
 
 
 def _fault(node: Node) -> Fault:
     if not isinstance(node.value, Mapping):
         kind = node.choice(FAULTS)
-        if kind not in FAULTS[:2]:
+        if kind in _FAULTS_WITH_AMOUNT:
             node.fail(f"this fault needs a number. Write `fault: {{{kind}: 3}}`.")
-        return Fault(kind)
-    fields = node.fields(FAULTS[2:])
+        return Fault(cast(FaultKind, kind))
+    fields = node.fields(_FAULTS_WITH_AMOUNT)
     if len(fields) != 1:
         node.expected("one fault", "Give each fault a reply of its own.")
     [(kind, amount)] = fields.items()
@@ -129,10 +142,12 @@ def _fault(node: Node) -> Fault:
 
 
 def _conditions(node: Node) -> Iterator[Condition]:
+    """Yield the conditions of a `when` or an `expect`."""
     for subject, field in node.fields(SUBJECTS, advice="For example: `{user: order}`.").items():
         for wanted in field.members():
             if isinstance(wanted.value, Mapping):
                 yield Condition(subject, wanted.fields(("regex",), ("regex",))["regex"].regex())
+            elif subject == "api" and not any(wanted.text() in name for name in APIS):
+                yield Condition(subject, wanted.choice(APIS))  # No API could match, so this fails and suggests one.
             else:
-                whole_name = subject == "api" and not any(wanted.text() in name for name in APIS)
-                yield Condition(subject, wanted.choice(APIS) if whole_name else wanted.text())
+                yield Condition(subject, wanted.text())

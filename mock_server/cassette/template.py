@@ -1,4 +1,7 @@
-"""Split a provider's response into readable keys and a remainder with blanks, and put the two together again."""
+"""Split a provider's response into readable keys and a template, and put the two together again.
+
+The template is the response with an empty value in each slot: each place that holds text, a tool's name, and so on.
+"""
 
 import zlib
 from itertools import groupby
@@ -14,17 +17,19 @@ from looptape.mock_server.wire.json_values import JsonObject, canonical, copy, d
 
 
 def checksum(response: Any) -> str:
+    """Return a short digest of a response, which shows later whether it has been edited."""
     return f"{zlib.crc32(canonical(response)):08x}"
 
 
 def split(api: Api, response: JsonObject) -> tuple[JsonObject, JsonObject]:
-    """The readable keys of a reply, and the response with blanks where they go."""
-    blanked, parts = copy(response), []
-    for slot in list(api.slots(blanked)):
+    """Return the readable keys of a reply, and the template that they fill."""
+    template = copy(response)
+    parts = []
+    for slot in list(api.slots(template)):
         taken = {name: holder[key] for name, (holder, key) in slot.fields.items()}
         part = Part(slot.kind, **taken)
         for holder, key in slot.fields.values():
-            holder[key] = type(holder[key])()
+            holder[key] = type(holder[key])()  # the empty value of its type
         if slot.kind == "tool_use" and isinstance(part.value, str) and isinstance(part.input, dict):
             if dumps(part.input) != part.value:  # keep the provider's own spacing
                 holder, key = slot.fields["value"]
@@ -37,30 +42,35 @@ def split(api: Api, response: JsonObject) -> tuple[JsonObject, JsonObject]:
         readable["stop_reason"] = reason
     if (usage := api.read_usage(response)) != Usage() and min(msgspec.structs.astuple(usage)) >= 0:
         readable["usage"] = msgspec.to_builtins(usage)
-    return readable, blanked
+    return readable, template
 
 
 def _readable(parts: list[Part]) -> JsonObject:
-    said: list[JsonObject] = []
+    """Return parts as the keys of a reply, or as a `content` list if keys would lose their order."""
+    entries: list[JsonObject] = []
     for is_call, run in groupby(parts, lambda part: part.kind == "tool_use"):
         if is_call:
             calls = [_readable_call(call) for call in run]
-            said.append({"tool_use": calls if len(calls) > 1 else calls[0]})
+            entries.append({"tool_use": calls if len(calls) > 1 else calls[0]})
         else:
-            said += [{part.kind: part.value} for part in run]
-    keys = [key for one in said for key in one]
+            entries += [{part.kind: part.value} for part in run]
+    keys = [key for entry in entries for key in entry]
     in_usual_order = keys == [key for key in PART_KEYS if key in keys]
-    return {key: value for one in said for key, value in one.items()} if in_usual_order else {"content": said}
+    if not in_usual_order:
+        return {"content": entries}
+    return {key: value for entry in entries for key, value in entry.items()}
 
 
 def _readable_call(call: Part) -> JsonObject:
     keys = {"name": call.name, "input": call.value}
-    return {**keys, "id": call.id} if call.id else keys
+    if call.id:
+        keys["id"] = call.id
+    return keys
 
 
-def fill(api: Api, reply: Reply, blanked: JsonObject) -> JsonObject | None:
-    """The response that a recorded reply stands for. None if the reply was edited out of that response's shape."""
-    response = copy(blanked)
+def fill(api: Api, reply: Reply, template: JsonObject) -> JsonObject | None:
+    """Return the response that a reply and its template make. None if the reply was edited and no longer fits."""
+    response = copy(template)
     slots = list(api.slots(response))
     if [slot.kind for slot in slots] != [part.kind for part in reply.parts]:
         return None

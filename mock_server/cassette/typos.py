@@ -1,4 +1,4 @@
-"""Guess which slip is behind YAML that does not parse, or that parses as something else than was meant."""
+"""Guess which typo is behind YAML that does not parse, or that parses as something other than was meant."""
 
 import re
 
@@ -10,17 +10,20 @@ NUMBER_AFTER_A_HASH = re.compile(r" #\d")
 
 
 def explain(error: yaml.MarkedYAMLError | yaml.reader.ReaderError, data: bytes) -> tuple[int, str]:
-    """The line, counted from 1, and what is wrong there."""
+    """Return the line of a YAML error, counted from 1, and a message that says how to mend it."""
     if isinstance(error, yaml.reader.ReaderError):
         advice = "Save the file as UTF-8 text."
         if "control" in error.reason and b"\0" not in data:
             advice = f'Remove it, or write it as "\\x{error.character:02x}", in double quotes.'
         return data.count(b"\n", 0, error.position) + 1, f"{error.reason}. {advice}"
-    unclosed = error.context_mark if "end of stream" in str(error.problem) or "flow" in str(error.context) else None
+    unclosed = None
+    if "end of stream" in str(error.problem) or "flow" in str(error.context):
+        unclosed = error.context_mark
     mark = unclosed or error.problem_mark
     line = mark.line if mark else 0
     text = b"".join(data.splitlines()[line : line + 1]).replace(b"\0", b"")
-    if b"\t" in text[: len(text) - len(text.lstrip(b" \t-"))]:
+    indentation = text.removesuffix(text.lstrip(b" \t-"))
+    if b"\t" in indentation:
         advice = "Indent with spaces: YAML allows no tabs there."
     elif text.lstrip().startswith(b"```"):
         advice = "Remove the Markdown fence, at the start and at the end."

@@ -13,10 +13,14 @@ from looptape.mock_server.model.problem import Problem
 _OVERHEAD = 6000
 """Roughly the bytes that an entry takes beside its bodies."""
 _MAX_PROBLEMS = 2000
+_MAX_MESSAGE = 4000
 
 
 class Log:
-    """With a `cap` in bytes, the oldest requests are dropped, and with them what the server remembers of them."""
+    """What a server has received, and the problems that it found.
+
+    With a `cap` in bytes, the oldest requests are dropped, and with them what the server remembers of them.
+    """
 
     def __init__(self, cap: int | None = None) -> None:
         self.memory = Memory()
@@ -29,8 +33,8 @@ class Log:
         """Rises with every change."""
         self.on_finished: Callable[[Request, list[Problem]], None] | None = None
         self.cap = cap
-        self._weights: deque[int] = deque()
-        self._weight = 0
+        self._sizes: deque[int] = deque()
+        self._total_size = 0
         self._warned: set[int] = set()
         self._new_problems: list[Problem] = []
 
@@ -64,17 +68,20 @@ class Log:
         self._new_problems = []
         if self.cap is None:
             return
-        self._weights.append(len(request.body) + size + _OVERHEAD)
-        self._weight += self._weights[-1]
-        while self._weight > self.cap and len(self._weights) > 1:
-            self._weight -= self._weights.popleft()
+        self._sizes.append(len(request.body) + size + _OVERHEAD)
+        self._total_size += self._sizes[-1]
+        while self._total_size > self.cap and len(self._sizes) > 1:
+            self._total_size -= self._sizes.popleft()
             oldest = self.requests.popleft()
             self.dropped += 1
             if isinstance(oldest, Call) and (served := details_of(oldest).served):
                 self.memory.forget(served)
 
     def report(self, problem: Problem, call: Call | None = None) -> None:
-        """A warning is given once, since each call repeats the history and the tools of the one before."""
+        """Add a problem, unless its rule is disabled.
+
+        A warning is added only once, since each call repeats the history and the tools of the one before.
+        """
         if problem.rule in self.disabled:
             return
         if problem.severity == "warning":
@@ -84,7 +91,9 @@ class Log:
             if self.cap and len(self._warned) >= _MAX_PROBLEMS:
                 self._warned.clear()
             self._warned.add(key)
-        message = problem.message[:4000] if self.cap else problem.message
-        self.problems.append(replace(problem, call=call.number if call else None, message=message))
-        self._new_problems.append(self.problems[-1])
+        if self.cap:
+            problem = replace(problem, message=problem.message[:_MAX_MESSAGE])
+        problem = replace(problem, call=call.number if call else None)
+        self.problems.append(problem)
+        self._new_problems.append(problem)
         self.version += 1

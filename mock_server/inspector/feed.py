@@ -10,7 +10,7 @@ from msgspec import Struct
 from looptape.mock_server.engine.log import Log
 from looptape.mock_server.engine.state import State
 from looptape.mock_server.inspector.threads import Place, Threads
-from looptape.mock_server.inspector.views import Views, filled
+from looptape.mock_server.inspector.views import Views, without_empty
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.problem import Problem
 from looptape.mock_server.redaction.scrubber import Scrubber
@@ -22,6 +22,8 @@ _CALL_BYTES = 4000
 
 
 class _Entry(Struct):
+    """The view of one call, and the `state` of that call when the view was made."""
+
     place: Place
     state: object = None
     revision: int = 0
@@ -31,6 +33,8 @@ class _Entry(Struct):
 
 
 class Feed:
+    """The views of a log's calls, each with a revision, so that a page can fetch only what is new."""
+
     def __init__(self) -> None:
         self.id = secrets.token_hex(8)
         """Tells this log from the one before a reset or a restart."""
@@ -40,10 +44,11 @@ class Feed:
         self._entries: dict[int, _Entry] = {}
 
     def since(self, revision: int) -> list[JsonObject]:
+        """Return the views that have changed after a revision."""
         return [entry.view for entry in self._entries.values() if entry.revision > revision]
 
     def catch_up(self, log: Log, scrubber: Scrubber, budget: float = math.inf) -> bool:
-        """Returns whether calls are left, because about `budget` bytes have been read."""
+        """Digest the calls that are new or changed. Returns True if it stopped early, at about `budget` bytes."""
         if log.version == self._version:
             return False
         calls = log.calls
@@ -56,39 +61,44 @@ class Feed:
             if call.number not in self._entries:
                 scrubber.learn(details_of(call).context.headers.items())
         for call in calls:
-            entry, own = self._entries.get(call.number), problems.get(call.number, [])
-            state = call.status, call.response is None, details_of(call).served is None, len(own)
+            entry = self._entries.get(call.number)
+            call_problems = problems.get(call.number, [])
+            state = call.status, call.response is None, details_of(call).served is None, len(call_problems)
             if entry is None or entry.state != state:
                 if budget <= 0:
                     return True
-                budget -= _CALL_BYTES + self._digest(call, own, Views(scrubber))
+                budget -= _CALL_BYTES + self._digest(call, call_problems, Views(scrubber))
                 self._entries[call.number].state = state
         self._version = log.version
         return False
 
     def _digest(self, call: Call, problems: list[Problem], views: Views) -> int:
-        """Returns about how many bytes it read."""
-        known = details_of(call)
-        conversation = known.conversation()
+        """Make or renew the view of a call. Returns about how many bytes that read."""
+        details = details_of(call)
+        conversation = details.conversation()
         if (entry := self._entries.get(call.number)) is None:
             entry = self._entries[call.number] = _Entry(self._threads.place(call.number, conversation))
-        if known.served and not entry.place.answered:
-            self._threads.answered(entry.place, known.served.parts)
+        if details.served and not entry.place.answered:
+            self._threads.answered(entry.place, details.served.parts)
         if call.usage.total_input_tokens and not entry.charged:
             entry.charged = True
             if costliest := entry.place.thread.charge(conversation, call.number):
                 entry.costliest = costliest | {key: views.text(costliest[key], 200) for key in ("id", "name")}
         self.revision += 1
         entry.revision = self.revision
-        entry.view = views.call(call, conversation, entry.place, problems) | filled({"costliest": entry.costliest})
-        return max(len(known.body), 100 * len(conversation.items))
+        entry.view = views.call(call, conversation, entry.place, problems) | without_empty(
+            {"costliest": entry.costliest}
+        )
+        return max(len(details.body), 100 * len(conversation.items))
 
 
 def overview(state: State) -> JsonObject:
-    """What belongs to no call that the log holds."""
-    log, player, views = state.log, state.player, Views(state.player.scrubber)
+    """Return what the page shows apart from calls: the cassette, unused replies, and problems with no call."""
+    log = state.log
+    player = state.player
+    views = Views(player.scrubber)
     first = next((request.number for request in log.requests if isinstance(request, Call)), log.call_count + 1)
-    loose = [problem for problem in log.problems if (problem.call or 0) < first]
+    unattached = [problem for problem in log.problems if (problem.call or 0) < first]
     unused = [] if state.recorder and state.recorder.relays else player.unused()
     listed = [[views.text(PurePath(one.place).name), views.text(one.summary())] for one in unused[:_MAX_LISTED]]
     return {
@@ -96,8 +106,8 @@ def overview(state: State) -> JsonObject:
         "notice": views.text(state.notice),
         "first": first,
         "dropped": log.dropped,
-        "problems": [views.problem(problem) for problem in loose[-_MAX_LISTED:]],
-        "moreProblems": max(0, len(loose) - _MAX_LISTED),
+        "problems": [views.problem(problem) for problem in unattached[-_MAX_LISTED:]],
+        "moreProblems": max(0, len(unattached) - _MAX_LISTED),
         "unused": listed,
         "unusedCount": len(unused),
     }

@@ -23,20 +23,24 @@ _feeds: WeakKeyDictionary[Log, Feed] = WeakKeyDictionary()
 
 
 def inspector_response(state: State, path: str, query: Mapping[str, str]) -> HttpResponse | None:
-    """For a GET of `/_looptape/<path>`, under the pipeline's lock. None if the path is not the inspector's."""
+    """Respond to a GET of `/_looptape/<path>`. None if the path is not the inspector's.
+
+    The caller holds the state's lock.
+    """
     if path == "":
         return HttpResponse(200, {"content-type": "text/html; charset=utf-8", **_HEADERS}, [page.live()])
     if path not in ("inspector/feed", "inspector/raw"):
         return None
     if (feed := _feeds.get(state.log)) is None:
         feed = _feeds[state.log] = Feed()
-    same = query.get("feed") == feed.id
+    if query.get("feed") != feed.id:  # The page's numbers are those of a log from before a reset or a restart.
+        query = {}
     if path == "inspector/raw":
-        return _raw(state, _number(query, "call") if same else 0)
+        return _raw(state, _number(query, "call"))
     more = feed.catch_up(state.log, state.player.scrubber, _POLL_BYTES)
-    calls = feed.since(_number(query, "since") if same else 0)
-    news = {"feed": feed.id, "revision": feed.revision, "more": more, "calls": calls}
-    return _json({**news, "overview": overview(state)})
+    calls = feed.since(_number(query, "since"))
+    update = {"feed": feed.id, "revision": feed.revision, "more": more, "calls": calls}
+    return _json({**update, "overview": overview(state)})
 
 
 def _raw(state: State, number: int) -> HttpResponse:
@@ -48,6 +52,7 @@ def _raw(state: State, number: int) -> HttpResponse:
 
 
 def _number(query: Mapping[str, str], name: str) -> int:
+    """Return a whole number from the query, or 0 if it is missing or malformed."""
     given = query.get(name, "")
     return int(given) if given.isdecimal() and len(given) < 16 else 0
 

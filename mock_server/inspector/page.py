@@ -15,28 +15,31 @@ _SCRIPTS = ("dom", "model", "raw", "problems", "calls", "chart", "detail", "nav"
 
 @cache
 def live() -> bytes:
+    """Return the page that polls a running server."""
     return _page({"kind": "live"}, "'self'")
 
 
 def static(sessions: Sequence[JsonObject], *, tests: bool = False) -> bytes:
+    """Return a page with its data inside: one cassette, or with `tests` the tests of a run."""
     return _page({"kind": "tests" if tests else "cassette", "sessions": sessions}, "'none'")
 
 
 def as_json(value: object) -> bytes:
-    """Safe inside a script element, where only `<` can begin markup."""
+    """Encode JSON that is safe inside a script element, where only `<` can begin markup."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return text.replace("<", "\\u003c").encode(errors="backslashreplace")
 
 
 def _page(data: JsonObject, connect: str) -> bytes:
+    """Fill in the HTML. `connect` is the Content Security Policy's source for what the page may fetch."""
     style = _source("page.css")
     script = "\n".join(['"use strict";', *(_source(f"{name}.js") for name in _SCRIPTS)])
     policy = (
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; connect-src {connect}; "
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
-    filled = {"policy": policy, "style": style, "script": script, "data": as_json(data).decode()}
-    return Template(_source("page.html")).substitute(filled).encode()
+    values = {"policy": policy, "style": style, "script": script, "data": as_json(data).decode()}
+    return Template(_source("page.html")).substitute(values).encode()
 
 
 def _source(name: str) -> str:

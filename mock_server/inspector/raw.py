@@ -9,18 +9,20 @@ from looptape.mock_server.wire.json_values import JsonObject, decode_or, encode
 
 
 class Store:
-    """A list is a chain of cells, each with the cell before it and a value. Lists that start alike share cells.
+    """Holds each distinct JSON value once, and hands out references that the page resolves.
 
+    A list is a chain of cells, each with the cell before it and a value. Lists that start alike share cells.
     A reference is `["value", n]`, `["list", last cell]`, or `["object", [[key, reference], ...]]`.
     """
 
     def __init__(self, scrubber: Scrubber) -> None:
         self._scrubber = scrubber
         self._values: list[str] = []
-        self._known: dict[bytes, int] = {}
+        self._numbers: dict[bytes, int] = {}
         self._cells: dict[tuple[int, int], int] = {}
 
     def call(self, call: Call) -> JsonObject:
+        """Store a call's request, response and headers, and return a reference to each."""
         request = decode_or(call.body, None)  # `call.request` would keep every history parsed
         return {
             "Request": self.put(call.body.decode(errors="replace") if request is None else request),
@@ -29,11 +31,13 @@ class Store:
         }
 
     def put(self, value: Any, *, whole: bool = False) -> list[Any]:
+        """Store a value and return its reference. An object is stored key by key, unless `whole` is set."""
         if whole or not isinstance(value, dict):
             return ["value", self._value(value)]
         return ["object", [[self._scrubber.text(key), self._member(member)] for key, member in value.items()]]
 
     def tables(self) -> JsonObject:
+        """Return the values and the cells that references point into."""
         return {"values": self._values, "cells": list(self._cells)}
 
     def _member(self, value: Any) -> list[Any]:
@@ -45,8 +49,8 @@ class Store:
         return ["list", cell]
 
     def _value(self, value: Any) -> int:
-        """Values stay text until someone looks, which also keeps large integers exact."""
-        number = self._known.setdefault(encode(value), len(self._values))
+        """Store a value as text, which keeps large integers exact in the browser, and return its number."""
+        number = self._numbers.setdefault(encode(value), len(self._values))
         if number == len(self._values):
             self._values.append(json.dumps(self._scrubber.value(value), ensure_ascii=False, separators=(",", ":")))
         return number

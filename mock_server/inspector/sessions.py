@@ -10,7 +10,7 @@ from looptape.mock_server.engine.state import State
 from looptape.mock_server.inspector import page
 from looptape.mock_server.inspector.feed import Feed, overview
 from looptape.mock_server.inspector.raw import Store
-from looptape.mock_server.inspector.views import Views, filled
+from looptape.mock_server.inspector.views import Views, without_empty
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.reply import Reply
 from looptape.mock_server.redaction.scrubber import Scrubber
@@ -40,9 +40,12 @@ def server_session(state: State, **texts: str) -> JsonObject:
 
 
 def _cassette_session(cassette: Cassette) -> JsonObject:
-    """Scripted replies have no request, so they make up one conversation of their own."""
-    scrubber, log, replies = Scrubber(cassette.redact), Log(), preview(cassette)
-    store, views = Store(scrubber), Views(scrubber)
+    """Return all that a static page shows of a cassette. Its scripted replies make one conversation."""
+    scrubber = Scrubber(cassette.redact)
+    store = Store(scrubber)
+    views = Views(scrubber)
+    replies = preview(cassette)
+    log = Log()
     for reply, call in replies:
         if reply.request:
             log.add(call)
@@ -59,6 +62,7 @@ def _calls(log: Log, scrubber: Scrubber, store: Store) -> list[JsonObject]:
 
 
 def _scripted(reply: Reply, call: Call, views: Views, store: Store) -> JsonObject:
+    """Return the view of a reply that has no request. Its conditions are shown in place of one."""
     view = {
         "number": call.number,
         "scripted": True,
@@ -74,4 +78,4 @@ def _scripted(reply: Reply, call: Call, views: Views, store: Store) -> JsonObjec
         "estimated": "output_tokens" not in reply.usage,
         "raw": {"Reply": store.put(reply.source, whole=True)},
     }
-    return filled(view) | {"thread": 0}
+    return without_empty(view) | {"thread": 0}

@@ -2,5 +2,6 @@
 
 The `Player` gives a call the first reply that is not used up and that fits: a scripted one by its `conditions`, and a
 recorded one by `comparison` of the requests. A `cursor` holds how far the cassette has been played. If nothing fits,
-`difference` shows how the request differs from the nearest recording.
+`misses` words the reason, and `difference` shows how the request differs from the nearest recording.
+`exchange_player` replays the requests that are not model calls.
 """

@@ -16,6 +16,8 @@ Fingerprint = tuple[bytes, ...]
 """A digest of the API and the settings, and then one for each item of history."""
 
 _CACHED_BYTES = 32 * 2**20
+_SETTINGS = -1
+"""Stands for a request's settings where the position of an item is expected."""
 
 
 def recorded_request(conversation: Conversation) -> RecordedRequest:
@@ -28,57 +30,67 @@ def recorded_request(conversation: Conversation) -> RecordedRequest:
 
 
 class Comparison:
+    """Reduces requests to what counts when they are compared: a `view` to show, or a `fingerprint` to look up."""
+
     def __init__(self, ignore: Iterable[Ignore], scrubber: Scrubber) -> None:
         self._paths = [one for one in ignore if isinstance(one, tuple)]
         self._regexes = [one for one in ignore if not isinstance(one, tuple)]
         self._scrubber = scrubber
         self._digests: dict[tuple[str, int, bytes], bytes] = {}
-        self._cached = 0
+        self._cached_bytes = 0
 
-    def view(self, asked: RecordedRequest) -> JsonObject:
-        """The request as it is compared."""
-        api = APIS[asked.api]
-        items = [self._item(api, position, item) for position, item in enumerate(asked.items)]
-        return {**self._settings(api, asked.settings), api.history_key: items}
+    def view(self, request: RecordedRequest) -> JsonObject:
+        """Return a model request as it is compared."""
+        api = APIS[request.api]
+        items = [self._item(api, position, item) for position, item in enumerate(request.items)]
+        return {**self._settings(api, request.settings), api.history_key: items}
 
     def other(self, request: JsonObject) -> JsonObject:
-        """A request to another endpoint as it is compared. A path to ignore starts inside its JSON."""
+        """Return a request to another endpoint as it is compared. A path to ignore starts inside its JSON."""
         for path in self._paths:
             request = without_path(request, ("json", *path))
         return dict(self._masked(request))
 
-    def fingerprint(self, asked: RecordedRequest, known: dict[int, bytes] | None = None) -> Fingerprint:
-        """`known` gives digests by the identity of an item, for requests that share their items."""
-        api = APIS[asked.api]
-        digests = [self._digest(api, -1, asked.settings)]
-        for position, item in enumerate(asked.items):
-            digest = known.get(id(item)) if known is not None else None
+    def fingerprint(self, request: RecordedRequest, item_digests: dict[int, bytes] | None = None) -> Fingerprint:
+        """Return digests that are equal for two requests if their views are.
+
+        `item_digests` is a cache by the identity of an item, to pass along for requests that share their items.
+        """
+        api = APIS[request.api]
+        digests = [self._digest(api, _SETTINGS, request.settings)]
+        for position, item in enumerate(request.items):
+            digest = item_digests.get(id(item)) if item_digests is not None else None
             if digest is None:
                 digest = self._digest(api, position, item)
-                if known is not None and isinstance(item, dict) and not self._paths:
-                    known[id(item)] = digest
+                if item_digests is not None and isinstance(item, dict) and not self._paths:
+                    item_digests[id(item)] = digest
             digests.append(digest)
         return tuple(digests)
 
     def _digest(self, api: Api, position: int, value: Any) -> bytes:
-        """Each call repeats the history of the one before, so nearly every digest has been made already."""
-        key = api.name, position if self._paths or position < 0 else 0, encode(value)
+        """Digest the settings or one item. Cached, since each call repeats the history of the one before."""
+        is_settings = position == _SETTINGS
+        position_matters = is_settings or self._paths
+        encoded = encode(value)
+        key = (api.name, position if position_matters else 0, encoded)
         digest = self._digests.get(key)
         if digest is None:
-            view = self._item(api, position, value) if position >= 0 else [api.name, self._settings(api, value)]
-            self._cached += len(key[2]) + 200
-            if self._cached > _CACHED_BYTES:
-                self._digests, self._cached = {}, 0
+            view = [api.name, self._settings(api, value)] if is_settings else self._item(api, position, value)
+            self._cached_bytes += len(encoded) + 200
+            if self._cached_bytes > _CACHED_BYTES:
+                self._digests = {}
+                self._cached_bytes = 0
             digest = self._digests[key] = blake2b(canonical(view), digest_size=16).digest()
         return digest
 
     def _settings(self, api: Api, settings: JsonObject) -> JsonObject:
-        plain = {key: _whole_if_it_is(value) for key, value in settings.items() if value is not None}
+        plain = {key: _int_if_whole(value) for key, value in settings.items() if value is not None}
         for path in self._paths:
             plain = without_path(plain, path)
         return dict(self._masked(api.normalize_settings(plain)))
 
     def _item(self, api: Api, position: int, item: Any) -> Any:
+        """Return one item of history as it is compared. None if all of it is ignored."""
         paths = [
             path[2:] for path in self._paths if path[0] == api.history_key and path[1:2] in ((), ("*",), (position,))
         ]
@@ -92,12 +104,13 @@ class Comparison:
         return self._masked(item)
 
     def _masked(self, value: Any) -> Any:
+        """Replace secrets and ignored text with placeholders."""
         value = self._scrubber.value(value)
         for regex in self._regexes:
             value = map_text(value, lambda text: regex.sub("<ignored>", text))  # noqa: B023 (used at once)
         return value
 
 
-def _whole_if_it_is(value: Any) -> Any:
-    """Python sends `1.0` where JavaScript sends `1`."""
+def _int_if_whole(value: Any) -> Any:
+    """Turn `1.0` into `1`, since Python sends the first where JavaScript sends the second."""
     return int(value) if isinstance(value, float) and value.is_integer() else value

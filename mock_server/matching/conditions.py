@@ -17,28 +17,39 @@ _NAMES = {
 
 
 def unmet_condition(conditions: Iterable[Condition], conversation: Conversation) -> str | None:
-    """What the first condition that is not met expected, and what came."""
+    """Describe the first condition that a call does not meet. None if it meets them all."""
     for condition in conditions:
-        subject, wanted = condition.subject, condition.wanted
-        texts = _texts(subject, conversation)
-        if isinstance(wanted, str):
-            met = wanted in texts if subject == "tools" else any(holds(text, wanted) for text in texts)
-        else:
-            met = any(wanted.search(text) for text in texts)
-        if not met:
-            how = repr(wanted) if isinstance(wanted, str) else f"/{wanted.pattern}/"
-            expected = f"the tools to include {how}" if subject == "tools" else f"{_NAMES[subject]} to hold {how}"
-            came = ", ".join(repr(clip(text, 120)) for text in texts[:8] if text) or "none"
-            return f"expected {expected}, but got {came}"
+        texts = _texts(condition.subject, conversation)
+        if not _is_met(condition, texts):
+            found = ", ".join(repr(clip(text, 120)) for text in texts[:8] if text) or "none"
+            return f"expected {_expectation(condition)}, but got {found}"
     return None
 
 
+def _is_met(condition: Condition, texts: list[str]) -> bool:
+    wanted = condition.wanted
+    if not isinstance(wanted, str):
+        return any(wanted.search(text) for text in texts)
+    if condition.subject == "tools":
+        return wanted in texts
+    return any(holds(text, wanted) for text in texts)
+
+
+def _expectation(condition: Condition) -> str:
+    wanted = condition.wanted
+    shown = repr(wanted) if isinstance(wanted, str) else f"/{wanted.pattern}/"
+    if condition.subject == "tools":
+        return f"the tools to include {shown}"
+    return f"{_NAMES[condition.subject]} to hold {shown}"
+
+
 def holds(text: str, wanted: str) -> bool:
-    """Also as `json.dumps` escapes it, since that is how a tool's value usually becomes text."""
+    """Return whether `text` contains `wanted`, as it is or as `json.dumps` would escape it in a tool's result."""
     return wanted in text or json.dumps(wanted)[1:-1] in text
 
 
 def _texts(subject: str, conversation: Conversation) -> list[str]:
+    """Return the texts of a call that a condition on this subject looks at."""
     match subject:
         case "user":
             return [conversation.user_text]
@@ -48,4 +59,6 @@ def _texts(subject: str, conversation: Conversation) -> list[str]:
             return [result.text for result in conversation.new_results()]
         case "tools":
             return list(conversation.tools)
-    return [conversation.model if subject == "model" else conversation.api]
+        case "model":
+            return [conversation.model]
+    return [conversation.api]

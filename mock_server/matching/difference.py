@@ -13,6 +13,7 @@ from looptape.mock_server.model.wording import clip, printable
 from looptape.mock_server.wire.json_values import JsonPath, canonical, dumps, show_path
 
 _SHOWN = 5
+_SHOWN_SPANS = 12
 _CONTEXT_WORDS = 4
 _COMPARED_WORDS = 600
 _ABSENT: Any = object()
@@ -28,12 +29,15 @@ _VOLATILE = (
 
 
 class Difference(Struct, frozen=True):
+    """A path at which two values differ. A side that has nothing there is `_ABSENT`."""
+
     at: JsonPath
     recorded: Any
     sent: Any
 
 
 def differences(recorded: Any, sent: Any, at: JsonPath = ()) -> Iterator[Difference]:
+    """Yield each innermost place at which two JSON values differ."""
     if isinstance(recorded, dict) and isinstance(sent, dict):
         for key in {**recorded, **sent}:
             yield from differences(recorded.get(key, _ABSENT), sent.get(key, _ABSENT), (*at, key))
@@ -45,15 +49,17 @@ def differences(recorded: Any, sent: Any, at: JsonPath = ()) -> Iterator[Differe
 
 
 def shared_length(one: Sequence[Any], other: Sequence[Any]) -> int:
-    """How many members the two start with alike."""
+    """Return the length of the longest start that two sequences have in common."""
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def request_changed(recorded: Any, sent: Any, place: str) -> Unanswerable:
+    """Return the error that lists how a request differs from the recording at `place`."""
     found = list(islice(differences(recorded, sent), _SHOWN + 1))
     lines = [f"this request equals no recording. It differs from the nearest, {place}, as [-recorded-]{{+sent+}}:"]
     lines += [f"  {printable(show_path(one.at))}: {_describe(one)}" for one in found[:_SHOWN]]
-    lines += ["  and more"] * (len(found) > _SHOWN)
+    if len(found) > _SHOWN:
+        lines.append("  and more")
     hint = (
         "If the change is meant, keep the recorded replies with `--tape-accept`, or record again from this call on "
         "with `--tape-record=changed`."
@@ -65,7 +71,7 @@ def request_changed(recorded: Any, sent: Any, place: str) -> Unanswerable:
 
 
 def _volatile(difference: Difference) -> str | None:
-    """The regex for a date or a UUID that accounts for the whole difference."""
+    """Return the regex for a date, a time or an id that accounts for the whole difference, if there is one."""
     old, new = difference.recorded, difference.sent
     if isinstance(old, str) and isinstance(new, str):
         return next((regex for regex in _VOLATILE if re.sub(regex, "\0", old) == re.sub(regex, "\0", new)), None)
@@ -80,19 +86,33 @@ def _describe(difference: Difference) -> str:
 
 
 def _marked(old: str, new: str) -> str:
+    """Return `[-old-]{+new+}`, without a side that is empty."""
+
     def shown(text: str) -> str:
         return repr(text[:20])[1:-1] if text.isspace() else clip(text, 100)
 
-    return (f"[-{shown(old)}-]" if old else "") + (f"{{+{shown(new)}+}}" if new else "")
+    marked = ""
+    if old:
+        marked += f"[-{shown(old)}-]"
+    if new:
+        marked += f"{{+{shown(new)}+}}"
+    return marked
 
 
 def _word_by_word(old: str, new: str) -> str:
+    """Return the first run of changed words, marked, with a few words of context."""
     before, after = re.findall(r"\s+|\S+", old), re.findall(r"\s+|\S+", new)
     start = max(0, shared_length(before, after) - 2 * _CONTEXT_WORDS)
     shown = "... " if start else ""
     before, after = before[start : start + _COMPARED_WORDS], after[start : start + _COMPARED_WORDS]
     group, *_ = SequenceMatcher(None, before, after, autojunk=False).get_grouped_opcodes(2 * _CONTEXT_WORDS)
-    for action, old_start, old_end, new_start, new_end in group[:12]:
+    for action, old_start, old_end, new_start, new_end in group[:_SHOWN_SPANS]:
         was, now = "".join(before[old_start:old_end]), "".join(after[new_start:new_end])
-        shown += printable(re.sub(r"\s+", " ", was)[-100:]) if action == "equal" else _marked(was, now)
-    return shown + (" ..." if len(group) > 12 or group[-1][2] < len(before) else "")
+        if action == "equal":
+            shown += printable(re.sub(r"\s+", " ", was)[-100:])
+        else:
+            shown += _marked(was, now)
+    _, _, group_end, _, _ = group[-1]
+    if len(group) > _SHOWN_SPANS or group_end < len(before):
+        shown += " ..."
+    return shown

@@ -1,4 +1,4 @@
-"""Choose the recorded exchange for a request that is no model call."""
+"""Choose the recorded exchange for a request that is not a model call."""
 
 from collections import Counter
 
@@ -12,35 +12,45 @@ from looptape.mock_server.wire.json_values import JsonObject
 
 
 class Replay(Struct, frozen=True):
+    """An exchange that was chosen for a request."""
+
     exchange: Exchange
     sent: JsonObject
     """The request, as a recording would hold it."""
     is_first: bool
+    """Whether the exchange is served for the first time."""
 
 
 class ExchangePlayer:
+    """Plays the `exchanges` of a player's cassette."""
+
     def __init__(self, player: Player) -> None:
         self._player = player
         self._taken: Counter[int] = Counter()
 
     def take(self, request: HttpRequest, *, any_content: bool) -> Replay | None:
-        """None if the route was never recorded. Raises `request-changed` if it was, but with other content.
+        """Choose the exchange for a request, and count it as served. None if its route was never recorded.
 
-        Equal requests get their answers in order, and then the last one again, so that polling may take longer.
+        Raises `request-changed` if the route was recorded only with other content, unless `any_content` is set.
+        Equal requests get their responses in order, and then the last one again, so that polling may take longer.
         """
-        cassette, view = self._player.cassette, self._player.comparison.other
-        sent = describe_request(request, self._player.scrubber) if cassette.exchanges else {}
-        route = [n for n, one in enumerate(cassette.exchanges) if _route(one.request) == _route(sent)]
-        if not route:
+        cassette = self._player.cassette
+        if not cassette.exchanges:
             return None
+        sent = describe_request(request, self._player.scrubber)
+        same_route = [n for n, exchange in enumerate(cassette.exchanges) if _route(exchange.request) == _route(sent)]
+        if not same_route:
+            return None
+        view = self._player.comparison.other
         wanted = view(sent)
-        equal = [n for n in route if view(cassette.exchanges[n].request) == wanted]
-        position = next((n for n in equal or route if not self._taken[n]), (equal or route)[-1])
+        equal = [n for n in same_route if view(cassette.exchanges[n].request) == wanted]
+        candidates = equal or same_route
+        position = next((n for n in candidates if not self._taken[n]), candidates[-1])
         exchange = cassette.exchanges[position]
         if not (equal or any_content or cassette.match == "order"):
             raise request_changed(view(exchange.request), wanted, exchange.place)
         self._taken[position] += 1
-        return Replay(exchange, sent, self._taken[position] == 1)
+        return Replay(exchange, sent, is_first=self._taken[position] == 1)
 
 
 def _route(request: JsonObject) -> tuple[str, str]:

@@ -16,7 +16,9 @@ class Ids:
         return shake_128(f"{self._seed}/{self._made}".encode()).digest(size)
 
     def letters(self, prefix: str, length: int) -> str:
+        """Return the next id, as the prefix and `length` letters and digits."""
         return prefix + b64encode(self._bytes(length), b"xZ")[:length].decode()
 
     def hex(self, prefix: str, length: int) -> str:
+        """Return the next id, as the prefix and `length` hexadecimal digits."""
         return prefix + self._bytes(length).hex()[:length]

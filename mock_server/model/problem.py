@@ -9,6 +9,8 @@ Severity = Literal["error", "warning"]
 
 
 class Problem(Struct, frozen=True):
+    """An error or a warning: the rule that was broken, where, and how to fix it."""
+
     rule: str
     """A stable kebab-case id."""
     severity: Severity
@@ -44,6 +46,7 @@ OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
 
 
 def own_problem(rule: str, message: str, hint: str, path: str = "", call: int | None = None) -> Problem:
+    """Return a problem for one of `OWN_PROBLEMS`, with the severity listed there."""
     return Problem(rule, OWN_PROBLEMS[rule][0], call, path, message, hint)
 
 
@@ -56,7 +59,7 @@ class Unanswerable(Exception):
 
 
 def as_unanswerable(error: Exception) -> Unanswerable:
-    """Return the error itself if it is one. Any other exception inside the server is a bug in looptape."""
+    """Return the error itself if it is an Unanswerable, and otherwise one that reports a bug in looptape."""
     if isinstance(error, Unanswerable):
         return error
     where = "".join(traceback.format_exception(error, limit=-3))

@@ -43,24 +43,32 @@ class ApiError(Struct, frozen=True):
 
 
 class Fault(Struct, frozen=True):
+    """A way for a response to break in transit, such as a cut stream or a dropped connection."""
+
     kind: FaultKind
     amount: float = 0
     """A number of events, counted from the end if negative; for a stall, seconds."""
 
     def __str__(self) -> str:
-        return self.kind if self.kind in ("drop", "garbage") else f"{self.kind} {self.amount:g}"
+        if self.kind in ("drop", "garbage"):
+            return self.kind
+        return f"{self.kind} {self.amount:g}"
 
 
 class Condition(Struct, frozen=True):
+    """One test of a `when` or an `expect`: text or a regex that is wanted in some subject, such as `user`."""
+
     subject: str
     wanted: str | re.Pattern[str]
 
     def __str__(self) -> str:
-        return f"{self.subject}: {self.wanted if isinstance(self.wanted, str) else f'/{self.wanted.pattern}/'}"
+        if isinstance(self.wanted, str):
+            return f"{self.subject}: {self.wanted}"
+        return f"{self.subject}: /{self.wanted.pattern}/"
 
 
 class RecordedRequest(Struct, frozen=True):
-    """A request as a recording holds it: whole, with server-held history expanded."""
+    """A request as a recording holds it: whole, with any stored history spelled out."""
 
     api: str
     settings: JsonObject
@@ -74,13 +82,13 @@ class Recorded(Struct, frozen=True):
     status: int = 200
     headers: dict[str, str] = {}
     body: Any = None
-    """The response, with blanks where the readable keys go."""
+    """The template that the readable keys fill. For an error or an unreadable response, its JSON or its text."""
     events: list[Any] | None = None
     """Its stream, packed against the response."""
     checksum: str = ""
-    """Of the response that `events` were packed against."""
+    """The checksum of the response that `events` were packed against."""
     seconds: tuple[float, float] | None = None
-    """Until the first byte, and from then until the last."""
+    """The time until the first byte, and from then until the last."""
     despite: tuple[str, ...] = ()
     """The rules that the request broke without the provider minding."""
 
@@ -102,7 +110,7 @@ class Reply(Struct, frozen=True):
     request: RecordedRequest | None = None
     recorded: Recorded | None = None
     function: Callable[[Any], Any] | None = None
-    """A function from a call to a reply, which stands in for the keys that say something."""
+    """A function from a call to a reply, which stands in for the keys that give the response."""
     source: JsonObject = {}
     """The keys as they were written."""
     place: str = ""
@@ -128,24 +136,32 @@ class Reply(Struct, frozen=True):
         return replace(self, parts=tuple(replace(part, id="") for part in self.parts))
 
     def seed(self, use: int, position: int = 0) -> str:
-        """What the ids of one use are made from. With the words in it, two cassettes seldom share an id."""
-        words = [(part.name, part.value if part.name else part.text[:200]) for part in self.parts]
-        return f"{self.label or position}/{use}/{words}"
+        """Return the seed for the ids of one use. It includes the content, so two cassettes seldom share an id."""
+        content = [(part.name, part.value if part.name else part.text[:200]) for part in self.parts]
+        return f"{self.label or position}/{use}/{content}"
 
     def terms(self) -> list[tuple[str, str]]:
-        """When and how often it is served, as keys with their values."""
+        """Return its `when`, `expect` and `times` as pairs of a key and a value, for display."""
         terms = [("when", str(one)) for one in self.when] + [("expect", str(one)) for one in self.expect]
         if self.times != 1:
             terms.append(("times", "forever" if math.isinf(self.times) else f"{self.times:,.0f}"))
         return terms
 
     def summary(self) -> str:
-        said = [f"{part.name}({dumps(part.input)})" if part.kind == "tool_use" else part.text for part in self.parts]
+        """Describe the reply in one short line."""
+        pieces = []
+        for part in self.parts:
+            if part.kind == "tool_use":
+                pieces.append(f"{part.name}({dumps(part.input)})")
+            elif part.text:
+                pieces.append(part.text)
         if self.error:
-            said.append(f"error {self.error.status}")
+            pieces.append(f"error {self.error.status}")
         if self.fault:
-            said.append(f"fault {self.fault}")
-        return clip(", ".join(filter(None, said)), 70) or ("a function" if self.function else "no text")
+            pieces.append(f"fault {self.fault}")
+        if line := clip(", ".join(pieces), 70):
+            return line
+        return "a function" if self.function else "no text"
 
 
 def implied_stop_reason(kinds: Collection[PartKind]) -> str:

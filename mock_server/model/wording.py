@@ -11,12 +11,12 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
-    """Text that a terminal shows and does not obey."""
+    """Escape the characters that a terminal would obey rather than show."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def clip(text: str, width: int = 80) -> str:
-    """One printable line of about this width, with no secret in it."""
+    """Shorten text to one printable line of about this width, with no secret in it."""
     line = " ".join(Scrubber().text(text[: width * 4]).split())
     if len(line) > width or len(text) > width * 4:
         line = f"{line[:width]}... ({len(text):,} characters)"
@@ -24,12 +24,16 @@ def clip(text: str, width: int = 80) -> str:
 
 
 def count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
+    """Return a number with its noun, as in `1 call` or `2 calls`. `many` is for a plural that does not just add s."""
+    noun = one if number == 1 else (many or f"{one}s")
+    return f"{number:,} {noun}"
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or else all of them if they are few."""
+    """Return a sentence that offers the nearest known word, or else all of them if they are few."""
     choices = list(known)
     if near := get_close_matches(word[:100], choices, n=1):
         return f"Did you mean {near[0]!r}?"
-    return f"Choose from: {', '.join(choices)}." if 0 < len(choices) <= 20 else ""
+    if 0 < len(choices) <= 20:
+        return f"Choose from: {', '.join(choices)}."
+    return ""

@@ -13,6 +13,7 @@ CONTROL = "/_looptape"
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether an address or a host name means this machine."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -21,6 +22,7 @@ def is_loopback(host: str) -> bool:
 
 @lru_cache(maxsize=16)
 def _names_loopback(header: str) -> bool:
+    """Return whether a Host header, which may have a port, names this machine."""
     try:
         return is_loopback(urlsplit(f"//{header}").hostname or "") and "@" not in header
     except ValueError:
@@ -28,6 +30,7 @@ def _names_loopback(header: str) -> bool:
 
 
 def own_refusal(status: int, message: str) -> HttpResponse:
+    """Return an error response from looptape itself, which the SDKs do not retry."""
     response = json_response(
         {"type": "error", "error": {"type": "looptape_error", "message": f"looptape: {message}"}}, status
     )
@@ -36,6 +39,7 @@ def own_refusal(status: int, message: str) -> HttpResponse:
 
 
 def check_cors(origin: str) -> str:
+    """Return an allowed origin as browsers spell it. Raises ValueError if it is neither an origin nor `*`."""
     parts = urlsplit(origin)
     if origin != "*" and not (parts.scheme and parts.netloc and parts.path in ("", "/")):
         raise ValueError(f"{origin!r} is no origin. Write one as http://localhost:5173, or * for any.")
@@ -43,19 +47,25 @@ def check_cors(origin: str) -> str:
 
 
 class AccessPolicy:
-    """With no `token` the server is on loopback. With one it is not, and cannot know the names that it goes by."""
+    """Checks the Host, the Origin and the token of each request.
+
+    With no `token` the server is on loopback, and the Host must say so. With one it cannot know the names that it goes
+    by, so the control routes need the token. `tell` is given the reason for refusing a page, which a browser hides.
+    """
 
     def __init__(
-        self, cors: Iterable[str] = (), token: str | None = None, tell: Callable[[str], None] = lambda news: None
+        self, cors: Iterable[str] = (), token: str | None = None, tell: Callable[[str], None] = lambda reason: None
     ) -> None:
-        """`tell` is given the reason for refusing a page, which a browser hides from that page."""
-        self._cors, self._token = set(map(check_cors, cors)), token
+        self._cors = set(map(check_cors, cors))
+        self._token = token
         self._tell_once = lru_cache(maxsize=64)(tell)
 
     def check(self, request: HttpRequest) -> HttpResponse | None:
-        """The response for a request that goes no further."""
-        headers, is_control = request.headers, request.path.startswith(CONTROL)
-        host, origin = headers.get("host", "localhost"), headers.get("origin")
+        """Return the response to a request that is refused or is a CORS preflight. None lets it through."""
+        headers = request.headers
+        host = headers.get("host", "localhost")
+        origin = headers.get("origin")
+        is_control = request.path.startswith(CONTROL)
         if self._token is None and not _names_loopback(host):  # A web page can make its own name point here.
             return own_refusal(403, f"the Host {clip(host)!r} is not this machine. Use 127.0.0.1 or localhost.")
         if origin is None:
@@ -74,15 +84,21 @@ class AccessPolicy:
 
     def add_cors_headers(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         """Let an allowed page read the response."""
-        origin = request.headers.get("origin") if self._cors else None
+        if not self._cors:
+            return response
+        origin = request.headers.get("origin")
         if origin and self._allows(origin, request.path.startswith(CONTROL)):
             response.headers.update({"access-control-allow-origin": origin, "access-control-expose-headers": "*"})
             response.headers["vary"] = "origin"
         return response
 
     def _allows(self, origin: str, is_control: bool) -> bool:
-        """`*` does not open the log to every site."""
-        return _is_plain(origin) and (origin.lower() in self._cors - {"*"} or ("*" in self._cors and not is_control))
+        """Return whether a page at this origin may call. `*` does not cover the control routes, which show the log."""
+        if not _is_plain(origin):
+            return False
+        if origin.lower() in self._cors - {"*"}:
+            return True
+        return "*" in self._cors and not is_control
 
     def _has_token(self, request: HttpRequest) -> bool:
         given = dict(parse_qsl(request.query)).get("token") or request.headers.get("authorization", "")
@@ -90,14 +106,15 @@ class AccessPolicy:
 
 
 def _is_plain(header: str) -> bool:
+    """Return whether a header's value is safe to repeat in a response."""
     return header.isascii() and header.isprintable()
 
 
 def _preflight(request: HttpRequest) -> HttpResponse:
-    asked = request.headers.get("access-control-request-headers", "")
+    requested = request.headers.get("access-control-request-headers", "")
     allowed = {
         "methods": "GET, POST, PUT, DELETE",
-        "headers": asked if _is_plain(asked) else "",
+        "headers": requested if _is_plain(requested) else "",
         "private-network": "true",
     }
     return HttpResponse(204, {f"access-control-allow-{name}": value for name, value in allowed.items()}, [])

@@ -14,21 +14,27 @@ from looptape.mock_server.net.access import CONTROL, own_refusal
 from looptape.mock_server.wire.json_values import JsonObject
 
 _ROUTES = "GET health, GET calls, GET problems, POST reset, PUT cassette"
-_OF_A_CALL = "number api status stream retry headers request response usage tool_calls tool_results".split()
+_CALL_FIELDS = "number api status stream retry headers request response usage tool_calls tool_results".split()
 
 
 def control(request: HttpRequest, state: State, restart: Callable[[Cassette | None], None]) -> HttpResponse:
-    """`restart` empties the log, and plays the given cassette, or else the same one, from the top."""
-    path, query = request.path.removeprefix(CONTROL).removeprefix("/"), dict(parse_qsl(request.query))
-    log, player = state.log, state.player
+    """Respond to a request under /_looptape/.
+
+    `restart` empties the log, and plays the given cassette, or else the same one, from the top.
+    """
+    path = request.path.removeprefix(CONTROL).removeprefix("/")
+    query = dict(parse_qsl(request.query))
+    log = state.log
     match request.method, path:
         case "GET", "health":
             return json_response({"ok": True, "calls": log.call_count, "dropped": log.dropped})
         case "GET", "calls":
             return json_response([_described(call) for call in log.calls])
         case "GET", "problems":
-            unused = player.unused_problem() if "final" in query else None
-            return json_response([*log.problems, *filter(None, [unused])])
+            problems = list(log.problems)
+            if "final" in query and (unused := state.player.unused_problem()):
+                problems.append(unused)
+            return json_response(problems)
         case ("POST", "reset") | ("PUT", "cassette"):
             if state.recorder:
                 return own_refusal(409, "a server that is recording cannot start over")
@@ -49,4 +55,4 @@ def control(request: HttpRequest, state: State, restart: Callable[[Cassette | No
 
 
 def _described(call: Call) -> JsonObject:
-    return {name: getattr(call, name) for name in _OF_A_CALL}
+    return {name: getattr(call, name) for name in _CALL_FIELDS}

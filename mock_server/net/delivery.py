@@ -1,4 +1,4 @@
-"""Put an answer on the socket, at its own pace and with its faults."""
+"""Put a response on the socket, at its own pace and with its faults."""
 
 from asyncio import get_running_loop, sleep
 from contextlib import suppress
@@ -14,26 +14,39 @@ def hang_up(request: web.BaseRequest) -> None:
         request.transport.close()
 
 
-async def deliver(request: web.BaseRequest, answer: HttpResponse) -> web.StreamResponse:
-    if wait := answer.delay + (0 if answer.streamed else answer.stall + answer.duration):
+async def deliver(request: web.BaseRequest, response: HttpResponse) -> web.StreamResponse:
+    """Send a response. It goes in one write unless it is to be cut, or is a stream with pauses."""
+    pauses = response.stall + response.duration
+    wait = response.delay
+    if not response.streamed:
+        wait += pauses
+    if wait:
         await sleep(wait)
-    if answer.drop:
+    if response.drop:
         hang_up(request)
         return web.Response()
-    if not answer.cut and not (answer.streamed and (answer.stall or answer.duration)):
-        return web.Response(status=answer.status, headers=answer.headers, body=b"".join(answer.chunks))
+    if response.cut or (response.streamed and pauses):
+        return await _deliver_in_chunks(request, response)
+    return web.Response(status=response.status, headers=response.headers, body=b"".join(response.chunks))
 
-    response = web.StreamResponse(status=answer.status, headers=answer.headers)
+
+async def _deliver_in_chunks(request: web.BaseRequest, response: HttpResponse) -> web.StreamResponse:
+    """Spread the chunks evenly over the response's duration, with its stall after the first."""
+    stream = web.StreamResponse(status=response.status, headers=response.headers)
+    interval = response.duration / max(1, len(response.chunks) - 1)
     with suppress(ConnectionError):  # A client may hang up at any time.
-        await response.prepare(request)
-        await response.write(b"")
+        await stream.prepare(request)
+        await stream.write(b"")
         clock = get_running_loop().time
         due = clock()
-        for number, chunk in enumerate(answer.chunks):
-            due += answer.stall * (number == 1) + answer.duration / max(1, len(answer.chunks) - 1) * (number > 0)
+        for number, chunk in enumerate(response.chunks):
+            if number == 1:
+                due += response.stall
+            if number > 0:
+                due += interval
             if due > clock():
                 await sleep(due - clock())
-            await response.write(chunk)
-        if answer.cut:
+            await stream.write(chunk)
+        if response.cut:
             hang_up(request)
-    return response
+    return stream

@@ -15,6 +15,7 @@ _lock = threading.Lock()
 
 
 def _loop() -> asyncio.AbstractEventLoop:
+    """Return this process's event loop, starting its thread on first use."""
     with _lock:
         if os.getpid() not in _loops:  # A forked child has its parent's loop, but not its thread.
             loop = _loops[os.getpid()] = asyncio.new_event_loop()
@@ -23,7 +24,7 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine on that thread, and wait for it."""
+    """Run a coroutine on the event loop's thread, and wait for its result."""
     return asyncio.run_coroutine_threadsafe(work, _loop()).result()
 
 

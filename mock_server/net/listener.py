@@ -1,4 +1,4 @@
-"""The HTTP server: it reads a request whole, asks its handler, and delivers the answer."""
+"""The HTTP server: it reads a request whole, asks its handler, and delivers the response."""
 
 import asyncio
 import logging
@@ -17,18 +17,22 @@ _SILENT = logging.Logger("looptape.http", logging.CRITICAL)
 
 
 class Listener:
+    """A listening socket that gives each request to a handler."""
+
     def __init__(self, handler: Handler, host: str = "127.0.0.1", port: int = 0) -> None:
-        """Starts at once. Raises OSError if the address is not free."""
+        """Start listening. Raises OSError if the address is not free."""
         self._handler = handler
         self._upstream = Upstream()
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listening = socket.create_server((host, port), family=family, backlog=1024)
         reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        self.url = f"http://{f'[{reachable}]' if ':' in host else reachable}:{listening.getsockname()[1]}"
+        if family == socket.AF_INET6:
+            reachable = f"[{reachable}]"
+        self.url = f"http://{reachable}:{listening.getsockname()[1]}"
         event_loop.run(self._open(listening))
 
     def close(self) -> None:
-        """Ends every answer that is still on its way."""
+        """Stop listening, and cut off every response that is still on its way."""
         event_loop.run(self._close())
 
     async def _open(self, listening: socket.socket) -> None:
@@ -64,17 +68,21 @@ class Listener:
 
 
 async def _read(request: web.BaseRequest) -> bytes | None:
-    """None if the body is over the limit. One that cannot be decompressed is empty."""
+    """Read a request's body. None if it is over the limit, and empty if it cannot be decompressed."""
     if (request.content_length or 0) > MAX_BODY:
         return None
     if "expect" in request.headers and request.transport:
         request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    chunks, size, content = [], 0, request.content
+    content = request.content
+    chunks = []
+    size = 0
     try:
         while not content.at_eof():
-            chunks.append(await content.readany())
-            if (size := size + len(chunks[-1])) > MAX_BODY:
+            chunk = await content.readany()
+            size += len(chunk)
+            if size > MAX_BODY:
                 return None
+            chunks.append(chunk)
     except web.RequestPayloadError:
         return b""
     return b"".join(chunks)

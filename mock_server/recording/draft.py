@@ -22,21 +22,28 @@ _WORTH_SHARING = 1000
 
 
 class Entry(Struct, eq=False):
+    """The YAML of one reply or exchange, and the fingerprint of the reply's request if it has one."""
+
     text: str
     fingerprint: Fingerprint | None = None
 
 
 class _Earlier(Struct):
+    """A numbered call that later requests can continue."""
+
     number: int
     link: Link
 
 
 class Draft:
+    """A cassette that is being recorded: its entries as text, and the data of its side files."""
+
     def __init__(self, heading: str, settings: JsonObject, scrubber: Scrubber) -> None:
         self.replies: list[Entry] = []
         self.exchanges: list[Entry] = []
         self.files: dict[str, bytes] = {}
-        self._heading, self._settings = heading, settings
+        self._heading = heading
+        self._settings = settings
         self._scrubber = scrubber
         self._comparison = Comparison((), scrubber)
         self._by_prefix: dict[int, _Earlier] = {}
@@ -44,15 +51,20 @@ class Draft:
         """How many calls have a 200, and so a number."""
 
     def text(self) -> str:
-        head = self._heading + yaml_lines({"looptape": VERSION, **self._settings})
-        replies = "replies:\n" + "\n".join(entry.text for entry in self.replies) if self.replies else "replies: []\n"
-        exchanges = "\nexchanges:\n" + "\n".join(entry.text for entry in self.exchanges) if self.exchanges else ""
-        return head + replies + exchanges
+        """Return the whole cassette as YAML."""
+        text = self._heading + yaml_lines({"looptape": VERSION, **self._settings})
+        if self.replies:
+            text += "replies:\n" + "\n".join(entry.text for entry in self.replies)
+        else:
+            text += "replies: []\n"
+        if self.exchanges:
+            text += "\nexchanges:\n" + "\n".join(entry.text for entry in self.exchanges)
+        return text
 
     def check(self, loaded: Cassette) -> None:
-        """Raises CassetteError unless the text, loaded again, holds every request."""
-        known: dict[int, bytes] = {}
-        read = [reply.request and self._comparison.fingerprint(reply.request, known) for reply in loaded.replies]
+        """Raise CassetteError unless `loaded`, which was read from this draft's text, holds every request."""
+        digests: dict[int, bytes] = {}
+        read = [reply.request and self._comparison.fingerprint(reply.request, digests) for reply in loaded.replies]
         if read != [entry.fingerprint for entry in self.replies] or len(loaded.exchanges) != len(self.exchanges):
             raise CassetteError("the new text does not load back as it was recorded, which is a bug in looptape")
 
@@ -64,76 +76,97 @@ class Draft:
         self.exchanges.append(Entry(yaml_member(extract(exchange.document(), self.files))))
         return self.exchanges[-1]
 
-    def add_reply(self, reply: Reply, asked: RecordedRequest | None) -> Entry:
-        keys, entry, parent = dict(reply.source), Entry(""), None
-        if asked:
-            entry.fingerprint = self._comparison.fingerprint(asked)
-            asked = replace(asked, settings=self._scrubber.value(asked.settings))
-            parent, keep = self._parent(asked, entry.fingerprint)
-            keys["request"] = self._request(asked, parent, keep)
+    def add_reply(self, reply: Reply, request: RecordedRequest | None) -> Entry:
+        """Add a reply, with its request if it has one. Returns the entry, for `remove`."""
+        keys = dict(reply.source)
+        fingerprint = parent = None
+        if request:
+            fingerprint = self._comparison.fingerprint(request)
+            request = replace(request, settings=self._scrubber.value(request.settings))
+            parent, keep = self._parent(request, fingerprint)
+            keys["request"] = self._request_keys(request, parent, keep)
             if reply.recorded and reply.recorded.status == 200:  # An error may yet be dropped, so none builds on it.
                 self.answered += 1
                 keys["request"] = {"call": self.answered, **keys["request"]}
-                self._offer(_Earlier(self.answered, link(replace(reply, label=f"call {self.answered}"), asked)))
+                labelled = replace(reply, label=f"call {self.answered}")
+                self._index(_Earlier(self.answered, link(labelled, request)))
         if reply.recorded:
-            keys["recorded"] = _recorded(reply.recorded, parent.link.echo if parent else {}, name_api=not asked)
-        entry.text = yaml_member(extract(keys, self.files))
+            inherited_echo = parent.link.echo if parent else {}
+            keys["recorded"] = _recorded_keys(reply.recorded, inherited_echo, name_api=not request)
+        entry = Entry(yaml_member(extract(keys, self.files)), fingerprint)
         self.replies.append(entry)
         return entry
 
-    def _offer(self, earlier: _Earlier) -> None:
+    def _index(self, earlier: _Earlier) -> None:
+        """File a call under every prefix of its history, for `_parent` to find."""
         history = self._comparison.fingerprint(replace(earlier.link.request, items=earlier.link.history))
         for prefix in _prefixes(earlier.link.request.api, history):
             self._by_prefix[prefix] = earlier
 
-    def _parent(self, asked: RecordedRequest, fingerprint: Fingerprint) -> tuple[_Earlier | None, int]:
-        """The latest call with the longest run of history in common, and the length of that run."""
-        for keep, prefix in reversed(list(enumerate(_prefixes(asked.api, fingerprint)))):
-            if earlier := self._by_prefix.get(prefix):
-                same = [
-                    value for key, value in asked.settings.items() if earlier.link.request.settings.get(key) == value
-                ]
-                if keep == len(earlier.link.history) or len(encode([same, asked.items[:keep]])) > _WORTH_SHARING:
+    def _parent(self, request: RecordedRequest, fingerprint: Fingerprint) -> tuple[_Earlier | None, int]:
+        """Return the latest call with the longest start of history in common, and the length of that start.
+
+        There is no parent if the request neither extends that call's whole history nor shares much with it.
+        """
+        prefixes = _prefixes(request.api, fingerprint)
+        for keep in reversed(range(len(prefixes))):
+            if earlier := self._by_prefix.get(prefixes[keep]):
+                before = earlier.link.request.settings
+                same = [value for key, value in request.settings.items() if before.get(key) == value]
+                if keep == len(earlier.link.history) or len(encode([same, request.items[:keep]])) > _WORTH_SHARING:
                     return earlier, keep
                 break
         return None, 0
 
-    def _request(self, asked: RecordedRequest, parent: _Earlier | None, keep: int) -> JsonObject:
+    def _request_keys(self, request: RecordedRequest, parent: _Earlier | None, keep: int) -> JsonObject:
+        """Return the `request` key of a reply: what differs from its parent, of which it keeps `keep` items."""
         before = parent.link.request.settings if parent else {}
         body = {
-            key: one
-            for key, one in asked.settings.items()
-            if key not in before or canonical(before[key]) != canonical(one)
+            key: value
+            for key, value in request.settings.items()
+            if key not in before or canonical(before[key]) != canonical(value)
         }
-        body[APIS[asked.api].history_key] = self._scrubber.value(asked.items[keep:])
+        body[APIS[request.api].history_key] = self._scrubber.value(request.items[keep:])
         if parent is None:
-            return {"api": asked.api, "body": body}
-        request: JsonObject = {"continues": parent.number}
+            return {"api": request.api, "body": body}
+        keys: JsonObject = {"continues": parent.number}
         if keep < len(parent.link.history):
-            request["keep"] = keep
-        if removed := [key for key in before if key not in asked.settings]:
-            request["removed"] = removed
-        return {**request, "body": body}
+            keys["keep"] = keep
+        if removed := [key for key in before if key not in request.settings]:
+            keys["removed"] = removed
+        return {**keys, "body": body}
 
 
 def _prefixes(api: str, fingerprint: Fingerprint) -> list[int]:
-    """A hash for each length of history, from none on."""
+    """Return a hash for each start of a history, from the empty one to the whole."""
     return list(accumulate(fingerprint[1:], lambda so_far, digest: hash((so_far, digest)), initial=hash(api)))
 
 
-def _recorded(recorded: Recorded, inherited: JsonObject, *, name_api: bool) -> JsonObject:
-    body, echoed = recorded.body, APIS[recorded.api].echoed if recorded.status == 200 else ()
-    echo = {key: body[key] for key in echoed if key in body} if isinstance(body, dict) else inherited
-    keys = {
-        "api": recorded.api if name_api else None,
-        "status": None if recorded.status == 200 else recorded.status,
-        "headers": recorded.headers or None,
-        "seconds": list(recorded.seconds) if recorded.seconds else None,
-        "despite": list(recorded.despite) or None,
-        "echo": None if recorded.status != 200 or canonical(echo) == canonical(inherited) else dumps(echo),
-        "body": dumps(without(body, *echoed)) if isinstance(body, dict) else None,
-        "text": body if isinstance(body, str) else None,
-        "checksum": recorded.checksum or None,
-        "events": None if recorded.events is None else dumps(recorded.events),
-    }
-    return {key: value for key, value in keys.items() if value is not None}
+def _recorded_keys(recorded: Recorded, inherited_echo: JsonObject, *, name_api: bool) -> JsonObject:
+    """Return the `recorded` key of a reply, without what is a default or is inherited from its parent."""
+    keys: JsonObject = {}
+    if name_api:
+        keys["api"] = recorded.api
+    if recorded.status != 200:
+        keys["status"] = recorded.status
+    if recorded.headers:
+        keys["headers"] = recorded.headers
+    if recorded.seconds:
+        keys["seconds"] = list(recorded.seconds)
+    if recorded.despite:
+        keys["despite"] = list(recorded.despite)
+    body = recorded.body
+    if isinstance(body, dict):
+        if recorded.status == 200:
+            echo = {key: body[key] for key in APIS[recorded.api].echoed if key in body}
+            if canonical(echo) != canonical(inherited_echo):
+                keys["echo"] = dumps(echo)
+            body = without(body, *echo)
+        keys["body"] = dumps(body)
+    elif isinstance(body, str):
+        keys["text"] = body
+    if recorded.checksum:
+        keys["checksum"] = recorded.checksum
+    if recorded.events is not None:
+        keys["events"] = dumps(recorded.events)
+    return keys

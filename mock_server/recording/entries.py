@@ -1,4 +1,4 @@
-"""Turn what an upstream responded into an entry of a cassette, with its secrets scrubbed."""
+"""Turn an upstream's response into an entry of a cassette, with its secrets scrubbed."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -36,19 +36,19 @@ def exchange_from(request: HttpRequest, upstream: UpstreamResponse, scrubber: Sc
 
 
 def _from_stream(api: Api, events: list[Event], recorded: Recorded, scrubber: Scrubber) -> Reply:
-    """A stream that cannot be folded, or not packed without loss, is kept as its events."""
+    """Make a reply of a stream. One that cannot be folded, or packed without loss, is kept as its events."""
     events = scrubber.events(events)
     response = api.fold(events)
     reply = _readable(api, response, recorded) if response else None
     if response is None or reply is None or reply.recorded is None:
         return Reply(recorded=replace(recorded, events=events))
-    packed = pack(events, response)
-    kept = replace(reply.recorded, events=packed or events, checksum=checksum(response) if packed else "")
-    return replace(reply, recorded=kept)
+    if packed := pack(events, response):
+        return replace(reply, recorded=replace(reply.recorded, events=packed, checksum=checksum(response)))
+    return replace(reply, recorded=replace(reply.recorded, events=events))
 
 
 def _from_body(api: Api, body: bytes, content_type: str, recorded: Recorded, scrubber: Scrubber) -> Reply:
-    """A body that has no readable form is kept as its text."""
+    """Make a reply of a whole body. One that has no readable form is kept as its text."""
     response: Any = scrubber.value(decode_or(body, None))
     if not isinstance(response, dict):
         text = scrubber.text(body.decode(errors="replace"))
@@ -59,11 +59,13 @@ def _from_body(api: Api, body: bytes, content_type: str, recorded: Recorded, scr
 
 
 def _readable(api: Api, response: JsonObject, recorded: Recorded) -> Reply | None:
-    """None unless the reply gives exactly this response back."""
-    keys, blanked = split(api, response)
+    """Make a reply with readable keys. None if it would not give exactly this response back."""
+    keys, template = split(api, response)
     try:
         reply = read_reply(Node(Document(keys), (), {**keys, "recorded": None}))
     except CassetteError:
         return None
-    reply = replace(reply, recorded=replace(recorded, body=blanked), source=without(reply.source, "recorded"))
-    return reply if canonical(recorded_response(reply)) == canonical(response) else None
+    reply = replace(reply, recorded=replace(recorded, body=template), source=without(reply.source, "recorded"))
+    if canonical(recorded_response(reply)) != canonical(response):
+        return None
+    return reply

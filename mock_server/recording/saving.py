@@ -14,7 +14,7 @@ from looptape.mock_server.recording.draft import Draft
 
 
 def heading_of(file: Path) -> str:
-    """The comment that a cassette starts with, for its successor to keep."""
+    """Return the comment that a cassette starts with, for a new recording to keep."""
     try:
         with file.open(encoding="utf-8-sig") as lines:
             return "".join(line.rstrip() + "\n" for line in takewhile(lambda line: line.startswith("#"), lines))
@@ -23,17 +23,21 @@ def heading_of(file: Path) -> str:
 
 
 def save(draft: Draft, file: Path, *, check: bool = True) -> None:
-    """Raises OSError, or CassetteError if the text does not load back. That check is nearly all of its cost."""
-    data, file = draft.text().encode(), file.resolve()
+    """Write a draft and its side files in place of a cassette. Raises OSError.
+
+    With `check`, first load the text again, and raise CassetteError if it is not whole. That is nearly all of the cost.
+    """
+    data = draft.text().encode()
+    file = file.resolve()
     _write_side_files(draft, file)
     if check:
         draft.check(from_document(parse_document(data, str(file), file)))
-    _replace(file, data)
+    _write_atomically(file, data)
     remove_side_files(file, keep=set(draft.files))
 
 
 def rescue(draft: Draft, file: Path) -> Path:
-    """Keep a recording that may not become the cassette in a private temporary folder."""
+    """Write a draft that must not replace the cassette into a private temporary folder, and return its path."""
     kept = Path(tempfile.mkdtemp(prefix="looptape-"), file.name)
     _write_side_files(draft, kept)
     kept.write_bytes(draft.text().encode())
@@ -41,21 +45,24 @@ def rescue(draft: Draft, file: Path) -> Path:
 
 
 def remove_side_files(file: Path, keep: set[str]) -> None:
+    """Delete a cassette's side files, except those named in `keep`, and their folder if it is then empty."""
     folder = folder_of(file)
-    for side_file in folder.iterdir() if folder.is_dir() else ():
+    if not folder.is_dir():
+        return
+    for side_file in folder.iterdir():
         if side_file.name not in keep and re.fullmatch("[0-9a-f]{32}", side_file.name):
             side_file.unlink()
-    with suppress(OSError):  # It is not there, or not empty.
+    with suppress(OSError):  # It is not empty.
         folder.rmdir()
 
 
 def _write_side_files(draft: Draft, file: Path) -> None:
     for name, content in draft.files.items():
         if not (folder_of(file) / name).is_file():
-            _replace(folder_of(file) / name, content)
+            _write_atomically(folder_of(file) / name, content)
 
 
-def _replace(file: Path, data: bytes) -> None:
+def _write_atomically(file: Path, data: bytes) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     temporary = file.with_name(f".looptape-{os.urandom(6).hex()}.tmp")
     try:

@@ -48,6 +48,7 @@ def _is_too_deep(value: Any) -> bool:
 
 
 def decode_or(data: bytes | str, default: Any) -> Any:
+    """Parse JSON, or return `default` if `decode` refuses it."""
     try:
         return decode(data)
     except ValueError:
@@ -55,49 +56,57 @@ def decode_or(data: bytes | str, default: Any) -> Any:
 
 
 def dumps(value: Any) -> str:
+    """Return a value as compact JSON text."""
     return encode(value).decode()
 
 
 def copy(value: Any) -> Any:
+    """Return a deep copy made of plain JSON types."""
     return decode(encode(value))
 
 
 def as_object(value: Any) -> JsonObject:
+    """Return the value if it is an object, and otherwise an empty one."""
     return value if type(value) is dict else {}
 
 
 def as_list(value: Any) -> list[Any]:
+    """Return the value if it is a list, and otherwise an empty one."""
     return value if type(value) is list else []
 
 
 def as_text(value: Any) -> str:
+    """Return the value if it is a string, and otherwise an empty one."""
     return value if type(value) is str else ""
 
 
 def as_count(value: Any) -> int:
+    """Return the value if it is an integer, and otherwise 0. A boolean is not one."""
     return value if type(value) is int else 0
 
 
 def as_number(value: Any) -> float | None:
+    """Return the value if it is a number, and otherwise None. A boolean is not one."""
     return value if type(value) in (int, float) else None
 
 
 def objects(value: Any) -> list[JsonObject]:
-    """The objects in a list."""
+    """Return the members of a list that are objects. A value that is not a list has none."""
     return [member for member in as_list(value) if type(member) is dict]
 
 
 def without(value: JsonObject, *keys: str) -> JsonObject:
+    """Return a shallow copy of an object without these keys."""
     return {key: member for key, member in value.items() if key not in keys}
 
 
 def show_path(path: JsonPath) -> str:
-    """`("messages", 2, "content")` reads `messages[2].content`."""
+    """Return a path as text: `("messages", 2, "content")` gives `messages[2].content`."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:
-    """A copy with every string changed. Keys stay."""
+    """Copy a value, applying `change` to every string that is not a key."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, dict):
@@ -108,13 +117,14 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def at_path(value: Any, path: JsonPath) -> Any:
+    """Return the value at a path. Raises LookupError or TypeError if there is none."""
     for step in path:
         value = value[step]
     return value
 
 
 def replaced(value: Any, path: JsonPath, new: Any) -> Any:
-    """A copy with another value at the path. What is not on the path is shared."""
+    """Copy a value with `new` at the path. What is not on the path is shared."""
     if not path:
         return new
     changed = value.copy()

@@ -1,0 +1,63 @@
+"""The messages for a call that gets no reply, and for replies that get no call."""
+
+from collections.abc import Sequence
+
+from looptape.mock_server.matching.comparison import Comparison
+from looptape.mock_server.matching.conditions import unmet_condition
+from looptape.mock_server.matching.difference import request_changed
+from looptape.mock_server.model.conversation import Conversation
+from looptape.mock_server.model.problem import Problem, Unanswerable, own_problem
+from looptape.mock_server.model.reply import RecordedRequest, Reply
+from looptape.mock_server.model.wording import count
+
+_SHOWN = 5
+_GO_ON = "If the loop should go on, send the tool results and call again."
+_NEVER_CALLED = "No reply was served: check that the code ran, that a coroutine was awaited, and the client's base URL."
+_RETRIED = (
+    "This is the SDK's own retry, after an error or a timeout. To let that reach your code, give its reply `times: 3`, "
+    "or the client `max_retries=0`. To test recovery, add a reply."
+)
+
+
+def no_cassette() -> Unanswerable:
+    """Explain that a call came before any cassette or reply was given."""
+    hint = 'Mark the test with `@pytest.mark.cassette("name.yaml")`, or add a reply with `tape.reply(...)`.'
+    return Unanswerable("no-cassette", "there is no cassette to answer this call", hint)
+
+
+def not_recorded(sent: RecordedRequest, nearest: RecordedRequest, place: str, comparison: Comparison) -> Unanswerable:
+    """Explain how a request differs from the nearest recording, which is at `place`."""
+    if nearest.api == sent.api:
+        return request_changed(comparison.view(nearest), comparison.view(sent), place)
+    message = f"this call is to {sent.api}, and the nearest recording, {place}, to {nearest.api}"
+    return Unanswerable("request-changed", message, "With `match: order`, a recording plays on any API.")
+
+
+def no_condition_fits(replies: Sequence[Reply], conversation: Conversation) -> Unanswerable:
+    """Explain why the `when` of each of these replies turned a call away."""
+    lines = ["no reply that is left fits this call:"]
+    for reply in replies[:_SHOWN]:
+        reason = unmet_condition(reply.when, conversation) or "fits, but too early"
+        lines.append(f"  {reply.place}: `when` {reason}")
+    return Unanswerable("no-reply-left", "\n".join(lines), "Change the `when`, or add a reply for this call.")
+
+
+def ran_out(total: int, conversation: Conversation, *, by_request: bool) -> Unanswerable:
+    """Explain that a cassette of `total` replies has none left for a call."""
+    message = f"no reply is left for this call: the cassette has only {count(total, 'reply', 'replies')}"
+    if conversation.context.retry:
+        return Unanswerable("no-reply-left", message, _RETRIED)
+    remedy = "record it with `--tape-record=changed`." if by_request else "add a reply for it."
+    hint = "If the loop should have ended, check how it handles the last reply's stop reason."
+    return Unanswerable("no-reply-left", message, f"{hint} If the call is right, {remedy}")
+
+
+def unused_replies(unused: Sequence[Reply], *, any_served: bool) -> Problem:
+    """Report the replies that a run did not use up."""
+    lines = [f"the code stopped with {count(len(unused), 'reply', 'replies')} not used up:"]
+    lines += [f"  {reply.place}: {reply.summary()}" for reply in unused[:_SHOWN]]
+    if len(unused) > _SHOWN:
+        lines.append("  and more")
+    advice = _GO_ON if any_served else _NEVER_CALLED
+    hint = f"{advice} If the code is right, remove the reply, or give it `times: forever` so that it may go unused."
+    return own_problem("unused-replies", "\n".join(lines), hint)
