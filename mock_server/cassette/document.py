@@ -69,7 +69,9 @@ class Document(Struct):
                 return f"{self.name}:{line}"
         if self.single or self.file:
             return self.name
-        return show_path(at if at and isinstance(at[0], str) else (self.name, *at))
+        if at and isinstance(at[0], str):
+            return show_path(at)
+        return show_path((self.name, *at))
 
     def fail(self, at: JsonPath, message: str) -> NoReturn:
         """Raise a CassetteError about the value at a path."""

@@ -5,8 +5,8 @@ import hashlib
 
 from msgspec import Struct
 
-from looptape.mock_server.cassette.node import Node
-from looptape.mock_server.cassette.recorded import read_headers
+from looptape.mock_server.cassette.node import Node, optional
+from looptape.mock_server.cassette.recorded import read_headers, read_status
 from looptape.mock_server.model.http import HttpRequest, HttpResponse
 from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.events import Event
@@ -93,8 +93,8 @@ def read_exchange(node: Node) -> Exchange:
     body = _read_body(response)
     return Exchange(
         request={**fields["request"].object(), "method": request["method"].text(), "path": request["path"].text()},
-        status=response["status"].whole(200, 599) if "status" in response else 200,
-        headers=read_headers(response["headers"]) if "headers" in response else {"content-type": "application/json"},
+        status=optional(response, "status", read_status, 200),
+        headers=optional(response, "headers", read_headers, {"content-type": "application/json"}),
         body=body,
         place=node.document.place(node.at),
     )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from looptape.mock_server.cassette.document import Document, read_document
 from looptape.mock_server.cassette.exchanges import Exchange, read_exchange
 from looptape.mock_server.cassette.ignore import Ignore, read_ignore
-from looptape.mock_server.cassette.node import Node, members_of
+from looptape.mock_server.cassette.node import Node, members_of, optional
 from looptape.mock_server.cassette.recorded import RecordingReader
 from looptape.mock_server.cassette.replies import read_reply
 from looptape.mock_server.cassette.side_files import with_side_files
@@ -110,8 +110,8 @@ def from_document(document: Document) -> Cassette:
 def read_settings(fields: dict[str, Node]) -> Cassette:
     """Return a cassette that has the settings among these fields, and no replies."""
     return Cassette(
-        play=fields["play"].choice(PLAY_MODES) if "play" in fields else None,
-        match=fields["match"].choice(MATCH_MODES) if "match" in fields else None,
+        play=optional(fields, "play", lambda value: value.choice(PLAY_MODES), None),
+        match=optional(fields, "match", lambda value: value.choice(MATCH_MODES), None),
         ignore=tuple(map(read_ignore, members_of(fields, "ignore"))),
         redact=tuple(pattern.regex() for pattern in members_of(fields, "redact")),
         settings={key: fields[key].value for key in SETTINGS if key in fields},

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection, Mapping
-from typing import Any, NoReturn
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NoReturn, TypeVar
 
 from msgspec import Struct
 
@@ -13,6 +13,9 @@ from looptape.mock_server.cassette.document import Document, scalar
 from looptape.mock_server.cassette.typos import NO_BREAK_SPACE
 from looptape.mock_server.model.wording import clip, suggest
 from looptape.mock_server.wire.json_values import JsonObject, JsonPath, copy
+
+T = TypeVar("T")
+D = TypeVar("D")
 
 
 class Node(Struct, frozen=True):
@@ -65,7 +68,9 @@ class Node(Struct, frozen=True):
 
     def unquoted(self) -> Any:
         """Return the value as if it had no quotes, so that `"3"` will do where a number belongs."""
-        return scalar(self.value) if isinstance(self.value, str) else self.value
+        if isinstance(self.value, str):
+            return scalar(self.value)
+        return self.value
 
     def whole(self, least: int = 0, most: int = 10**12, advice: str = "") -> int:
         """Return the value as a whole number from `least` to `most`."""
@@ -103,6 +108,13 @@ class Node(Struct, frozen=True):
         if not isinstance(self.value, Mapping):
             self.expected("a mapping")
         return dict(self.json())
+
+
+def optional(fields: Mapping[str, Node], key: str, read: Callable[[Node], T], default: D) -> T | D:
+    """Read the value of an optional key, or return `default` if the key is absent."""
+    if key not in fields:
+        return default
+    return read(fields[key])
 
 
 def members_of(fields: Mapping[str, Node], key: str) -> list[Node]:

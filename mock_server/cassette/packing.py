@@ -7,6 +7,7 @@ position.
 """
 
 import json
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -48,10 +49,10 @@ def pack(events: list[Event], response: JsonObject) -> list[Any] | None:
             packed.append(replaced(event, place, {"$": list(source), "cuts": run[1]}))
     referrer = _Referrer(response)
     packed = [event if isinstance(event, str) else referrer.refer(event) for event in packed]
-    try:
-        return packed if canonical(unpack(packed, response)) == canonical(events) else None
-    except ValueError:
-        return None
+    with suppress(ValueError):
+        if canonical(unpack(packed, response)) == canonical(events):
+            return packed
+    return None
 
 
 def unpack(packed: list[Any], response: JsonObject) -> list[Event]:

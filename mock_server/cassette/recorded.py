@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from looptape.mock_server.cassette.node import Node, members_of
+from looptape.mock_server.cassette.node import Node, members_of, optional
 from looptape.mock_server.cassette.packing import unpack
 from looptape.mock_server.cassette.template import checksum, fill
 from looptape.mock_server.model.ids import Ids
@@ -75,6 +75,11 @@ def link(reply: Reply, request: RecordedRequest) -> Link:
         response = api.render(reply, context)
     body = as_object(recorded and recorded.body)
     return Link(request, request.items + api.output(response), {key: body[key] for key in api.echoed if key in body})
+
+
+def read_status(node: Node) -> int:
+    """Read the HTTP status of a recorded response."""
+    return node.whole(200, 599)
 
 
 def read_headers(node: Node) -> dict[str, str]:
@@ -149,7 +154,7 @@ def _recorded(node: Node, request: RecordedRequest | None, parent: Link | None) 
         body = _json(fields["body"], dict)
     elif "text" in fields:
         body = fields["text"].text()
-    status = fields["status"].whole(200, 599) if "status" in fields else 200
+    status = optional(fields, "status", read_status, 200)
     if isinstance(body, dict) and status == 200:
         if "echo" in fields:
             body.update(_json(fields["echo"], dict))
@@ -164,10 +169,10 @@ def _recorded(node: Node, request: RecordedRequest | None, parent: Link | None) 
     return Recorded(
         api=request.api if request and "api" not in fields else fields["api"].choice(APIS),
         status=status,
-        headers=read_headers(fields["headers"]) if "headers" in fields else {},
+        headers=optional(fields, "headers", read_headers, {}),
         body=body,
         events=events,
-        checksum=fields["checksum"].text() if "checksum" in fields else "",
+        checksum=optional(fields, "checksum", Node.text, ""),
         seconds=(seconds[0], seconds[-1]) if seconds else None,
         despite=tuple(rule.text() for rule in members_of(fields, "despite")),
     )

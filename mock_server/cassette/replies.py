@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import cast, get_args
 
-from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.cassette.node import Node, optional
 from looptape.mock_server.model.conversation import Part, PartKind
 from looptape.mock_server.model.reply import ApiError, Condition, Fault, FaultKind, Reply, Usage
 from looptape.mock_server.providers.registry import APIS
@@ -53,15 +53,15 @@ def read_reply(node: Node) -> Reply:
     usage = fields["usage"].fields(Usage.__struct_fields__) if "usage" in fields else {}
     return Reply(
         parts=tuple(_content(fields["content"]) if "content" in fields else _parts(fields)),
-        stop_reason=fields["stop_reason"].choice(STOP_REASONS) if "stop_reason" in fields else None,
+        stop_reason=optional(fields, "stop_reason", lambda value: value.choice(STOP_REASONS), None),
         usage={key: count.whole() for key, count in usage.items()},
-        error=_error(fields["error"]) if "error" in fields else None,
-        fault=_fault(fields["fault"]) if "fault" in fields else None,
-        delay=fields["delay"].number() if "delay" in fields else 0,
-        pace=fields["pace"].number(positive=True) if "pace" in fields else None,
-        times=_times(fields["times"]) if "times" in fields else 1,
-        when=tuple(_conditions(fields["when"])) if "when" in fields else (),
-        expect=tuple(_conditions(fields["expect"])) if "expect" in fields else (),
+        error=optional(fields, "error", _error, None),
+        fault=optional(fields, "fault", _fault, None),
+        delay=optional(fields, "delay", Node.number, 0),
+        pace=optional(fields, "pace", lambda value: value.number(positive=True), None),
+        times=optional(fields, "times", _times, 1),
+        when=tuple(optional(fields, "when", _conditions, ())),
+        expect=tuple(optional(fields, "expect", _conditions, ())),
         function=function,
         source=dict(node.value),
         place=place,
@@ -106,7 +106,7 @@ def _call(node: Node) -> Part:
         value = given.text()
     else:
         value = given.object()
-    return Part("tool_use", value, id=fields["id"].text() if "id" in fields else "", name=fields["name"].text())
+    return Part("tool_use", value, id=optional(fields, "id", Node.text, ""), name=fields["name"].text())
 
 
 def _times(node: Node) -> float:
@@ -122,8 +122,8 @@ def _error(node: Node) -> ApiError:
     texts = {key: fields[key].text() for key in ("type", "message", "code") if key in fields}
     return ApiError(
         fields["status"].whole(400, 599),
-        details=fields["details"].object() if "details" in fields else None,
-        retry_after=fields["retry_after"].number() if "retry_after" in fields else None,
+        details=optional(fields, "details", Node.object, None),
+        retry_after=optional(fields, "retry_after", Node.number, None),
         **texts,
     )
 
@@ -138,7 +138,9 @@ def _fault(node: Node) -> Fault:
     if len(fields) != 1:
         node.expected("one fault", "Give each fault a reply of its own.")
     [(kind, amount)] = fields.items()
-    return Fault(cast(FaultKind, kind), amount.number() if kind == "stall" else amount.whole(-(10**12)))
+    if kind == "stall":
+        return Fault("stall", amount.number())
+    return Fault(cast(FaultKind, kind), amount.whole(least=-(10**12)))  # A negative count is from the end.
 
 
 def _conditions(node: Node) -> Iterator[Condition]:

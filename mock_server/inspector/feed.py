@@ -99,7 +99,9 @@ def overview(state: State) -> JsonObject:
     views = Views(player.scrubber)
     first = next((request.number for request in log.requests if isinstance(request, Call)), log.call_count + 1)
     unattached = [problem for problem in log.problems if (problem.call or 0) < first]
-    unused = [] if state.recorder and state.recorder.relays else player.unused()
+    unused = []
+    if not (state.recorder and state.recorder.relays):
+        unused = player.unused()
     listed = [[views.text(PurePath(one.place).name), views.text(one.summary())] for one in unused[:_MAX_LISTED]]
     return {
         "cassette": views.text(PurePath(player.cassette.name).name),

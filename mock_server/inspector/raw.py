@@ -24,8 +24,10 @@ class Store:
     def call(self, call: Call) -> JsonObject:
         """Store a call's request, response and headers, and return a reference to each."""
         request = decode_or(call.body, None)  # `call.request` would keep every history parsed
+        if request is None:
+            request = call.body.decode(errors="replace")
         return {
-            "Request": self.put(call.body.decode(errors="replace") if request is None else request),
+            "Request": self.put(request),
             "Response": self.put(call.response),
             "Headers": self.put({call.method: call.path, **call.headers}, whole=True),
         }

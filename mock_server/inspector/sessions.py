@@ -70,12 +70,14 @@ def _scripted(reply: Reply, call: Call, views: Views, store: Store) -> JsonObjec
         "sent": [{"role": label, "kind": "text", "text": views.text(text)} for label, text in reply.terms()],
         "reply": [views.part("assistant", part) for part in reply.parts],
         "stop": reply.stop_reason,
-        "status": reply.error.status if reply.error else 200,
-        "error": views.text(reply.error.message or "") if reply.error else "",
+        "status": 200,
+        "error": "",
         "fault": str(details_of(call).fault or ""),
         "input": call.usage.total_input_tokens if "input_tokens" in reply.usage else 0,
         "output": call.usage.output_tokens,
         "estimated": "output_tokens" not in reply.usage,
         "raw": {"Reply": store.put(reply.source, whole=True)},
     }
+    if reply.error:
+        view |= {"status": reply.error.status, "error": views.text(reply.error.message or "")}
     return without_empty(view) | {"thread": 0}

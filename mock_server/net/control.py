@@ -40,8 +40,11 @@ def control(request: HttpRequest, state: State, restart: Callable[[Cassette | No
                 return own_refusal(409, "a server that is recording cannot start over")
             if request.oversized:
                 return own_refusal(413, "the cassette is too large")
-            try:  # A document that is not from a file cannot refer to one.
-                restart(from_document(parse_document(request.body, "cassette")) if path == "cassette" else None)
+            try:
+                cassette = None
+                if path == "cassette":  # It is parsed with no file, so it cannot refer to side files.
+                    cassette = from_document(parse_document(request.body, "cassette"))
+                restart(cassette)
             except CassetteError as error:
                 return own_refusal(400, str(error))
             return json_response({"ok": True})

@@ -39,8 +39,7 @@ def _from_stream(api: Api, events: list[Event], recorded: Recorded, scrubber: Sc
     """Make a reply of a stream. One that cannot be folded, or packed without loss, is kept as its events."""
     events = scrubber.events(events)
     response = api.fold(events)
-    reply = _readable(api, response, recorded) if response else None
-    if response is None or reply is None or reply.recorded is None:
+    if not response or (reply := _readable(api, response, recorded)) is None or reply.recorded is None:
         return Reply(recorded=replace(recorded, events=events))
     if packed := pack(events, response):
         return replace(reply, recorded=replace(reply.recorded, events=packed, checksum=checksum(response)))
