@@ -31,7 +31,7 @@ def run_as_main(name: str, file: str) -> None:
     """Run `python -m NAME`: the user's own module, or else the `looptape` command."""
     spec = _users_module(name, file)
     if spec is None:
-        runpy.run_module(f"looptape.{name}", run_name="__main__")
+        runpy.run_module("looptape", run_name="__main__")
     elif spec.submodule_search_locations is None:
         runpy.run_path(str(spec.origin), run_name="__main__")
     else:

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from weakref import WeakSet
 
 from msgspec.structs import replace
 
@@ -66,16 +67,22 @@ class Core:
 
     def start(self, handler: Handler, host: str = "127.0.0.1", port: int = 0) -> None:
         if self._listener is None:
-            self._listener = Listener(handler, host, port)
+            self._listener = Listener(handler, host, port, self.may_block)
             self.url = self._listener.url
+            _RUNNING.add(self)
 
     def stop(self, *, save: bool) -> None:
         listener, self._listener = self._listener, None
         if listener:
+            _RUNNING.discard(self)
             listener.close()
             self.report_unused()
             if self.state.recorder:
                 self.state.recorder.close(keep=save)
+
+    def may_block(self) -> bool:
+        """True if a request may run a function of the user's, which can take any time."""
+        return self.state.player.has_functions
 
     def add(self, more: Cassette) -> None:
         """Add replies to the cassette that is being played."""
@@ -123,6 +130,14 @@ class Core:
         if request.method == "GET" and request.path == "/favicon.ico":
             return HttpResponse(204, {}, [])
         return engine.handle(self.state, request)
+
+
+_RUNNING: WeakSet[Core] = WeakSet()
+
+
+def open_recorders() -> set[Recorder]:
+    """Return the recorders of all the servers that are running in this process."""
+    return {core.recorder for core in list(_RUNNING) if core.recorder}
 
 
 def _open(cassette: Source | Cassette | None, record: str) -> tuple[str, Cassette]:

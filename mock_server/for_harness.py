@@ -7,7 +7,7 @@ from looptape.mock_server.cassette.document import MissingCassette
 from looptape.mock_server.cassette.leaks import lint_cassette
 from looptape.mock_server.cassette.load import Cassette, Source, is_recording, load, options
 from looptape.mock_server.cassette.recorded import recorded_error
-from looptape.mock_server.core import Core
+from looptape.mock_server.core import Core, open_recorders
 from looptape.mock_server.engine.preview import preview
 from looptape.mock_server.engine.vcr_import import import_vcr
 from looptape.mock_server.inspector.sessions import cassette_page, server_session, tests_page
@@ -19,6 +19,7 @@ from looptape.mock_server.net.listener import Listener
 from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import APIS, check_rule_ids, find_route, providers
 from looptape.mock_server.recording.destination import check_origin
+from looptape.mock_server.recording.recorder import Recorder
 from looptape.mock_server.recording.saving import remove_side_files
 from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY, REDACTED
 from looptape.mock_server.server import as_entries, core_of
@@ -33,6 +34,7 @@ __all__ = [
     "Core",
     "Listener",
     "MissingCassette",
+    "Recorder",
     "Source",
     "Standalone",
     "as_entries",
@@ -48,6 +50,7 @@ __all__ = [
     "is_server_thread",
     "lint_cassette",
     "load",
+    "open_recorders",
     "options",
     "preview",
     "providers",

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from looptape.harness.cli.terminal import fail, say
@@ -13,8 +11,6 @@ class OutputCassette:
     """A cassette that is about to be written. Create it before the recording, to compare the file afterwards."""
 
     def __init__(self, name: str) -> None:
-        from looptape.mock_server.for_harness import is_recording
-
         self._file = Path(name)
         try:
             self._old_identity = self._identity()
@@ -22,19 +18,9 @@ class OutputCassette:
             fail(f"cannot save to {name}: {error.strerror}")
         if self._file.is_dir():
             fail(f"cannot save to {name!r}: it is a folder. Name a file, such as {self._file / 'session.yaml'}.")
-        self._old_content = b""
-        self._was_recording = False
-        if self._file.is_file():
-            with suppress(OSError):
-                content = self._file.read_bytes()
-                self._was_recording = is_recording(self._file)
-                self._old_content = content
 
     def say_outcome(self, why_not: str) -> None:
-        """Print what was saved, or else `why_not`.
-
-        Keeps a copy of a file that was replaced, unless it was a recording and the new one has replies.
-        """
+        """Print what was saved, or else `why_not`."""
         from looptape.mock_server.for_harness import load
 
         if self._identity() == self._old_identity:
@@ -43,10 +29,6 @@ class OutputCassette:
             return
         saved = load(self._file)
         say(f"Saved {contents(len(saved.replies), len(saved.exchanges))} to {self._file}.", stderr=True)
-        if self._old_content and not (self._was_recording and saved.replies):
-            backup = Path(tempfile.mkdtemp(prefix="looptape-"), self._file.name)
-            backup.write_bytes(self._old_content)
-            say(f"A copy of the file that it replaced is at {backup}", stderr=True)
 
     def _identity(self) -> tuple[int, int] | None:
         """Return the file's inode and modification time, which a save changes, or None if there is no file."""

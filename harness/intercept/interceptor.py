@@ -72,7 +72,7 @@ class Interceptor:
     @contextmanager
     def shared_url(self, on_stray: OnStray) -> Iterator[None]:
         """Open one URL that outlasts tapes and leads to the innermost, and guard between tapes too."""
-        with closing(Listener(partial(self._forward, on_stray))) as listener:
+        with closing(Listener(partial(self._forward, on_stray), may_block=self._may_block)) as listener:
             shared = _SharedUrl(listener.url, on_stray)
             with self._guarding(shared.url), _listed_in(self._shared_urls, shared):
                 with self.environment.pointing_at(shared.url):
@@ -81,6 +81,10 @@ class Interceptor:
     def _innermost(self) -> _OpenTape | None:
         tapes = self._tapes[-1:]  # A copy, since another thread may close the tape.
         return tapes[0] if tapes else None
+
+    def _may_block(self) -> bool:
+        tape = self._innermost()
+        return tape is not None and tape.core.may_block()
 
     def _forward(self, on_stray: OnStray, request: HttpRequest) -> HttpResponse | Relay:
         """Answer a request to the shared URL."""

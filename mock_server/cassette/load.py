@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from looptape.mock_server.cassette.document import Document, read_document
+from looptape.mock_server.cassette.document import CassetteError, Document, parse_document, read_bytes
 from looptape.mock_server.cassette.exchanges import Exchange, read_exchange
 from looptape.mock_server.cassette.ignore import Ignore, read_ignore
 from looptape.mock_server.cassette.node import Node, members_of, optional
@@ -66,8 +66,19 @@ def load(source: "Source | Cassette") -> Cassette:
     if isinstance(source, Cassette):
         return source
     if isinstance(source, str | os.PathLike):
-        return from_document(read_document(Path(source)))
+        return _load_file(Path(source))
     return from_document(Document(source))
+
+
+def _load_file(file: Path) -> Cassette:
+    """Load a file. If another process saves it meanwhile, its old side files go, so it is then read again."""
+    while True:
+        data = read_bytes(file)
+        try:
+            return from_document(parse_document(data, str(file), file))
+        except CassetteError:
+            if not file.is_file() or read_bytes(file) == data:
+                raise
 
 
 def is_recording(file: Path) -> bool:

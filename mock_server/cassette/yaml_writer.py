@@ -8,9 +8,11 @@ from typing import Any
 import yaml
 
 from looptape.mock_server.cassette.document import scalar
-from looptape.mock_server.wire.json_values import encode
+from looptape.mock_server.wire.json_values import dumps, encode
 
 _ONE_LINE = 90
+_SPACE_AT_LINE_END = re.compile(r"[^\S\n]$", re.MULTILINE)
+"""Editors and commit hooks trim it, so it may stand only inside quotes."""
 _NEEDS_ESCAPES = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\U0010ffff]")
 
 
@@ -23,6 +25,22 @@ class _Dumper(yaml.SafeDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
 
+    def write_double_quoted(self, text: str, split: bool = True) -> None:
+        """Write each line of the text on a line of its own, which ends in a backslash and so in no space."""
+        if not split or "\n" not in text[:-1]:
+            super().write_double_quoted(text, split)
+            return
+        self.write_indicator('"', need_whitespace=True)
+        for number, line in enumerate(re.findall(r"[^\n]*\n|[^\n]+", text)):
+            escaped = _NEEDS_ESCAPES.sub(lambda found: f"\\U{ord(found[0]):08x}", dumps(line)[1:-1])
+            if number:
+                self.write_indicator("\\", need_whitespace=False)
+                self.write_indent()
+                if escaped.startswith(" "):  # It would be taken for indentation.
+                    escaped = f"\\{escaped}"
+            self.write_indicator(escaped, need_whitespace=False)
+        self.write_indicator('"', need_whitespace=False)
+
     def choose_scalar_style(self) -> Any:
         """Use a block whenever one is requested. PyYAML avoids it for tabs and trailing spaces."""
         event: Any = self.event
@@ -34,7 +52,7 @@ class _Dumper(yaml.SafeDumper):
 
 def _text_style(text: str) -> str | None:
     """Return the plainest YAML style that reads back as this text. None is no quotes."""
-    if _NEEDS_ESCAPES.search(text):
+    if _NEEDS_ESCAPES.search(text) or _SPACE_AT_LINE_END.search(text):
         return '"'
     if "\n" in text:
         return '"' if text[0].isspace() or text.endswith("\n\n") else "|"

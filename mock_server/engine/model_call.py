@@ -7,8 +7,10 @@ from looptape.mock_server.checks.rules import Violation, first_refusal
 from looptape.mock_server.checks.script_fit import check_script_fit
 from looptape.mock_server.engine.faults import apply_fault
 from looptape.mock_server.engine.relay import relay
-from looptape.mock_server.engine.respond import Responder, call_reply_function
+from looptape.mock_server.engine.reply_function import call_reply_function
+from looptape.mock_server.engine.respond import Responder
 from looptape.mock_server.engine.state import State
+from looptape.mock_server.matching.comparison import recorded_request
 from looptape.mock_server.matching.conditions import unmet_condition
 from looptape.mock_server.matching.player import Match
 from looptape.mock_server.model.call import CallDetails
@@ -61,7 +63,7 @@ class ModelCall:
             violations = self._api.rules.violations(conversation, self._log.disabled)
 
             match = player.find(conversation)
-            if recorder and recorder.goes_upstream(has_reply=match is not None):
+            if recorder and recorder.goes_upstream(match):
                 return self._relay(recorder, conversation, violations)
             if recorder and match is None:
                 match = player.find_nearest(conversation)
@@ -115,9 +117,10 @@ class ModelCall:
         """Refuse the request if it breaks a rule, and else report its warnings."""
         if match and match.matched and (recorded := match.reply.recorded):
             standing = [violation for violation in violations if violation.rule.id not in recorded.despite]
-            refusal = first_refusal(standing)
-            if refusal and recorded.status == 200:
-                raise Refused(refusal.problem, refusal.error)
+            if first_refusal(standing) and recorded.status == 200:
+                standing = self._new_since_recording(standing, conversation, match.reply)
+                if refusal := first_refusal(standing):
+                    raise Refused(refusal.problem, refusal.error)
             self._check_against_provider(conversation, standing, recorded.status)
             return
         if refusal := first_refusal(violations):
@@ -125,6 +128,26 @@ class ModelCall:
         for violation in violations:
             self._log.report(violation.problem, self._call)
         self._check_replayed_turns(conversation)
+
+    def _new_since_recording(
+        self, violations: list[Violation], conversation: Conversation, reply: Reply
+    ) -> list[Violation]:
+        """Drop the violations that the recorded request has too: the provider accepted those, whatever a rule says.
+
+        The rest are in what the comparison leaves out, so the provider has not seen them.
+        """
+        assert reply.request
+        scrub = self._state.player.scrubber.value
+        recorded = {**reply.request.settings, self._api.history_key: reply.request.items}
+        today = recorded_request(conversation)
+        if scrub({**today.settings, self._api.history_key: today.items}) == scrub(recorded):
+            recorded = conversation.body  # The same request, with any stored history named as it was then.
+            context = conversation.context
+        else:
+            context = replace(conversation.context, stored_history=None)
+        accepted = self._api.rules.violations(self._api.read(recorded, context), ())
+        accepted_rules = {violation.rule.id for violation in accepted if violation.refuses}
+        return [violation for violation in violations if violation.rule.id not in accepted_rules]
 
     def _check_against_provider(self, conversation: Conversation, violations: list[Violation], status: int) -> None:
         """Check a request that the provider itself answered with `status`. A rule counts only where the two agree."""
@@ -146,7 +169,8 @@ class ModelCall:
         self._check_expectations(reply, conversation)
         use = player.take(match)
         if reply.function:
-            reply = call_reply_function(reply, self._call)
+            with self._state.unlocked():
+                reply = call_reply_function(reply, self._call)
         if not match.matched and not reply.error:
             for problem in check_script_fit(reply, conversation):
                 self._log.report(problem, self._call)
@@ -184,7 +208,7 @@ class ModelCall:
         detached = stored_history is not None and not stored_history.upstream
         if detached:
             request = replace(request, body=encode(api.detach(conversation)))
-        attempt = recorder.begin(request, self._call.retry)
+        attempt = recorder.begin_call(request, self._call.retry)
 
         def on_response(upstream: UpstreamResponse) -> None:
             despite = [one.rule.id for one in violations if one.refuses and one.rule.status != upstream.status]

@@ -1,18 +1,12 @@
 """Turn a reply into the response to one call: as it was recorded where that fits, and else as a script."""
 
-import traceback
-from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from looptape.mock_server.cassette.document import CassetteError, Document
-from looptape.mock_server.cassette.node import Node
 from looptape.mock_server.cassette.recorded import recorded_error, recorded_events, recorded_response
-from looptape.mock_server.cassette.replies import read_reply
 from looptape.mock_server.model import tokens
-from looptape.mock_server.model.call import Call
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.http import HttpResponse
 from looptape.mock_server.model.ids import Ids
@@ -21,7 +15,6 @@ from looptape.mock_server.model.reply import ApiError, Recorded, Reply, Usage
 from looptape.mock_server.providers.interface import Api, RenderContext
 from looptape.mock_server.providers.registry import Route
 from looptape.mock_server.wire.events import Event, StreamEncoder
-from looptape.mock_server.wire.json_values import without
 
 
 class BuiltResponse(Struct):
@@ -102,24 +95,3 @@ class Responder:
             message = f"{reply.place} is a stream that never finished, so it cannot answer a plain call"
             raise Unanswerable("request-changed", message, "Stream this call, or record it again.")
         return BuiltResponse(json) if json else None
-
-
-def call_reply_function(reply: Reply, call: Call) -> Reply:
-    """Return the reply that a user's function makes for this call.
-
-    Keys that stand beside the function, such as `usage`, hold unless it gives them itself.
-    """
-    assert reply.function
-    try:
-        made = reply.function(call)
-    except BaseException as error:  # also `pytest.fail`, which must not end the server's thread
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        message = f"the reply function raised {error!r} at {frame.filename}:{frame.lineno}"
-        raise Unanswerable("reply-failed", message, "Mend the function, or the call that it objects to.") from None
-    keys = without(reply.source, "content")
-    keys.update(made if isinstance(made, Mapping) else {"text": made})
-    try:
-        made_reply = read_reply(Node(Document(keys, "the function's reply", single=True), (), keys))
-    except CassetteError as error:
-        raise Unanswerable("reply-failed", str(error), "Return text, or a dict with the keys of a reply.") from None
-    return replace(made_reply, place=reply.place)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from looptape.mock_server.cassette.load import Cassette
 from looptape.mock_server.engine.log import Log
@@ -35,6 +36,15 @@ class State:
         self.lock = lock or threading.RLock()
         """Held to change any of this: requests come on the event loop's thread, and replies are added on the test's."""
         self.limit_memory(log.cap)
+
+    @contextmanager
+    def unlocked(self) -> Iterator[None]:
+        """Let other requests through while the one that holds the lock waits."""
+        self.lock.release()
+        try:
+            yield
+        finally:
+            self.lock.acquire()
 
     def limit_memory(self, cap: int | None) -> None:
         """Keep the log to about `cap` bytes, and the stored files and batches to a third as much."""

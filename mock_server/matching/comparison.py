@@ -1,20 +1,23 @@
 """When two requests are the same: in their wire form, less what is harmless, secret or ignored."""
 
+import re
 from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Any
 
 from looptape.mock_server.cassette.ignore import Ignore, without_path
+from looptape.mock_server.matching.difference import differences
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.reply import RecordedRequest
 from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import APIS
-from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.redaction.scrubber import REDACTED, Scrubber
 from looptape.mock_server.wire.json_values import JsonObject, canonical, encode, map_text, without
 
 Fingerprint = tuple[bytes, ...]
 """A digest of the API and the settings, and then one for each item of history."""
 
+_ANY_SECRET = rf"(?:{re.escape(REDACTED)}|([^\s\"',;&]{{12,4096}}?))"
 _CACHED_BYTES = 32 * 2**20
 _SETTINGS = -1
 """Stands for a request's settings where the position of an item is expected."""
@@ -38,6 +41,30 @@ class Comparison:
         self._scrubber = scrubber
         self._digests: dict[tuple[str, int, bytes], bytes] = {}
         self._cached_bytes = 0
+        self._scrubber_version = scrubber.version
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether a secret has been learned that earlier fingerprints may hold in the clear."""
+        return self._scrubber.version != self._scrubber_version
+
+    def equal_but_for_secrets(self, recorded: JsonObject, sent: JsonObject) -> bool:
+        """True if two views are equal, or differ only where the recorded one is redacted. Those values are learned.
+
+        The header that gave a secret away while recording need not be sent on replay.
+        """
+        secrets: list[str] = []
+        for difference in differences(recorded, sent):
+            old, new = difference.recorded, difference.sent
+            if not (isinstance(old, str) and isinstance(new, str) and REDACTED in old):
+                return False
+            found = re.fullmatch(_ANY_SECRET.join(map(re.escape, old.split(REDACTED))), new)
+            if found is None:
+                return False
+            secrets += filter(None, found.groups())
+        for secret in secrets:
+            self._scrubber.learn_value(secret)
+        return True
 
     def view(self, request: RecordedRequest) -> JsonObject:
         """Return a model request as it is compared."""

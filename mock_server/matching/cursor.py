@@ -14,7 +14,7 @@ _REMEMBERED = 20_000
 class Cursor(Struct):
     """Which replies have been used in one playing of a cassette."""
 
-    used: dict[int, int] = {}
+    used: dict[int, float] = {}
     """How often each reply has been served, by its position."""
     start: int = 0
     """Every reply before this position is used up."""

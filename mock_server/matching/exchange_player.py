@@ -42,8 +42,9 @@ class ExchangePlayer:
         if not same_route:
             return None
         view = self._player.comparison.other
+        is_same = self._player.comparison.equal_but_for_secrets
         wanted = view(sent)
-        equal = [n for n in same_route if view(cassette.exchanges[n].request) == wanted]
+        equal = [n for n in same_route if is_same(view(cassette.exchanges[n].request), wanted)]
         candidates = equal or same_route
         position = next((n for n in candidates if not self._taken[n]), candidates[-1])
         exchange = cassette.exchanges[position]

@@ -46,6 +46,7 @@ class Player:
         """How often each reply has been served, by its position, over all cursors."""
         self.default_play = "once"
         """How to play a cassette that does not say."""
+        self.has_functions = any(reply.function for reply in cassette.replies)
         self._earlier_uses = 0
         self._cursor = Cursor()
         """The cursor that all calls share, unless the cassette plays per conversation."""
@@ -59,7 +60,11 @@ class Player:
     def extend(self, more: Cassette) -> None:
         """Add another cassette's replies and settings to those that are playing."""
         self.cassette = self.cassette.extended(more)
+        self.has_functions |= any(reply.function for reply in more.replies)
         self.scrubber.add(more.redact)
+        self._compare_afresh()
+
+    def _compare_afresh(self) -> None:
         self.comparison = Comparison(self.cassette.ignore, self.scrubber)
         self._index = None
 
@@ -83,17 +88,39 @@ class Player:
 
     def find(self, conversation: Conversation) -> Match | None:
         """Return the reply that a call should get, without using it up. None if no reply fits."""
-        play = self.play
         cursor = self._cursor
-        if play == "per-conversation":
+        if self.play == "per-conversation":
             cursor = self._conversations.resume(conversation)
-        sent = None
-        if self.by_request:
-            sent = self.comparison.fingerprint(recorded_request(conversation))
+        sent = self._identify(recorded_request(conversation)) if self.by_request else None
         match = self._first_fit(cursor, conversation, sent)
-        if match is None and (play == "repeat" or (play == "per-conversation" and sent)):
+        if match is None and (self.play == "repeat" or (self.play == "per-conversation" and sent)):
             match = self._first_fit(Cursor(), conversation, sent)  # Start again from the top.
         return match
+
+    def _identify(self, request: RecordedRequest) -> Fingerprint:
+        """Return the fingerprint of the recorded request that this one stands for, or else its own."""
+        sent = self.comparison.fingerprint(request)
+        if sent not in self._indexed() and self.comparison.is_stale:
+            self._compare_afresh()
+            sent = self.comparison.fingerprint(request)
+        if sent in self._indexed():
+            return sent
+        view = self.comparison.view(request)
+        for position, fingerprint in self._fingerprints.items():
+            recorded = self.cassette.replies[position].request
+            if recorded and recorded.api == request.api and len(fingerprint) == len(sent):
+                if self.comparison.equal_but_for_secrets(self.comparison.view(recorded), view):
+                    return fingerprint
+        return sent
+
+    def pass_over_recording(self) -> int | None:
+        """Give up the next recorded reply, because a live call takes its place. Returns its position."""
+        self._indexed()
+        for position in self._fingerprints:
+            if not self._used_up(self._cursor, position):
+                self._cursor.used[position] = self.cassette.replies[position].times
+                return position
+        return None
 
     def find_nearest(self, conversation: Conversation) -> Match | None:
         """Return the reply that a call would get if it equalled the unused recording most like it."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from looptape.mock_server.model.conversation import Conversation, RequestContext, ToolChoice
-from looptape.mock_server.model.http import HttpRequest
+from looptape.mock_server.model.http import HttpRequest, Progress
 from looptape.mock_server.model.memory import ServedReply
 from looptape.mock_server.model.problem import Problem
 from looptape.mock_server.model.reply import Fault, Reply, Usage
@@ -46,7 +46,26 @@ class Request:
         self.method = request.method
         self.path = request.path
         self.body = request.body
+        self.started = request.received
+        """When it arrived, in seconds since the epoch."""
         self._headers = request.headers
+        self._progress = request.progress
+
+    @property
+    def ended(self) -> float | None:
+        """When its response was sent to the end, or the client left. None until then."""
+        return self._current_progress().ended
+
+    @property
+    def hung_up(self) -> bool:
+        """Whether the client closed the connection while some of the response was still to be sent."""
+        return self._current_progress().hung_up
+
+    def _current_progress(self) -> Progress:
+        """Return the progress. A test that asks right after it has closed a stream may be ahead of the server."""
+        if self._progress.ended is None and self._progress.catch_up:
+            self._progress.catch_up()
+        return self._progress
 
     @cached_property
     def request(self) -> Any:

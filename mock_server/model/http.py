@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from email.parser import BytesParser
 from typing import Any, NamedTuple, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from looptape.mock_server.wire.events import Event
@@ -20,6 +20,17 @@ class FormPart(NamedTuple):
     content: bytes
 
 
+class Progress(Struct):
+    """How far a response has come. The listener keeps it up to date."""
+
+    ended: float | None = None
+    """When its last byte was sent, or the client left, in seconds since the epoch."""
+    hung_up: bool = False
+    """Whether the client closed the connection before the end."""
+    catch_up: Callable[[], None] | None = None
+    """Waits until the listener has seen what has already happened on its sockets."""
+
+
 class HttpRequest(Struct, frozen=True):
     method: str
     path: str
@@ -31,6 +42,7 @@ class HttpRequest(Struct, frozen=True):
     """Whether the body was left unread because it is over the limit."""
     received: float = 0
     """When it arrived, in seconds since the epoch."""
+    progress: Progress = field(default_factory=Progress)
 
     @property
     def target(self) -> str:

@@ -14,7 +14,9 @@ from looptape.mock_server.net.access import CONTROL, own_refusal
 from looptape.mock_server.wire.json_values import JsonObject
 
 _ROUTES = "GET health, GET calls, GET problems, POST reset, PUT cassette"
-_CALL_FIELDS = "number api status stream retry headers request response usage tool_calls tool_results".split()
+_CALL_FIELDS = (
+    "number api status stream retry started ended hung_up headers request response usage tool_calls tool_results"
+).split()
 
 
 def control(request: HttpRequest, state: State, restart: Callable[[Cassette | None], None]) -> HttpResponse:

@@ -1,11 +1,17 @@
 """Put a response on the socket, at its own pace and with its faults."""
 
 from asyncio import get_running_loop, sleep
-from contextlib import suppress
+from typing import Protocol
 
 from aiohttp import web
 
 from looptape.mock_server.model.http import HttpResponse
+
+
+class OnEnd(Protocol):
+    """Is told that a response has ended. It is told before the last write, since the client may go on from there."""
+
+    def __call__(self, *, hung_up: bool = False) -> None: ...
 
 
 def hang_up(request: web.BaseRequest) -> None:
@@ -14,7 +20,7 @@ def hang_up(request: web.BaseRequest) -> None:
         request.transport.close()
 
 
-async def deliver(request: web.BaseRequest, response: HttpResponse) -> web.StreamResponse:
+async def deliver(request: web.BaseRequest, response: HttpResponse, on_end: OnEnd) -> web.StreamResponse:
     """Send a response. It goes in one write unless it is to be cut, or is a stream with pauses."""
     pauses = response.stall + response.duration
     wait = response.delay
@@ -26,15 +32,15 @@ async def deliver(request: web.BaseRequest, response: HttpResponse) -> web.Strea
         hang_up(request)
         return web.Response()
     if response.cut or (response.streamed and pauses):
-        return await _deliver_in_chunks(request, response)
+        return await _deliver_in_chunks(request, response, on_end)
     return web.Response(status=response.status, headers=response.headers, body=b"".join(response.chunks))
 
 
-async def _deliver_in_chunks(request: web.BaseRequest, response: HttpResponse) -> web.StreamResponse:
+async def _deliver_in_chunks(request: web.BaseRequest, response: HttpResponse, on_end: OnEnd) -> web.StreamResponse:
     """Spread the chunks evenly over the response's duration, with its stall after the first."""
     stream = web.StreamResponse(status=response.status, headers=response.headers)
     interval = response.duration / max(1, len(response.chunks) - 1)
-    with suppress(ConnectionError):  # A client may hang up at any time.
+    try:
         await stream.prepare(request)
         await stream.write(b"")
         clock = get_running_loop().time
@@ -46,7 +52,11 @@ async def _deliver_in_chunks(request: web.BaseRequest, response: HttpResponse) -
                 due += interval
             if due > clock():
                 await sleep(due - clock())
+            if number == len(response.chunks) - 1:
+                on_end()
             await stream.write(chunk)
         if response.cut:
             hang_up(request)
+    except ConnectionError:
+        on_end(hung_up=True)
     return stream

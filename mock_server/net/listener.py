@@ -3,11 +3,14 @@
 import asyncio
 import logging
 import socket
+import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
 
 from aiohttp import web
 
-from looptape.mock_server.model.http import MAX_BODY, Handler, HttpRequest, Relay
+from looptape.mock_server.model.http import MAX_BODY, Handler, HttpRequest, HttpResponse, Progress, Relay
 from looptape.mock_server.net import event_loop
 from looptape.mock_server.net.delivery import deliver
 from looptape.mock_server.net.upstream import Upstream
@@ -19,9 +22,16 @@ _SILENT = logging.Logger("looptape.http", logging.CRITICAL)
 class Listener:
     """A listening socket that gives each request to a handler."""
 
-    def __init__(self, handler: Handler, host: str = "127.0.0.1", port: int = 0) -> None:
-        """Start listening. Raises OSError if the address is not free."""
+    def __init__(
+        self, handler: Handler, host: str = "127.0.0.1", port: int = 0, may_block: Callable[[], bool] = lambda: False
+    ) -> None:
+        """Start listening. Raises OSError if the address is not free.
+
+        While `may_block` is true, the handler gets a thread for each request, so that it holds up no other.
+        """
         self._handler = handler
+        self._may_block = may_block
+        self._is_closing = False
         self._upstream = Upstream()
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listening = socket.create_server((host, port), family=family, backlog=1024)
@@ -41,30 +51,73 @@ class Listener:
 
     async def _close(self) -> None:
         self._server.close()
-        for _ in range(2):  # A connection that has just been accepted takes two turns to reach the HTTP server.
-            await asyncio.sleep(0)
+        await _notice_sockets()
+        self._is_closing = True
         for connection in self._http.connections:
             if connection.transport:
                 connection.transport.abort()
-        await asyncio.sleep(0)
+        await _notice_sockets()
         await self._upstream.close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         body = await _read(request)
-        response = self._handler(
-            HttpRequest(
-                request.method,
-                request.path,
-                request.headers,
-                body or b"",
-                request.rel_url.raw_query_string,
-                oversized=body is None,
-                received=time.time(),
-            )
+        progress = Progress(catch_up=_catch_up)
+        received = HttpRequest(
+            request.method,
+            request.path,
+            request.headers,
+            body or b"",
+            request.rel_url.raw_query_string,
+            oversized=body is None,
+            received=time.time(),
+            progress=progress,
         )
-        if isinstance(response, Relay):
-            return await self._upstream.relay(request, response)
-        return await deliver(request, response)
+
+        def end(*, hung_up: bool = False) -> None:
+            if progress.ended is None:
+                progress.hung_up = hung_up and not self._is_closing
+                progress.ended = time.time()
+
+        try:
+            if self._may_block():
+                response = await _in_a_thread(self._handler, received)
+            else:
+                response = self._handler(received)
+            if isinstance(response, Relay):
+                sent = await self._upstream.relay(request, response, end)
+            else:
+                sent = await deliver(request, response, end)
+        except asyncio.CancelledError:  # The connection was lost.
+            end(hung_up=True)
+            raise
+        end()
+        return sent
+
+
+async def _in_a_thread(handler: Handler, request: HttpRequest) -> HttpResponse | Relay:
+    """Run the handler in a thread of its own. A pool could fill up with handlers that wait for one another."""
+    result: Future[HttpResponse | Relay] = Future()
+    result.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            result.set_result(handler(request))
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=work, name="looptape-reply", daemon=True).start()
+    return await asyncio.wrap_future(result)
+
+
+async def _notice_sockets() -> None:
+    """Let the loop turn until a connection that has just been opened or closed has reached its handler."""
+    for _ in range(5):
+        await asyncio.sleep(0)
+
+
+def _catch_up() -> None:
+    if not event_loop.is_server_thread():
+        event_loop.run(_notice_sockets())
 
 
 async def _read(request: web.BaseRequest) -> bytes | None:

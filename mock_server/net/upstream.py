@@ -12,7 +12,7 @@ from aiohttp import web
 from yarl import URL
 
 from looptape.mock_server.model.http import Relay
-from looptape.mock_server.net.delivery import deliver, hang_up
+from looptape.mock_server.net.delivery import OnEnd, deliver, hang_up
 
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=600)
 PATIENCE = 3.0
@@ -28,9 +28,9 @@ class Upstream:
         self._tasks: set[asyncio.Task[web.StreamResponse]] = set()
         self._bytes_received = 0
 
-    async def relay(self, request: web.BaseRequest, relay: Relay) -> web.StreamResponse:
+    async def relay(self, request: web.BaseRequest, relay: Relay, on_end: OnEnd) -> web.StreamResponse:
         """Relay a request. The response is paid for, so it is read to its end even if the client hangs up."""
-        task = asyncio.create_task(self._relay(request, relay))
+        task = asyncio.create_task(self._relay(request, relay, on_end))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return await asyncio.shield(task)
@@ -54,7 +54,7 @@ class Upstream:
     def _ssl_context(self) -> ssl.SSLContext:
         return ssl.create_default_context()
 
-    async def _relay(self, request: web.BaseRequest, relay: Relay) -> web.StreamResponse:
+    async def _relay(self, request: web.BaseRequest, relay: Relay, on_end: OnEnd) -> web.StreamResponse:
         """Send the request, and give the response to the observer and the client: a stream as it arrives."""
         url = URL(relay.url, encoded=True)
         observer = relay.observer
@@ -73,6 +73,8 @@ class Upstream:
                 async for data in response.content.iter_any():
                     self._bytes_received += len(data)
                     observer.feed(data, time.monotonic() - started)
+                    if observer.finished:
+                        on_end()
                     if downstream.prepared:
                         with suppress(ConnectionError):
                             await downstream.write(data)
@@ -85,7 +87,7 @@ class Upstream:
                 return downstream
             failure = observer.fail(f"the upstream {url.origin()} gave no whole answer: {_cause(error)}")
             if not downstream.prepared:
-                return await deliver(request, failure)
+                return await deliver(request, failure, on_end)
             hang_up(request)
             return downstream
 

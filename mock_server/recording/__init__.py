@@ -1,6 +1,6 @@
 """Gather a new cassette from the calls of a run, and save it.
 
 The engine asks the `Recorder` whether a request goes upstream, and tells it of each response, relayed or replayed.
-`destination` says where a request goes and with which key. `entries` turns a response into a reply, `draft` adds that
-to the new cassette's text, and `saving` puts the text on disk.
+`destination` says where a request goes and with which key. `entries` turns a response into a reply, and the `draft`
+holds it. At the end, the `writer` makes text of the draft, and `saving` puts that on disk.
 """

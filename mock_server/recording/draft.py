@@ -1,172 +1,83 @@
-"""The text of a cassette that is being recorded. Each request is written as what it adds to an earlier one."""
+"""The entries of a cassette that is being recorded. They become text only when it is saved."""
 
-from itertools import accumulate
+import math
+from functools import partial
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from looptape.mock_server.cassette.document import CassetteError
 from looptape.mock_server.cassette.exchanges import Exchange
-from looptape.mock_server.cassette.load import VERSION, Cassette
-from looptape.mock_server.cassette.recorded import Link, link
-from looptape.mock_server.cassette.side_files import extract
-from looptape.mock_server.cassette.yaml_writer import yaml_lines, yaml_member
-from looptape.mock_server.matching.comparison import Comparison, Fingerprint
-from looptape.mock_server.model.reply import Recorded, RecordedRequest, Reply
-from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.model.reply import RecordedRequest, Reply
+from looptape.mock_server.recording.entries import scrub_exchange, scrub_reply
+from looptape.mock_server.recording.writer import Writer
 from looptape.mock_server.redaction.scrubber import Scrubber
-from looptape.mock_server.wire.json_values import JsonObject, canonical, dumps, encode, without
-
-_WORTH_SHARING = 1000
-"""The bytes that an unrelated request must have in common with an earlier one to build on it."""
+from looptape.mock_server.wire.json_values import JsonObject, encode
 
 
 class Entry(Struct, eq=False):
-    """The YAML of one reply or exchange, and the fingerprint of the reply's request if it has one."""
+    """A reply of the new cassette, with its request if it has one."""
 
-    text: str
-    fingerprint: Fingerprint | None = None
-
-
-class _Earlier(Struct):
-    """A numbered call that later requests can continue."""
-
-    number: int
-    link: Link
+    reply: Reply
+    request: RecordedRequest | None
+    position: float = math.inf
+    """That of the old cassette's reply which it keeps or replaces. The new cassette is in this order."""
+    scrubbed_at: int | None = None
+    """The version of the scrubber that has been over its reply."""
 
 
 class Draft:
-    """A cassette that is being recorded: its entries as text, and the data of its side files."""
+    """A cassette that is being recorded."""
 
     def __init__(self, heading: str, settings: JsonObject, scrubber: Scrubber) -> None:
         self.replies: list[Entry] = []
-        self.exchanges: list[Entry] = []
-        self.files: dict[str, bytes] = {}
-        self._heading = heading
-        self._settings = settings
+        self.exchanges: list[Exchange] = []
+        self._new_writer = partial(Writer, heading, settings, scrubber)
         self._scrubber = scrubber
-        self._comparison = Comparison((), scrubber)
-        self._by_prefix: dict[int, _Earlier] = {}
-        self.answered = 0
-        """How many calls have a 200, and so a number."""
+        self._items: dict[bytes, Any] = {}
+        self._writer = self._new_writer()
+        self._written: list[Entry | Exchange] = []
 
-    def text(self) -> str:
-        """Return the whole cassette as YAML."""
-        text = self._heading + yaml_lines({"looptape": VERSION, **self._settings})
-        if self.replies:
-            text += "replies:\n" + "\n".join(entry.text for entry in self.replies)
-        else:
-            text += "replies: []\n"
-        if self.exchanges:
-            text += "\nexchanges:\n" + "\n".join(entry.text for entry in self.exchanges)
-        return text
+    @property
+    def has_answer(self) -> bool:
+        """Whether a call has been answered with a 200."""
+        return any(entry.reply.recorded and entry.reply.recorded.status == 200 for entry in self.replies)
 
-    def check(self, loaded: Cassette) -> None:
-        """Raise CassetteError unless `loaded`, which was read from this draft's text, holds every request."""
-        digests: dict[int, bytes] = {}
-        read = [reply.request and self._comparison.fingerprint(reply.request, digests) for reply in loaded.replies]
-        if read != [entry.fingerprint for entry in self.replies] or len(loaded.exchanges) != len(self.exchanges):
-            raise CassetteError("the new text does not load back as it was recorded, which is a bug in looptape")
+    def add(self, entry: Entry) -> None:
+        if entry.request:  # Each request repeats the history of the one before, which is kept only once.
+            items = [self._items.setdefault(encode(item), item) for item in entry.request.items]
+            entry.request = replace(entry.request, items=items)
+        self.replies.append(entry)
 
-    def remove(self, entry: Entry | None) -> None:
+    def remove(self, entry: Entry | Exchange | None) -> None:
         self.replies = [one for one in self.replies if one is not entry]
         self.exchanges = [one for one in self.exchanges if one is not entry]
 
-    def add_exchange(self, exchange: Exchange) -> Entry:
-        self.exchanges.append(Entry(yaml_member(extract(exchange.document(), self.files))))
-        return self.exchanges[-1]
+    def write(self) -> Writer:
+        """Write all the entries, with every secret scrubbed that is known by now."""
+        self._writer = self._new_writer()
+        self._written = []
+        return self._write_the_rest()
 
-    def add_reply(self, reply: Reply, request: RecordedRequest | None) -> Entry:
-        """Add a reply, with its request if it has one. Returns the entry, for `remove`."""
-        keys = dict(reply.source)
-        fingerprint = parent = None
-        if request:
-            fingerprint = self._comparison.fingerprint(request)
-            request = replace(request, settings=self._scrubber.value(request.settings))
-            parent, keep = self._parent(request, fingerprint)
-            keys["request"] = self._request_keys(request, parent, keep)
-            if reply.recorded and reply.recorded.status == 200:  # An error may yet be dropped, so none builds on it.
-                self.answered += 1
-                keys["request"] = {"call": self.answered, **keys["request"]}
-                labelled = replace(reply, label=f"call {self.answered}")
-                self._index(_Earlier(self.answered, link(labelled, request)))
-        if reply.recorded:
-            inherited_echo = parent.link.echo if parent else {}
-            keys["recorded"] = _recorded_keys(reply.recorded, inherited_echo, name_api=not request)
-        entry = Entry(yaml_member(extract(keys, self.files)), fingerprint)
-        self.replies.append(entry)
-        return entry
+    def write_quickly(self) -> Writer:
+        """Add the new entries to the text of the last time, unless that is out of date. A proxy does this each call."""
+        current = {id(entry) for entry in (*self.replies, *self.exchanges)}
+        if any(id(entry) not in current for entry in self._written) or self._scrubber.holds_learned(
+            self._writer.text()
+        ):
+            return self.write()
+        return self._write_the_rest()
 
-    def _index(self, earlier: _Earlier) -> None:
-        """File a call under every prefix of its history, for `_parent` to find."""
-        history = self._comparison.fingerprint(replace(earlier.link.request, items=earlier.link.history))
-        for prefix in _prefixes(earlier.link.request.api, history):
-            self._by_prefix[prefix] = earlier
-
-    def _parent(self, request: RecordedRequest, fingerprint: Fingerprint) -> tuple[_Earlier | None, int]:
-        """Return the latest call with the longest start of history in common, and the length of that start.
-
-        There is no parent if the request neither extends that call's whole history nor shares much with it.
-        """
-        prefixes = _prefixes(request.api, fingerprint)
-        for keep in reversed(range(len(prefixes))):
-            if earlier := self._by_prefix.get(prefixes[keep]):
-                before = earlier.link.request.settings
-                same = [value for key, value in request.settings.items() if before.get(key) == value]
-                if keep == len(earlier.link.history) or len(encode([same, request.items[:keep]])) > _WORTH_SHARING:
-                    return earlier, keep
-                break
-        return None, 0
-
-    def _request_keys(self, request: RecordedRequest, parent: _Earlier | None, keep: int) -> JsonObject:
-        """Return the `request` key of a reply: what differs from its parent, of which it keeps `keep` items."""
-        before = parent.link.request.settings if parent else {}
-        body = {
-            key: value
-            for key, value in request.settings.items()
-            if key not in before or canonical(before[key]) != canonical(value)
-        }
-        body[APIS[request.api].history_key] = self._scrubber.value(request.items[keep:])
-        if parent is None:
-            return {"api": request.api, "body": body}
-        keys: JsonObject = {"continues": parent.number}
-        if keep < len(parent.link.history):
-            keys["keep"] = keep
-        if removed := [key for key in before if key not in request.settings]:
-            keys["removed"] = removed
-        return {**keys, "body": body}
-
-
-def _prefixes(api: str, fingerprint: Fingerprint) -> list[int]:
-    """Return a hash for each start of a history, from the empty one to the whole."""
-    return list(accumulate(fingerprint[1:], lambda so_far, digest: hash((so_far, digest)), initial=hash(api)))
-
-
-def _recorded_keys(recorded: Recorded, inherited_echo: JsonObject, *, name_api: bool) -> JsonObject:
-    """Return the `recorded` key of a reply, without what is a default or is inherited from its parent."""
-    keys: JsonObject = {}
-    if name_api:
-        keys["api"] = recorded.api
-    if recorded.status != 200:
-        keys["status"] = recorded.status
-    if recorded.headers:
-        keys["headers"] = recorded.headers
-    if recorded.seconds:
-        keys["seconds"] = list(recorded.seconds)
-    if recorded.despite:
-        keys["despite"] = list(recorded.despite)
-    body = recorded.body
-    if isinstance(body, dict):
-        if recorded.status == 200:
-            echo = {key: body[key] for key in APIS[recorded.api].echoed if key in body}
-            if canonical(echo) != canonical(inherited_echo):
-                keys["echo"] = dumps(echo)
-            body = without(body, *echo)
-        keys["body"] = dumps(body)
-    elif isinstance(body, str):
-        keys["text"] = body
-    if recorded.checksum:
-        keys["checksum"] = recorded.checksum
-    if recorded.events is not None:
-        keys["events"] = dumps(recorded.events)
-    return keys
+    def _write_the_rest(self) -> Writer:
+        written = {id(entry) for entry in self._written}
+        for entry in sorted(self.replies, key=lambda entry: entry.position):
+            if id(entry) not in written:
+                if entry.request and entry.scrubbed_at != self._scrubber.version:
+                    entry.reply = scrub_reply(entry.reply, self._scrubber)
+                    entry.scrubbed_at = self._scrubber.version
+                self._writer.add_reply(entry.reply, entry.request)
+        for exchange in self.exchanges:
+            if id(exchange) not in written:
+                self._writer.add_exchange(scrub_exchange(exchange, self._scrubber))
+        self._written = [*self.replies, *self.exchanges]
+        return self._writer

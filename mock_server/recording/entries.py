@@ -9,15 +9,17 @@ from looptape.mock_server.cassette.document import CassetteError, Document
 from looptape.mock_server.cassette.exchanges import Exchange, describe_request, scrubbed_body
 from looptape.mock_server.cassette.node import Node
 from looptape.mock_server.cassette.packing import pack
-from looptape.mock_server.cassette.recorded import recorded_response
-from looptape.mock_server.cassette.replies import read_reply
+from looptape.mock_server.cassette.recorded import recorded_events, recorded_response
+from looptape.mock_server.cassette.replies import PART_KEYS, read_reply
 from looptape.mock_server.cassette.template import checksum, split
 from looptape.mock_server.model.http import HttpRequest, UpstreamResponse
 from looptape.mock_server.model.reply import Recorded, Reply
 from looptape.mock_server.providers.interface import Api
+from looptape.mock_server.providers.registry import APIS
 from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.events import Event
-from looptape.mock_server.wire.json_values import JsonObject, canonical, decode_or, dumps, without
+from looptape.mock_server.wire.json_values import JsonObject, canonical, decode_or, dumps, encode, without
+from looptape.mock_server.wire.sse import SSE
 
 
 def reply_from(api: Api, upstream: UpstreamResponse, despite: Sequence[str], scrubber: Scrubber) -> Reply:
@@ -33,6 +35,35 @@ def exchange_from(request: HttpRequest, upstream: UpstreamResponse, scrubber: Sc
     headers = {"content-type": upstream.content_type, **upstream.headers}
     body = scrubbed_body(upstream.body, upstream.events, scrubber)
     return Exchange(describe_request(request, scrubber), upstream.status, headers, body)
+
+
+def scrub_reply(reply: Reply, scrubber: Scrubber) -> Reply:
+    """Scrub a reply again, for the secrets that have been learned since it was recorded."""
+    recorded = reply.recorded
+    source = scrubber.value(reply.source)
+    if recorded is None:
+        return replace(reply, source=source)
+    api = APIS[recorded.api]
+    response = recorded_response(reply)
+    events = recorded_events(recorded, response)
+    bare = replace(recorded, body=None, events=None, checksum="")
+    if events and scrubber.events(events) != events:
+        scrubbed = _from_stream(api, events, bare, scrubber)
+    elif response and scrubber.value(response) != response:
+        scrubbed = _from_body(api, encode(response), "application/json", bare, scrubber)
+    else:
+        return replace(reply, source=source, recorded=replace(recorded, body=scrubber.value(recorded.body)))
+    how_to_serve = without(source, *PART_KEYS, "content", "stop_reason", "usage")
+    return replace(scrubbed, source=scrubbed.source | how_to_serve)
+
+
+def scrub_exchange(exchange: Exchange, scrubber: Scrubber) -> Exchange:
+    """Scrub an exchange again, for the secrets that have been learned since it was recorded."""
+    reader = SSE.reader()
+    if exchange.headers.get("content-type", "").startswith("text/event-stream"):
+        reader.feed(exchange.body)
+    body = scrubbed_body(exchange.body, reader.events, scrubber)
+    return replace(exchange, request=scrubber.value(exchange.request), body=body)
 
 
 def _from_stream(api: Api, events: list[Event], recorded: Recorded, scrubber: Scrubber) -> Reply:

@@ -1,16 +1,22 @@
-"""Put a recording on disk so that the old cassette survives any failure, and a paid-for recording is never lost."""
+"""Put a recording on disk so that the old cassette survives any failure, and a paid-for recording is never lost.
+
+Side files are named by their content and written first, and the cassette is replaced in one step. Only then are the
+side files deleted that nothing refers to. So whenever the process is killed, the cassette on disk loads whole.
+"""
 
 import os
-import re
+import shutil
+import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 
+from looptape.mock_server.cassette import side_files
 from looptape.mock_server.cassette.document import parse_document
 from looptape.mock_server.cassette.load import from_document
-from looptape.mock_server.cassette.side_files import folder_of
-from looptape.mock_server.recording.draft import Draft
+from looptape.mock_server.recording.writer import Writer
 
 
 def heading_of(file: Path) -> str:
@@ -22,48 +28,92 @@ def heading_of(file: Path) -> str:
         return ""
 
 
-def save(draft: Draft, file: Path, *, check: bool = True) -> None:
-    """Write a draft and its side files in place of a cassette. Raises OSError.
+def save(written: Writer, file: Path, *, check: bool = True) -> None:
+    """Write a recording and its side files in place of a cassette. Raises OSError.
 
     With `check`, first load the text again, and raise CassetteError if it is not whole. That is nearly all of the cost.
     """
-    data = draft.text().encode()
+    data = written.text().encode()
     file = file.resolve()
-    _write_side_files(draft, file)
-    if check:
-        draft.check(from_document(parse_document(data, str(file), file)))
-    _write_atomically(file, data)
-    remove_side_files(file, keep=set(draft.files))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with _sole_writer(file.parent) as is_alone:
+        _write_side_files(written, file)
+        if check:
+            written.check(from_document(parse_document(data, str(file), file)))
+        _write_atomically(file, data)
+        if is_alone:
+            with suppress(OSError):  # The cassette is saved, and a file that stays does no harm.
+                _remove_leftovers(file)
 
 
-def rescue(draft: Draft, file: Path) -> Path:
-    """Write a draft that must not replace the cassette into a private temporary folder, and return its path."""
-    kept = Path(tempfile.mkdtemp(prefix="looptape-"), file.name)
-    _write_side_files(draft, kept)
-    kept.write_bytes(draft.text().encode())
+def rescue(written: Writer, file: Path) -> Path:
+    """Write a recording that must not replace the cassette into a private temporary folder, and return its path."""
+    kept = _temporary_twin(file)
+    _write_side_files(written, kept)
+    kept.write_bytes(written.text().encode())
     return kept
 
 
-def remove_side_files(file: Path, keep: set[str]) -> None:
-    """Delete a cassette's side files, except those named in `keep`, and their folder if it is then empty."""
-    folder = folder_of(file)
+def back_up(file: Path) -> Path:
+    """Copy a cassette and its side files into a private temporary folder, and return the copy's path."""
+    copy = _temporary_twin(file)
+    shutil.copyfile(file, copy)
+    if (folder := side_files.folder_of(file.resolve())).is_dir():
+        shutil.copytree(folder, side_files.folder_of(copy))
+    return copy
+
+
+def _temporary_twin(file: Path) -> Path:
+    return Path(tempfile.mkdtemp(prefix="looptape-"), file.name)
+
+
+@contextmanager
+def _sole_writer(folder: Path) -> Iterator[bool]:
+    """Keep other processes from saving into a folder. Yields False where a folder cannot be locked."""
+    if sys.platform == "win32":
+        yield False
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        is_locked = False
+        with suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            is_locked = True
+        yield is_locked
+    finally:
+        os.close(descriptor)
+
+
+def _remove_leftovers(file: Path) -> None:
+    """Delete what a killed save has left, and the side files that no cassette refers to.
+
+    Cassettes that differ only in their suffix share one folder of side files.
+    """
+    folder = side_files.folder_of(file)
+    for leftover in (*file.parent.glob(".looptape-*.tmp"), *folder.glob(".looptape-*.tmp")):
+        leftover.unlink()
     if not folder.is_dir():
         return
+    sharing = [other for other in file.parent.iterdir() if other.stem == file.stem and other.is_file()]
+    needed = {name for other in sharing for name in side_files.names_in(other.read_text("utf-8", "replace"))}
     for side_file in folder.iterdir():
-        if side_file.name not in keep and re.fullmatch("[0-9a-f]{32}", side_file.name):
+        if side_file.name not in needed and side_files.NAME.fullmatch(side_file.name):
             side_file.unlink()
-    with suppress(OSError):  # It is not empty.
+    if not any(folder.iterdir()):
         folder.rmdir()
 
 
-def _write_side_files(draft: Draft, file: Path) -> None:
-    for name, content in draft.files.items():
-        if not (folder_of(file) / name).is_file():
-            _write_atomically(folder_of(file) / name, content)
+def _write_side_files(written: Writer, file: Path) -> None:
+    folder = side_files.folder_of(file)
+    for name, data in written.files.items():
+        if not side_files.is_whole(folder / name):
+            folder.mkdir(exist_ok=True)
+            _write_atomically(folder / name, side_files.as_stored(data))
 
 
 def _write_atomically(file: Path, data: bytes) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
     temporary = file.with_name(f".looptape-{os.urandom(6).hex()}.tmp")
     try:
         with temporary.open("xb") as stream:
@@ -74,3 +124,7 @@ def _write_atomically(file: Path, data: bytes) -> None:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def remove_side_files(file: Path, keep: set[str]) -> None:
+    _remove_leftovers(file)

@@ -17,7 +17,7 @@ from looptape.mock_server.cassette.load import load
 from looptape.mock_server.engine.preview import preview
 from tests import ROOT
 from tests.harness.cli.test_cli import ASK, CASSETTES, HELLO, KEY, looptape, posix, post, started
-from tests.wire import CHAT, Raw, client_for
+from tests.wire import CHAT, MESSAGES, Raw, Talk, client_for
 
 FILE = Path("new.yaml")
 OLD = "- Old\n"
@@ -291,12 +291,8 @@ def test_lint_passes_clean_recordings():
 
 
 def test_a_hand_written_cassette_that_is_recorded_over_is_kept(tmp_path, capsys, monkeypatch):
-    from looptape.harness.cli.output_cassette import OutputCassette
-
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     (file := tmp_path / "mine.yaml").write_text("- precious")
-    target = OutputCassette(str(file))
-    file.with_name("new").write_text("- recorded")
-    file.with_name("new").replace(file)
-    target.say_outcome("")
+    with MockServer(["recorded"]) as provider, MockServer(file, record="all", upstream=provider.url) as server:
+        Talk(MESSAGES, server.url).loop()
     assert (tmp_path / capsys.readouterr().err.split("it replaced is at ")[1].strip()).read_text() == "- precious"

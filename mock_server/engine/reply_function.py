@@ -1,0 +1,44 @@
+"""Get a reply from a function of the user's."""
+
+import asyncio
+import inspect
+import traceback
+from collections.abc import Awaitable, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from looptape.mock_server.cassette.document import CassetteError, Document
+from looptape.mock_server.cassette.node import Node
+from looptape.mock_server.cassette.replies import read_reply
+from looptape.mock_server.model.call import Call
+from looptape.mock_server.model.problem import Unanswerable
+from looptape.mock_server.model.reply import Reply
+from looptape.mock_server.wire.json_values import without
+
+
+def call_reply_function(reply: Reply, call: Call) -> Reply:
+    """Return the reply that the function makes for this call. An async one gets an event loop of its own.
+
+    Keys that stand beside the function, such as `usage`, hold unless it gives them itself.
+    """
+    assert reply.function
+    try:
+        made = reply.function(call)
+        if inspect.isawaitable(made):
+            made = asyncio.run(_result_of(made))
+    except BaseException as error:  # `pytest.fail` too
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"the reply function raised {error!r} at {frame.filename}:{frame.lineno}"
+        raise Unanswerable("reply-failed", message, "Mend the function, or the call that it objects to.") from None
+    keys = without(reply.source, "content")
+    keys.update(made if isinstance(made, Mapping) else {"text": made})
+    try:
+        made_reply = read_reply(Node(Document(keys, "the function's reply", single=True), (), keys))
+    except CassetteError as error:
+        raise Unanswerable("reply-failed", str(error), "Return text, or a dict with the keys of a reply.") from None
+    return replace(made_reply, place=reply.place)
+
+
+async def _result_of(awaitable: Awaitable[Any]) -> Any:
+    return await awaitable

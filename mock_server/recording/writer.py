@@ -1,0 +1,160 @@
+"""Write a recording as YAML. Each request is written as what it adds to an earlier one."""
+
+from itertools import accumulate
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from looptape.mock_server.cassette.document import CassetteError
+from looptape.mock_server.cassette.exchanges import Exchange
+from looptape.mock_server.cassette.load import VERSION, Cassette
+from looptape.mock_server.cassette.recorded import Link, link
+from looptape.mock_server.cassette.side_files import extract
+from looptape.mock_server.cassette.yaml_writer import yaml_lines, yaml_member
+from looptape.mock_server.matching.comparison import Comparison, Fingerprint
+from looptape.mock_server.model.reply import Recorded, RecordedRequest, Reply
+from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.wire.json_values import JsonObject, canonical, dumps, encode, without
+
+_WORTH_SHARING = 1000
+"""The bytes that an unrelated request must have in common with an earlier one to build on it."""
+
+
+class _Earlier(Struct):
+    """A numbered call that later requests can continue."""
+
+    number: int
+    link: Link
+
+
+class Writer:
+    """Makes the text of a cassette, entry by entry, and the data of its side files."""
+
+    def __init__(self, heading: str, settings: JsonObject, scrubber: Scrubber) -> None:
+        self._replies: list[str] = []
+        self._fingerprints: list[Fingerprint | None] = []
+        self._exchanges: list[str] = []
+        self.files: dict[str, bytes] = {}
+        self._heading = heading
+        self._settings = settings
+        self._scrubber = scrubber
+        self._comparison = Comparison((), scrubber)
+        self._by_prefix: dict[int, _Earlier] = {}
+        self._answered = 0
+        """How many calls have a 200, and so a number."""
+
+    def text(self) -> str:
+        """Return the whole cassette as YAML."""
+        text = self._heading + yaml_lines({"looptape": VERSION, **self._settings})
+        if self._replies:
+            text += "replies:\n" + "\n".join(self._replies)
+        else:
+            text += "replies: []\n"
+        if self._exchanges:
+            text += "\nexchanges:\n" + "\n".join(self._exchanges)
+        return text
+
+    def check(self, loaded: Cassette) -> None:
+        """Raise CassetteError unless `loaded`, which was read from this text, holds every request."""
+        digests: dict[int, bytes] = {}
+        read = [reply.request and self._comparison.fingerprint(reply.request, digests) for reply in loaded.replies]
+        if read != self._fingerprints or len(loaded.exchanges) != len(self._exchanges):
+            raise CassetteError("the new text does not load back as it was recorded, which is a bug in looptape")
+
+    def add_exchange(self, exchange: Exchange) -> None:
+        self._exchanges.append(yaml_member(extract(exchange.document(), self.files)))
+
+    def add_reply(self, reply: Reply, request: RecordedRequest | None) -> None:
+        """Add a reply that has been scrubbed, with its request if it has one."""
+        keys = dict(reply.source)
+        fingerprint = parent = None
+        if request:
+            fingerprint = self._comparison.fingerprint(request)
+            request = replace(request, settings=self._scrubber.value(request.settings))
+            parent, keep = self._parent(request, fingerprint)
+            keys["request"] = self._request_keys(request, parent, keep)
+            if reply.recorded and reply.recorded.status == 200:
+                self._answered += 1
+                keys["request"] = {"call": self._answered, **keys["request"]}
+                labelled = replace(reply, label=f"call {self._answered}")
+                self._index(_Earlier(self._answered, link(labelled, request)))
+        if reply.recorded:
+            inherited_echo = parent.link.echo if parent else {}
+            keys["recorded"] = _recorded_keys(reply.recorded, inherited_echo, name_api=not request)
+        self._replies.append(yaml_member(extract(keys, self.files)))
+        self._fingerprints.append(fingerprint)
+
+    def _index(self, earlier: _Earlier) -> None:
+        """File a call under every prefix of its history, for `_parent` to find."""
+        history = self._comparison.fingerprint(replace(earlier.link.request, items=earlier.link.history))
+        for prefix in _prefixes(earlier.link.request.api, history):
+            self._by_prefix[prefix] = earlier
+
+    def _parent(self, request: RecordedRequest, fingerprint: Fingerprint) -> tuple[_Earlier | None, int]:
+        """Return the latest call with the longest start of history in common, and the length of that start.
+
+        There is no parent if the request neither extends that call's whole history nor shares much with it.
+        """
+        prefixes = _prefixes(request.api, fingerprint)
+        for keep in reversed(range(len(prefixes))):
+            if earlier := self._by_prefix.get(prefixes[keep]):
+                before = earlier.link.request.settings
+                same = [value for key, value in request.settings.items() if before.get(key) == value]
+                if keep == len(earlier.link.history) or len(encode([same, request.items[:keep]])) > _WORTH_SHARING:
+                    return earlier, keep
+                break
+        return None, 0
+
+    def _request_keys(self, request: RecordedRequest, parent: _Earlier | None, keep: int) -> JsonObject:
+        """Return the `request` key of a reply: what differs from its parent, of which it keeps `keep` items."""
+        before = parent.link.request.settings if parent else {}
+        body = {
+            key: value
+            for key, value in request.settings.items()
+            if key not in before or canonical(before[key]) != canonical(value)
+        }
+        body[APIS[request.api].history_key] = self._scrubber.value(request.items[keep:])
+        if parent is None:
+            return {"api": request.api, "body": body}
+        keys: JsonObject = {"continues": parent.number}
+        if keep < len(parent.link.history):
+            keys["keep"] = keep
+        if removed := [key for key in before if key not in request.settings]:
+            keys["removed"] = removed
+        return {**keys, "body": body}
+
+
+def _prefixes(api: str, fingerprint: Fingerprint) -> list[int]:
+    """Return a hash for each start of a history, from the empty one to the whole."""
+    return list(accumulate(fingerprint[1:], lambda so_far, digest: hash((so_far, digest)), initial=hash(api)))
+
+
+def _recorded_keys(recorded: Recorded, inherited_echo: JsonObject, *, name_api: bool) -> JsonObject:
+    """Return the `recorded` key of a reply, without what is a default or is inherited from its parent."""
+    keys: JsonObject = {}
+    if name_api:
+        keys["api"] = recorded.api
+    if recorded.status != 200:
+        keys["status"] = recorded.status
+    if recorded.headers:
+        keys["headers"] = recorded.headers
+    if recorded.seconds:
+        keys["seconds"] = list(recorded.seconds)
+    if recorded.despite:
+        keys["despite"] = list(recorded.despite)
+    body = recorded.body
+    if isinstance(body, dict):
+        if recorded.status == 200:
+            echo = {key: body[key] for key in APIS[recorded.api].echoed if key in body}
+            if canonical(echo) != canonical(inherited_echo):
+                keys["echo"] = dumps(echo)
+            body = without(body, *echo)
+        keys["body"] = dumps(body)
+    elif isinstance(body, str):
+        keys["text"] = body
+    if recorded.checksum:
+        keys["checksum"] = recorded.checksum
+    if recorded.events is not None:
+        keys["events"] = dumps(recorded.events)
+    return keys
