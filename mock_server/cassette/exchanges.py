@@ -79,6 +79,7 @@ def scrubbed_body(body: bytes, events: list[Event] | None, scrubber: Scrubber) -
     if events and (scrubbed := scrubber.events(events)) != events:
         return b"".join(SSE.encode(scrubbed))
     if (value := decode_or(body, _NOT_JSON)) is not _NOT_JSON:
+        scrubber.learn_fields(value)
         return encode(scrubber.value(value))
     if (text := _text(body)) is not None:
         return scrubber.text(text).encode()

@@ -5,14 +5,16 @@ from looptape.mock_server.engine.other_request import OtherRequest
 from looptape.mock_server.engine.state import State
 from looptape.mock_server.model.http import HttpRequest, HttpResponse, Relay
 from looptape.mock_server.providers.registry import find_route
+from looptape.mock_server.wire.json_values import decode_or
 
 
 def handle(state: State, request: HttpRequest) -> HttpResponse | Relay:
     """Answer a request, or return it as a `Relay` if it has to go upstream."""
     with state.lock:
-        if state.recorder or state.player.by_request or state.player.cassette.exchanges:
-            state.player.scrubber.learn(request.headers.items())
+        state.player.scrubber.learn(request.headers.items())
         route = find_route(request)
+        if not route.api:  # A model call learns from its body once it has parsed it.
+            state.player.scrubber.learn_fields(decode_or(request.body, None))
         response = ModelCall(state, route, route.api).run() if route.api else OtherRequest(state, route).run()
     if route.cloud and route.cloud.adapt and isinstance(response, HttpResponse) and not response.streamed:
         return route.cloud.adapt(response)

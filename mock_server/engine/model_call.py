@@ -23,7 +23,7 @@ from looptape.mock_server.model.reply import ApiError, Reply
 from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import Route
 from looptape.mock_server.recording.recorder import Recorder
-from looptape.mock_server.wire.json_values import JsonObject, decode, decode_or, encode
+from looptape.mock_server.wire.json_values import JsonObject, decode, decode_or, encode, without
 
 _PARSED_SIZE = 3
 """How many times its bytes JSON takes once it is parsed."""
@@ -88,6 +88,7 @@ class ModelCall:
         details = self._details
         self._check_size()
         body = self._parse() | details.url_fields
+        self._state.player.scrubber.learn_fields(without(body, self._api.history_key))
         if stored_history := self._api.stored_history(body, self._log.memory):
             details.context = replace(details.context, stored_history=stored_history)
         conversation = self._api.read(body, details.context)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from looptape.mock_server.cassette.load import Cassette
+from looptape.mock_server.cassette.secrets import scrubber_for
 from looptape.mock_server.engine.log import Log
 from looptape.mock_server.matching.exchange_player import ExchangePlayer
 from looptape.mock_server.matching.player import Player
@@ -15,7 +16,6 @@ from looptape.mock_server.model.http import HttpResponse
 from looptape.mock_server.model.reply import Reply
 from looptape.mock_server.providers.endpoints import ResourceStore
 from looptape.mock_server.recording.recorder import Recorder
-from looptape.mock_server.redaction.scrubber import Scrubber
 
 Pacing = Callable[[HttpResponse, Reply, Call], None]
 """Sets the timing of a response whose reply has no `pace` of its own."""
@@ -26,7 +26,7 @@ class State:
 
     def __init__(self, cassette: Cassette, log: Log, lock: threading.RLock | None = None) -> None:
         self.log = log
-        self.player = Player(cassette, Scrubber(cassette.redact))
+        self.player = Player(cassette, scrubber_for(cassette))
         self.exchanges = ExchangePlayer(self.player)
         self.store = ResourceStore(log.memory)
         self.recorder: Recorder | None = None

@@ -36,6 +36,7 @@ class Store:
         """Store a value and return its reference. An object is stored key by key, unless `whole` is set."""
         if whole or not isinstance(value, dict):
             return ["value", self._value(value)]
+        value = self._scrubber.without_credentials(value)
         return ["object", [[self._scrubber.text(key), self._member(member)] for key, member in value.items()]]
 
     def tables(self) -> JsonObject:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from looptape.mock_server.cassette.load import Cassette
+from looptape.mock_server.cassette.secrets import scrubber_for
 from looptape.mock_server.engine.log import Log
 from looptape.mock_server.engine.preview import preview
 from looptape.mock_server.engine.state import State
@@ -41,7 +42,7 @@ def server_session(state: State, **texts: str) -> JsonObject:
 
 def _cassette_session(cassette: Cassette) -> JsonObject:
     """Return all that a static page shows of a cassette. Its scripted replies make one conversation."""
-    scrubber = Scrubber(cassette.redact)
+    scrubber = scrubber_for(cassette)
     store = Store(scrubber)
     views = Views(scrubber)
     replies = preview(cassette)

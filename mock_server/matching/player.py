@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from looptape.mock_server.cassette.load import Cassette
+from looptape.mock_server.cassette.secrets import teach
 from looptape.mock_server.matching import misses
 from looptape.mock_server.matching.comparison import Comparison, Fingerprint, recorded_request
 from looptape.mock_server.matching.conditions import unmet_condition
@@ -61,7 +62,7 @@ class Player:
         """Add another cassette's replies and settings to those that are playing."""
         self.cassette = self.cassette.extended(more)
         self.has_functions |= any(reply.function for reply in more.replies)
-        self.scrubber.add(more.redact)
+        teach(self.scrubber, more)
         self._compare_afresh()
 
     def _compare_afresh(self) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.redaction.messages import without_secrets
 
 # Control characters and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -17,7 +17,7 @@ def printable(text: str) -> str:
 
 def clip(text: str, width: int = 80) -> str:
     """Shorten text to one printable line of about this width, with no secret in it."""
-    line = " ".join(Scrubber().text(text[: width * 4]).split())
+    line = " ".join(without_secrets(text, width * 4).split())
     if len(line) > width or len(text) > width * 4:
         line = f"{line[:width]}... ({len(text):,} characters)"
     return printable(line)

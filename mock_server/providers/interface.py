@@ -14,6 +14,7 @@ from looptape.mock_server.model.memory import Memory
 from looptape.mock_server.model.problem import Problem
 from looptape.mock_server.model.reply import ApiError, Reply, Usage
 from looptape.mock_server.providers.endpoints import EndpointTable
+from looptape.mock_server.redaction.fields import SecretFields
 from looptape.mock_server.wire.events import Codec, Event, StreamEncoder
 from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, encode
 from looptape.mock_server.wire.sse import SSE
@@ -78,6 +79,8 @@ class Provider:
     variables: Variables
     key_headers: tuple[str, ...]
     """The headers in which its clients may send their key."""
+    secret_fields: SecretFields = field(default_factory=SecretFields)
+    """Where its JSON holds credentials, and what the scrubber must leave whole."""
 
     # Requests
     claims: Callable[[HttpRequest], bool] = lambda request: False

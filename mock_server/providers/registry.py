@@ -10,6 +10,7 @@ from looptape.mock_server.model.reply import RecordedRequest
 from looptape.mock_server.model.wording import suggest
 from looptape.mock_server.providers import anthropic, openai
 from looptape.mock_server.providers.interface import Api, CloudRequest, Provider
+from looptape.mock_server.redaction.fields import FieldIndex
 from looptape.mock_server.wire.json_values import JsonObject
 
 APIS: dict[str, Api] = {api.name: api for api in (anthropic.MESSAGES, openai.CHAT, openai.RESPONSES)}
@@ -45,6 +46,11 @@ class Route(Struct, frozen=True):
 def providers() -> dict[str, Provider]:
     """Return the providers of all APIs, by name."""
     return {api.provider.name: api.provider for api in APIS.values()}
+
+
+def secret_fields() -> FieldIndex:
+    """Return what all providers tell the scrubber about their JSON."""
+    return FieldIndex(provider.secret_fields for provider in providers().values())
 
 
 def find_route(request: HttpRequest) -> Route:

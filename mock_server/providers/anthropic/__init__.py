@@ -5,6 +5,7 @@ import re
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.providers.anthropic import clouds, endpoints, errors, fold, read, render, response, stream
 from looptape.mock_server.providers.anthropic.rules import RULES
+from looptape.mock_server.providers.anthropic.secrets import SECRET_FIELDS
 from looptape.mock_server.providers.azure import is_azure_service
 from looptape.mock_server.providers.interface import Api, Capabilities, Provider, Variables
 
@@ -54,6 +55,7 @@ PROVIDER = Provider(
         unset=("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_PROFILE", "ANTHROPIC_PROXY"),
     ),
     key_headers=("authorization", "x-api-key", "api-key"),
+    secret_fields=SECRET_FIELDS,
     claims=_claims,
     from_cloud=clouds.from_cloud,
     endpoints=endpoints.endpoints,

@@ -8,6 +8,7 @@ from looptape.mock_server.providers.interface import CloudRequest, Provider, Var
 from looptape.mock_server.providers.openai import errors
 from looptape.mock_server.providers.openai.endpoints import ENDPOINTS
 from looptape.mock_server.providers.openai.endpoints.stored import follow_conversation
+from looptape.mock_server.providers.openai.secrets import SECRET_FIELDS
 
 _HOSTS = re.compile(r"(.+\.)?api\.openai\.com|.+\.openai\.azure\.(com|us|cn)")
 _AZURE_PATH = re.compile(r"/openai(?:/v1|/deployments/(?P<model>[^/]+))?(?P<rest>/.+)")
@@ -45,6 +46,7 @@ PROVIDER = Provider(
         unset=("OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS", "OPENAI_PROXY"),
     ),
     key_headers=("authorization", "x-api-key", "api-key"),
+    secret_fields=SECRET_FIELDS,
     from_cloud=_from_azure,
     endpoints=ENDPOINTS,
     route_hint=_route_hint,

@@ -1,0 +1,22 @@
+"""The scrubber for a cassette."""
+
+from looptape.mock_server.cassette.load import Cassette
+from looptape.mock_server.providers.registry import secret_fields
+from looptape.mock_server.redaction.scrubber import Scrubber
+
+
+def scrubber_for(cassette: Cassette) -> Scrubber:
+    """Return a scrubber that knows the providers' fields and this cassette's secrets."""
+    scrubber = Scrubber(fields=secret_fields())
+    teach(scrubber, cassette)
+    return scrubber
+
+
+def teach(scrubber: Scrubber, cassette: Cassette) -> None:
+    """Give a scrubber a cassette's `redact` patterns, and any credentials that its requests hold in clear."""
+    scrubber.add(cassette.redact)
+    for reply in cassette.replies:
+        if reply.request:
+            scrubber.learn_fields(reply.request.settings)
+    for exchange in cassette.exchanges:
+        scrubber.learn_fields(exchange.request)
