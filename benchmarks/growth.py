@@ -8,6 +8,7 @@ from benchmarks.servers import HEADERS
 from benchmarks.workloads import PATHS, request
 from looptape import MockServer, Tape
 from looptape.mock_server.model.http import HttpRequest
+from looptape.mock_server.redaction.scrubber import Scrubber
 
 
 def answer(server, body, times):
@@ -36,7 +37,34 @@ def tapes(number):
     return time.process_time() - started
 
 
+def _scrubbing(scrubber, lines):
+    log = "\n".join(lines)
+    started = time.process_time()
+    scrubbed = scrubber.text(log)
+    seconds = time.process_time() - started
+    assert scrubbed.count("[redacted]") == len(lines)
+    return seconds
+
+
+def secrets(number):
+    return _scrubbing(Scrubber(), [f"GET /orders?refresh_token=made0up1token{n:012} 200" for n in range(number)])
+
+
+def learned_secrets(number):
+    scrubber = Scrubber()
+    values = [f"a-key-of-no-known-shape-{n:06}" for n in range(number)]
+    for value in values:
+        scrubber.learn_value(value)
+    return _scrubbing(scrubber, [f"signed in with {value}" for value in values])
+
+
 def rows():
-    for work, small, what in ((turns, 100, "turns in a request"), (replies, 2000, "replies"), (tapes, 100, "tapes")):
+    for work, small, what in (
+        (turns, 100, "turns in a request"),
+        (replies, 2000, "replies"),
+        (tapes, 100, "tapes"),
+        (secrets, 1000, "log lines with a secret"),
+        (learned_secrets, 1000, "learned secrets"),
+    ):
         seconds = interleaved(5, {size: partial(work, size) for size in (small, 10 * small)})
         yield ratio_row(f"CPU for {10 * small:,} {what}", seconds[10 * small], {f"{small:,}:": seconds[small]}, 12)

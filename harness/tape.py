@@ -17,8 +17,9 @@ from looptape.harness import LooptapeWarning, assertions
 from looptape.harness.clients import Clients, Sdk
 from looptape.harness.intercept import INTERCEPTOR
 from looptape.harness.report.failure import origin, report, warning_text
+from looptape.harness.report.secrets import announce
 from looptape.mock_server import MockServer, Problem
-from looptape.mock_server.for_harness import Source, as_entries, check_rule_ids, core_of
+from looptape.mock_server.for_harness import Source, as_entries, check_rule_ids, core_of, without_secrets
 
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
@@ -100,17 +101,20 @@ class Tape(MockServer):
         """Refused calls and retries count."""
         if n is None and at_most is None:
             raise TypeError("assert_call_count() needs a count, or `at_most`")
-        self._check_script(assertions.call_count(self.calls, n, at_most))
+        with core_of(self).hiding_secrets():
+            self._check_script(assertions.call_count(self.calls, n, at_most))
 
     def assert_tool_ids(self, ids: Iterable[str] | None = None) -> None:
         """Every tool call served was answered exactly once, by its id, and those ids are `ids` if given."""
         if ids is not None and not isinstance(ids, set | frozenset):
             ids = as_entries(ids)
-        self._check_script(assertions.tool_ids(self.calls, ids))
+        with core_of(self).hiding_secrets():
+            self._check_script(assertions.tool_ids(self.calls, ids))
 
     def assert_replay_order(self) -> None:
         """Every turn with tool calls came back unchanged, in order, before its results."""
-        self._check_script(assertions.replay_order(self.calls))
+        with core_of(self).hiding_secrets():
+            self._check_script(assertions.replay_order(self.calls))
 
     def assert_tool_called(
         self, name: str, input: Any = None, result: str | None = None, is_error: bool | None = None
@@ -118,23 +122,27 @@ class Tape(MockServer):
         """The code answered such a call. `input` is the whole input, and `result` a substring."""
         if not isinstance(result, str | None):
             raise TypeError(f"`result` is a substring of the result's text, and cannot be a {type(result).__name__}")
-        _check(assertions.tool_called(self.calls, name, input, result, is_error))
+        with core_of(self).hiding_secrets():
+            _check(assertions.tool_called(self.calls, name, input, result, is_error))
 
     def assert_tool_order(self, names: Sequence[str]) -> None:
         """The code sent results for these tools and no others, in this order."""
-        self._check_script(assertions.tool_order(self.calls, as_entries(names)))
+        with core_of(self).hiding_secrets():
+            self._check_script(assertions.tool_order(self.calls, as_entries(names)))
 
     def assert_token_budget(self, input_tokens: int | None = None, output_tokens: int | None = None) -> None:
         """At most this many tokens, summed over calls. Cached input counts."""
         if input_tokens is None and output_tokens is None:
             raise TypeError("assert_token_budget() needs `input_tokens`, `output_tokens` or both")
-        self._check_script(assertions.token_budget(self.calls, input_tokens, output_tokens))
+        with core_of(self).hiding_secrets():
+            self._check_script(assertions.token_budget(self.calls, input_tokens, output_tokens))
 
     def start(self: Self) -> Self:
         """Start to listen, and point the environment here. `with` does this."""
         core = core_of(self)
         if not core.is_running:
             super().start()
+            announce(core)
             self._cleanup.enter_context(INTERCEPTOR.tape(core))
             self._clients = Clients(self.url)
             self._cleanup.callback(self._clients.close)
@@ -210,4 +218,4 @@ def failure_report(tape: Tape, problems: Sequence[Problem], raised: BaseExceptio
 
 def _check(wrong: str | None) -> None:
     if wrong:
-        raise AssertionError(wrong)
+        raise AssertionError(without_secrets(wrong))

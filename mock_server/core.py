@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from weakref import WeakSet
 
@@ -21,6 +22,7 @@ from looptape.mock_server.net.control import control
 from looptape.mock_server.net.listener import Listener
 from looptape.mock_server.recording.destination import Destination
 from looptape.mock_server.recording.recorder import Recorder
+from looptape.mock_server.redaction.messages import hiding
 
 RECORD_MODES = ("none", "missing", "changed", "all", "accept")
 
@@ -39,6 +41,7 @@ class Core:
         self._file = Path(cassette).absolute() if isinstance(cassette, str | os.PathLike) else None
         self._listener: Listener | None = None
         self._has_ended = False
+        self._while_running = ExitStack()
 
     @property
     def is_running(self) -> bool:
@@ -57,6 +60,10 @@ class Core:
         """The rules that are turned off."""
         return self.state.log.disabled
 
+    def hiding_secrets(self) -> AbstractContextManager[None]:
+        """Keep this server's secrets out of every message within the block, as they are while it runs."""
+        return hiding(lambda: self.state.player.scrubber)
+
     def record_from(
         self, upstream: str | Mapping[str, str] | None, environment: Callable[[], Mapping[str, str]]
     ) -> None:
@@ -70,13 +77,15 @@ class Core:
             self._listener = Listener(handler, host, port, self.may_block)
             self.url = self._listener.url
             _RUNNING.add(self)
+            self._while_running.enter_context(self.hiding_secrets())
 
     def stop(self, *, save: bool) -> None:
         listener, self._listener = self._listener, None
         if listener:
             _RUNNING.discard(self)
-            listener.close()
-            self.report_unused()
+            with self._while_running:
+                listener.close()
+                self.report_unused()
             if self.state.recorder:
                 self.state.recorder.close(keep=save)
 

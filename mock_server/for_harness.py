@@ -7,6 +7,7 @@ from looptape.mock_server.cassette.document import MissingCassette
 from looptape.mock_server.cassette.leaks import lint_cassette
 from looptape.mock_server.cassette.load import Cassette, Source, is_recording, load, options
 from looptape.mock_server.cassette.recorded import recorded_error
+from looptape.mock_server.cassette.secrets import scrubber_for
 from looptape.mock_server.core import Core, open_recorders
 from looptape.mock_server.engine.preview import preview
 from looptape.mock_server.engine.vcr_import import import_vcr
@@ -21,6 +22,7 @@ from looptape.mock_server.providers.registry import APIS, check_rule_ids, find_r
 from looptape.mock_server.recording.destination import check_origin
 from looptape.mock_server.recording.recorder import Recorder
 from looptape.mock_server.recording.saving import remove_side_files
+from looptape.mock_server.redaction.messages import hiding, remembering_secrets, without_secrets
 from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY, REDACTED
 from looptape.mock_server.server import as_entries, core_of
 from looptape.mock_server.standalone import Standalone
@@ -44,6 +46,7 @@ __all__ = [
     "check_rule_ids",
     "core_of",
     "find_route",
+    "hiding",
     "holds",
     "import_vcr",
     "is_recording",
@@ -55,9 +58,12 @@ __all__ = [
     "preview",
     "providers",
     "recorded_error",
+    "remembering_secrets",
     "remove_side_files",
+    "scrubber_for",
     "server_session",
     "shared_length",
     "tests_page",
     "unmet_condition",
+    "without_secrets",
 ]

@@ -11,7 +11,7 @@ from looptape.harness.drills.drill import AgentTraits
 from looptape.harness.drills.runner import attempt, play
 from looptape.harness.intercept.environment import variables
 from looptape.harness.report.failure import report
-from looptape.mock_server.for_harness import load
+from looptape.mock_server.for_harness import load, remembering_secrets, without_secrets
 from looptape.mock_server.model.wording import clip
 
 _STYLES = {"passed": "green", "failed": "red", "skipped": "dim"}
@@ -41,6 +41,7 @@ class _CommandAgent:
         return crash, status is None
 
 
+@remembering_secrets()
 def run_drills(cassette: str, command: Sequence[str], only: Sequence[str], timeout: float, as_json: bool) -> int:
     """Run a command against the plain cassette and then against each drill. Returns the exit status."""
     try:
@@ -82,7 +83,8 @@ def _say_plain_failure(outcome: Outcome, stderr: Sequence[str], cassette: str, a
     reason = f"the plain cassette fails, so no drill was run: the agent {why}"
     say(f"looptape: {reason}", style="red", stderr=True)
     if len(stderr) > 1:
-        say("\n".join(["", "Its stderr ends:", *(f"  {line}" for line in stderr)]), stderr=True)
+        lines = without_secrets("\n".join(stderr)).split("\n")
+        say("\n".join(["", "Its stderr ends:", *(f"  {line}" for line in lines)]), stderr=True)
     if outcome.errors:
         say(f"\n{report(outcome.errors, outcome.calls, cassette)}", stderr=True)
     if as_json:

@@ -8,7 +8,7 @@ from looptape.harness.cli.terminal import ERRORS, failing_on_bad_cassette, say, 
 from looptape.harness.intercept.environment import variables
 from looptape.harness.report.failure import report
 from looptape.mock_server import MockServer, Problem
-from looptape.mock_server.for_harness import core_of
+from looptape.mock_server.for_harness import core_of, remembering_secrets
 
 
 def run_session(cassette: str, command: Sequence[str], record: str, upstream: str | None) -> int:
@@ -16,7 +16,7 @@ def run_session(cassette: str, command: Sequence[str], record: str, upstream: st
     output = None
     if record != "none":
         output = OutputCassette(cassette)
-    with failing_on_bad_cassette():
+    with failing_on_bad_cassette(), remembering_secrets():
         server = MockServer(cassette, record=record, upstream=upstream).start()
         passed = False
         try:

@@ -13,14 +13,17 @@ from looptape.harness.cli.terminal import fail, failing_on_bad_cassette, say
 def show(cassette: str, html: str | None) -> None:
     """Print CASSETTE as a transcript, with tokens per call."""
     from looptape.harness.cli.listing import listing
-    from looptape.mock_server.for_harness import cassette_page, load
+    from looptape.mock_server.for_harness import cassette_page, hiding, load, scrubber_for
 
     with failing_on_bad_cassette():
         loaded = load(cassette)
     if html is not None:
         _write_page(Path(html), cassette_page(loaded), Path(cassette))
         return
-    for heading, lines in listing(loaded):
+    scrubber = scrubber_for(loaded)
+    with hiding(lambda: scrubber):
+        sections = list(listing(loaded))
+    for heading, lines in sections:
         say(heading, style="bold")
         say("".join(f"  {line}\n" for line in lines))
 

@@ -42,17 +42,19 @@ def say(text: str = "", *, style: str = "", stderr: bool = False) -> None:
 
 def say_problem(problem: Problem) -> None:
     """Print a problem and its fix to stderr."""
+    from looptape.mock_server.for_harness import without_secrets
+
     places = []
     if problem.call:
         places.append(f"call {problem.call}")
     if problem.path:
-        places.append(problem.path)
+        places.append(without_secrets(problem.path))
     title = f"{problem.severity} {problem.rule}"
     if places:
         title += f" ({', '.join(places)})"
     style = "red" if problem.severity == "error" else "yellow"
-    say(f"{title}: {problem.message}", style=style, stderr=True)
-    say(f"  Fix: {problem.hint}", stderr=True)
+    say(f"{title}: {without_secrets(problem.message)}", style=style, stderr=True)
+    say(f"  Fix: {without_secrets(problem.hint)}", stderr=True)
 
 
 def fail(message: str, status: int = UNUSABLE) -> NoReturn:

@@ -9,7 +9,7 @@ from importlib import import_module
 
 import pytest
 
-_PARTS = ("settings", "flags", "marker", "fixtures", "verdict", "saves", "shared_recordings", "on_demand")
+_PARTS = ("settings", "flags", "marker", "fixtures", "verdict", "saves", "secrets", "shared_recordings", "on_demand")
 _NAMES = ("looptape", "harness.plugin")
 
 

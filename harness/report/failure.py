@@ -9,6 +9,7 @@ from pathlib import Path
 
 from looptape.harness.report.excerpt import excerpt
 from looptape.harness.report.transcript import transcript
+from looptape.mock_server.for_harness import without_secrets
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.problem import OWN_PROBLEMS, Problem
 from looptape.mock_server.model.wording import clip, count, printable
@@ -144,7 +145,7 @@ def _first_line(problem: Problem) -> str:
 
 def _full_text(text: str) -> str:
     """Make a message printable, keeping its lines. It is cut only if a request made it huge."""
-    lines = text.split("\n")
+    lines = without_secrets(text).split("\n")
     kept = [
         printable(line) if len(line) <= _MAX_LINE_LENGTH else clip(line, _MAX_LINE_LENGTH)
         for line in lines[:_MAX_LINES]

@@ -2,20 +2,25 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from looptape.mock_server.cassette.document import CassetteError, Document, parse_document, read_bytes
 from looptape.mock_server.cassette.load import from_document
+from looptape.mock_server.cassette.secrets import scrubber_for
 from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.events import channels
-from looptape.mock_server.wire.json_values import JsonPath, decode_or
+from looptape.mock_server.wire.json_values import JsonObject, JsonPath, decode_or, walk
 
 _COMMENT = re.compile(r"(?:^|\s)#(.*)")
 _JSON_TEXT = (("recorded", "body"), ("recorded", "echo"), ("recorded", "events"))
 _RAW_TEXT = (("recorded", "text"), ("response", "text"))
 _EVENT_DATA = re.compile(r"^data:(.*)", re.MULTILINE)
+_FIELD = "a credential"
+
+_Leak = tuple[JsonPath, str, str]
+"""Where a secret is, its text, and its kind."""
 
 
 def lint_cassette(file: Path) -> list[tuple[int, str]]:
@@ -26,14 +31,13 @@ def lint_cassette(file: Path) -> list[tuple[int, str]]:
         cassette = from_document(document)
     except CassetteError as error:
         raise CassetteError(Scrubber().text(str(error))) from None
-    return _find_leaks(data, document, cassette.redact)
+    return _find_leaks(data, document, scrubber_for(cassette))
 
 
-def _find_leaks(data: bytes, document: Document, redact: Iterable[re.Pattern[str]]) -> list[tuple[int, str]]:
+def _find_leaks(data: bytes, document: Document, scrubber: Scrubber) -> list[tuple[int, str]]:
     """Search the comments, and the values as loaded, so that YAML's escapes and folding hide nothing."""
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     lines = re.split(r"\r\n?|\n", data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace"))
-    scrubber = Scrubber(redact)
     leaks = {
         (_line(document, lines, at, secret), kind) for at, secret, kind in _secrets_in(document.value, (), scrubber)
     }
@@ -42,7 +46,7 @@ def _find_leaks(data: bytes, document: Document, redact: Iterable[re.Pattern[str
     return sorted(leaks)
 
 
-def _secrets_in(value: Any, at: JsonPath, scrubber: Scrubber) -> Iterator[tuple[JsonPath, str, str]]:
+def _secrets_in(value: Any, at: JsonPath, scrubber: Scrubber) -> Iterator[_Leak]:
     """Yield the path, the text and the kind of each secret in a value, looking inside recorded JSON text too."""
     if at == ("redact",):  # A pattern may well match itself.
         scrubber = Scrubber()
@@ -53,25 +57,37 @@ def _secrets_in(value: Any, at: JsonPath, scrubber: Scrubber) -> Iterator[tuple[
             yield from _secrets_across_events(stored, at, scrubber)
     elif isinstance(value, str):
         if at[2:] in _RAW_TEXT:
-            yield from _secrets_across_events(
-                [decode_or(data.encode(), "") for data in _EVENT_DATA.findall(value)], at, scrubber
-            )
+            events = [decode_or(data.encode(), "") for data in _EVENT_DATA.findall(value)]
+            yield from ((at, text, _FIELD) for _, text in scrubber.fields.all_credentials(events))
+            yield from _secrets_across_events(events, at, scrubber)
         if scrubber.value(value) != value:
             yield from ((at, value[start:end], kind) for start, end, kind in scrubber.find(value))
     elif isinstance(value, list):
         for index, member in enumerate(value):
             yield from _secrets_in(member, (*at, index), scrubber)
     elif isinstance(value, dict):
-        for key, member in value.items():
-            if scrubber.value({key: None}) != {key: None}:
-                yield from _secrets_in(key, (*at, key), scrubber)
-            is_plain = isinstance(member, str) and (*at[2:], key) not in _JSON_TEXT + _RAW_TEXT
-            # Only its key and its neighbour `type` tell a signature from a secret.
-            if not is_plain or scrubber.value(in_context := {"type": value.get("type"), key: member}) != in_context:
-                yield from _secrets_in(member, (*at, key), scrubber)
+        yield from _secrets_in_object(value, at, scrubber)
 
 
-def _secrets_across_events(events: list[Any], at: JsonPath, scrubber: Scrubber) -> Iterator[tuple[JsonPath, str, str]]:
+def _secrets_in_object(holder: JsonObject, at: JsonPath, scrubber: Scrubber) -> Iterator[_Leak]:
+    """Yield what an object's credential fields hold, and then the secrets in its keys and its other members."""
+    yield from (((*at, *path), text, _FIELD) for path, text in scrubber.fields.credentials(holder))
+    holder = scrubber.without_credentials(holder)
+    for key, member in holder.items():
+        if scrubber.value({key: None}) != {key: None}:
+            yield from _secrets_in(key, (*at, key), scrubber)
+        if scrubber.fields.is_schema(key, member):
+            for path, text in walk(member, (*at, key)):
+                if isinstance(text, str):
+                    yield from _secrets_in(text, path, scrubber)
+        elif isinstance(member, str) and (*at[2:], key) not in _JSON_TEXT + _RAW_TEXT:
+            spans = scrubber.find_in_member(holder, key)
+            yield from (((*at, key), member[start:end], kind) for start, end, kind in spans)
+        else:
+            yield from _secrets_in(member, (*at, key), scrubber)
+
+
+def _secrets_across_events(events: list[Any], at: JsonPath, scrubber: Scrubber) -> Iterator[_Leak]:
     """Yield the secrets that a stream spells out over several events."""
     scrubbed = scrubber.events(events)
     for pieces in channels(events):

@@ -9,11 +9,11 @@ from looptape.mock_server.model.conversation import Conversation, Part, text_of
 from looptape.mock_server.model.problem import Problem
 from looptape.mock_server.model.tokens import estimate
 from looptape.mock_server.model.wording import printable
+from looptape.mock_server.redaction.messages import LONGEST_SECRET
 from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.json_values import JsonObject, as_text, show_path
 
 _WIDTH = 4000
-_LONGEST_SECRET = 9000
 _MAX_QUOTED = 4
 
 
@@ -30,8 +30,8 @@ class Views:
 
     def text(self, text: str, width: int = _WIDTH) -> str:
         """Scrub text and then clip it, in that order so that no part of a secret is left at the cut."""
-        shown = self._scrubber.text(text[: width + _LONGEST_SECRET]).replace("\r\n", "\n")
-        if len(shown) > width or len(text) > width + _LONGEST_SECRET:
+        shown = self._scrubber.text(text[: width + LONGEST_SECRET]).replace("\r\n", "\n")
+        if len(shown) > width or len(text) > width + LONGEST_SECRET:
             shown = f"{shown[:width]}… ({len(text):,} characters)"
         return printable(shown)
 
@@ -72,7 +72,7 @@ class Views:
         if place.new_system and (system := text_of(conversation.system)):
             sent.insert(0, self.part("system", Part("text", system, at=conversation.system_path)))
         if not conversation.body:
-            sent = [self.part("body", Part("text", call.body[: _WIDTH + _LONGEST_SECRET].decode(errors="replace")))]
+            sent = [self.part("body", Part("text", call.body[: _WIDTH + LONGEST_SECRET].decode(errors="replace")))]
         view = {
             "number": call.number,
             "thread": place.thread.number,

@@ -152,7 +152,7 @@ SECOND_PASS = (
         ("private key", "private-lines", "static key"),
         rf"(?:BEGIN (?:OpenVPN)?{_KEY_LABEL} ?-{{4,5}}|Private-Lines: [0-9]{{1,3}})"
         rf"((?:{_MARGIN}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,200}}(?={_NEWLINE})){{0,4}}"
-        rf"(?:{_MARGIN}(?:[{_BASE64}]{{16}}|{TAKEN})[{_BASE64}{TAKEN}]*)+"
+        rf"(?:{_MARGIN}(?:[{_BASE64}]{{16}}|[{_BASE64}]{{0,15}}{TAKEN}+[{_BASE64}])[{_BASE64}{TAKEN}]*)+"
         rf"(?:{_NEWLINE}[{_BASE64}]{{1,15}}(?![^\r\n\\\".…])){{0,2}})",
     ),
     Pattern(  # Its start was cut off.
@@ -197,7 +197,8 @@ SECOND_PASS = (
     Pattern(
         "a cookie",
         ("cookie",),
-        rf"(?i)(?:cookies?{_IS}|--cookie {_QUOTE})((?:{_TOKEN}|{TAKEN})(?:{_TOKEN}|[{TAKEN}:|]|; ?(?=[\w.-]{{1,100}}=))*\(?)",
+        rf"(?i)(?:cookies?{_IS}|--cookie {_QUOTE})"
+        rf"((?:{_TOKEN}|{TAKEN})(?:{_TOKEN}|[{TAKEN}:|]|; ?(?=[\w.-]{{1,100}}=))*\(?)",
         _is_cookie,
     ),
     Pattern(

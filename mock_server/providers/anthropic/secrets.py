@@ -19,7 +19,7 @@ SECRET_FIELDS = SecretFields(
         Field("key", of_type="gcp_service_account_key"),
         Field("private_key", of_type="oauth2_jwt_bearer"),
         # A telemetry destination
-        Field("headers.*", beside="endpoint_url"),
+        Field("headers.*", beside="workspaces"),
         # What the API hands out
         Field("signing_secret"),
         Field("tunnel_token"),

@@ -20,11 +20,10 @@ SECRET_FIELDS = SecretFields(
         Field("client_secret", of_type="client_secret_basic"),
         Field("client_secret", of_type="client_secret_post"),
         Field("secret_value", of_type="environment_variable"),
-        # What the API hands out: a webhook's secret, a client's secret, and a new key
+        # What the API hands out: a webhook's secret, a client's secret, and a new key. Others are known by their shape.
         Field("signing_secret"),
         Field("client_secret", beside="expires_at"),
         Field("client_secret.value"),
-        Field("value", beside="expires_at"),
         Field("value", beside="redacted_value"),
         Field("api_key.value"),
     ),

@@ -3,6 +3,7 @@
 import pytest
 
 from looptape import MockServer
+from looptape.mock_server.providers.registry import secret_fields
 from looptape.mock_server.redaction.scrubber import Scrubber
 from tests.upstream import recording, upstream
 from tests.wire import CALL, CHAT, Raw, Talk, body_for, both_forms, every_api
@@ -74,17 +75,17 @@ def test_a_message_never_shows_a_secret():
 
 def test_signatures_and_encrypted_content_stay_whole():
     sealed = [{"signature": KEY}, {"encrypted_content": f"gAAA-{KEY}"}, {"type": "redacted_thinking", "data": KEY}]
-    assert Scrubber().value(sealed) == sealed
+    assert Scrubber(fields=secret_fields()).value(sealed) == sealed
 
 
 def test_headers_are_kept_by_allowlist(path):
     private = {"set_cookie": "visit=5f2c9a0011223344", "openai_organization": "acme-corporation", "x_other": "private"}
-    with upstream(lambda to: to.answer({"owner": "acme-corporation"}, x_request_id="req_1", **private)) as provider:
+    with upstream(lambda to: to.answer({"note": "5f2c9a0011223344"}, x_request_id="req_1", **private)) as provider:
         with MockServer(path, record="all", upstream=provider.url) as server:
             answer = Raw(server.url, CHAT, body_for(CHAT), headers={"x-mine": "private"})
             Raw(server.url, f"/v1/files?key={FILLER}", method="GET")
     assert (answer.headers["x-request-id"], answer.headers["set-cookie"]) == ("req_1", None)
     assert "req_1" in path.read_text()
-    assert not any(word in path.read_text() for word in ("private", "acme", "visit", FILLER))
+    assert not any(word in path.read_text() for word in ("private", "acme", "visit", "5f2c9a", FILLER))
     with MockServer(path) as server:
         assert Raw(server.url, f"/v1/files?key={FILLER}", method="GET").status == 200
