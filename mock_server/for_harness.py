@@ -5,7 +5,7 @@ An import contract keeps `harness` to this list, so whatever is not here can cha
 
 from looptape.mock_server.cassette.document import MissingCassette
 from looptape.mock_server.cassette.leaks import lint_cassette
-from looptape.mock_server.cassette.load import Cassette, Source, is_recording, load, options
+from looptape.mock_server.cassette.load import LOAD_COUNTS, Cassette, Source, is_recording, load, options
 from looptape.mock_server.cassette.recorded import recorded_error
 from looptape.mock_server.cassette.secrets import scrubber_for
 from looptape.mock_server.core import Core, open_recorders
@@ -29,6 +29,7 @@ from looptape.mock_server.standalone import Standalone
 
 __all__ = [
     "APIS",
+    "LOAD_COUNTS",
     "PLACEHOLDER_KEY",
     "REDACTED",
     "Api",

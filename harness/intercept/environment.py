@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from looptape.mock_server.for_harness import PLACEHOLDER_KEY, providers
@@ -44,6 +45,10 @@ def variables(url: str, *, clouds: bool = True) -> Values:
 class _Change:
     before: Values
     after: Values
+    outer: list["_Change"]
+    """Those that were open already."""
+    at_close: Values = field(default_factory=dict)
+    """What the variables held just before they were restored."""
 
 
 class Environment:
@@ -52,12 +57,14 @@ class Environment:
     def __init__(self) -> None:
         self._changes: list[_Change] = []
         """One for each open `pointing_at`, oldest first."""
+        self._closed: deque[_Change] = deque(maxlen=256)
+        """Those that `remove_leftovers` has yet to see. Only pytest calls it, hence the limit."""
 
     @contextmanager
     def pointing_at(self, url: str) -> Iterator[None]:
         """Apply `variables`, and restore them afterwards. Of several that are open, the newest holds."""
         wanted = variables(url)
-        change = _Change({name: os.environ.get(name) for name in wanted}, wanted)
+        change = _Change({name: os.environ.get(name) for name in wanted}, wanted, self._changes[:])
         self._changes.append(change)
         _apply(wanted)
         try:
@@ -65,10 +72,31 @@ class Environment:
         finally:
             position = self._changes.index(change)
             del self._changes[position]
+            change.at_close = {name: os.environ.get(name) for name in wanted}
+            self._closed.append(change)
             if position == len(self._changes):
                 _apply(change.before)
             else:  # The next newer one will restore what this one replaced.
                 self._changes[position].before |= change.before
+
+    def remove_leftovers(self, at_start: Mapping[str, str]) -> None:
+        """Mend what is left where a tape and someone else's patch overlapped, and were not undone in reverse order.
+
+        `at_start` is the environment from before both.
+        """
+        while self._closed:
+            change = self._closed.popleft()
+            if self._changes and self._changes[-1] not in change.outer:  # A newer tape holds the variables now.
+                continue
+            for name, ours in change.after.items():
+                value = os.environ.get(name)
+                original = at_start.get(name)
+                if value == original:
+                    continue
+                if value == ours:  # The patch outlasted the tape, and put the tape's value back.
+                    _apply({name: change.before[name]})
+                elif value == change.before[name] and change.at_close[name] == original:  # The other way round.
+                    _apply({name: original})
 
     def untouched(self) -> dict[str, str]:
         """Return the environment without looptape's changes, and so with the real keys. What was set since stays."""

@@ -54,6 +54,8 @@ class Interceptor:
 
     def __init__(self) -> None:
         self.environment = Environment()
+        self.request_observers: list[Callable[[], None]] = []
+        """Each is called by the thread that is about to send a request to looptape, or one that will be stopped."""
         self._patches = Patches(self._check_request, self._explain_failure, _refuse)
         self._lock = threading.Lock()
         self._tapes: list[_OpenTape] = []
@@ -117,6 +119,9 @@ class Interceptor:
     def _check_request(self, target: Target) -> Problem | None:
         """Report a request that is about to be sent, if it has to be stopped."""
         place = None if is_server_thread() else self._forbidden_place(target)
+        for observer in self.request_observers:
+            if place or _address(target.host, target.port) in self._open_addresses:
+                observer()
         if place is None:
             return None
         if tape := self._innermost():

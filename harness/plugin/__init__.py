@@ -2,14 +2,25 @@
 
 The `tape` fixture opens a `run`, which `tapes` gives its tape. `verdict` asks the run after each phase whether the
 test has failed. The parts load on every pytest run, so they import the server only once a test asks for a tape, and
-`on_demand` loads the rest: drills, offline mode, pruning and the HTML report.
+`on_demand` loads the rest: drills, offline mode, pruning, `--pdb` and the HTML report.
 """
 
 from importlib import import_module
 
 import pytest
 
-_PARTS = ("settings", "flags", "marker", "fixtures", "verdict", "saves", "secrets", "shared_recordings", "on_demand")
+_PARTS = (
+    "settings",
+    "flags",
+    "marker",
+    "fixtures",
+    "verdict",
+    "leftovers",
+    "saves",
+    "secrets",
+    "shared_recordings",
+    "on_demand",
+)
 _NAMES = ("looptape", "harness.plugin")
 
 

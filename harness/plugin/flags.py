@@ -18,7 +18,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="Keep the recorded replies, and rewrite the recorded requests to today's. Uses no network.",
     )
     group.addoption(
-        "--tape-prune", action="store_true", help="After a complete, passing run, delete recordings that no test owns."
+        "--tape-prune",
+        action="store_true",
+        help="After a complete, passing run, move the recordings that are proved unused to .looptape-pruned.",
     )
     group.addoption(
         "--tape-report", metavar="FILE", help="Write the calls of every test to one HTML file, failed tests first."

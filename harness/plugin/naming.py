@@ -7,8 +7,9 @@ case is ignored.
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import pytest
 
@@ -16,6 +17,10 @@ from looptape.harness.plugin.drill_cases import undrilled_name
 
 _TEST_FOLDERS = ("tests", "test")
 _MAX_LENGTH = 100
+_SPELLINGS: pytest.StashKey[dict[object, dict[str, set[str]]]] = pytest.StashKey()
+"""Each list of neighbours that has been read, grouped by `_by_lower_case`."""
+
+_Place = TypeVar("_Place")
 
 
 def default_name(item: pytest.Item) -> Path:
@@ -25,8 +30,8 @@ def default_name(item: pytest.Item) -> Path:
     """
     function = getattr(item, "originalname", item.name)
     classes = [node for node in item.listchain() if isinstance(node, pytest.Class)]
-    names = [_distinct(node.name, _members(node.parent)) for node in classes]
-    names.append(_distinct(function, _members(item.parent)))
+    names = [_distinct(node.name, _members, node.parent, item.config) for node in classes]
+    names.append(_distinct(function, _members, item.parent, item.config))
     exact = ".".join(names)
     parameters = undrilled_name(item).removeprefix(function)
     if parameters:
@@ -34,22 +39,23 @@ def default_name(item: pytest.Item) -> Path:
     portable = re.sub(r"[^A-Za-z0-9_.-]+", "_", exact)[:_MAX_LENGTH]
     if portable != exact or parameters != parameters.lower():
         portable = _with_hash(portable.rstrip("_"), exact)
-    return module_folder(item.path, item.config.rootpath) / f"{portable}.yaml"
+    return module_folder(item.path, item.config) / f"{portable}.yaml"
 
 
-def module_folder(file: Path, root: Path) -> Path:
+def module_folder(file: Path, config: pytest.Config) -> Path:
     """Return the folder for a test module's cassettes, inside the cassette folder.
 
     A leading `tests` or `test` is dropped, unless another module would then have the same folder.
     """
+    root = config.rootpath
     if not file.is_relative_to(root):
         location = file
         if file.drive == root.drive:
             location = Path(os.path.relpath(file, root))
         return Path(_with_hash(file.stem, location.as_posix()))
     parts = file.relative_to(root).parts
-    names = [_distinct(name, _entries(root.joinpath(*parts[:depth]))) for depth, name in enumerate(parts[:-1])]
-    names.append(_distinct(file.stem, [Path(name).stem for name in _entries(file.parent)]))
+    names = [_distinct(name, _entries, root.joinpath(*parts[:depth]), config) for depth, name in enumerate(parts[:-1])]
+    names.append(_distinct(file.stem, _stems, file.parent, config))
     if parts[0] in _TEST_FOLDERS:
         preferred_folders = ("", *_TEST_FOLDERS[: _TEST_FOLDERS.index(parts[0])])
         if not any(root.joinpath(folder, *parts[1:]).exists() for folder in preferred_folders):
@@ -74,13 +80,31 @@ def _entries(folder: Path) -> list[str]:
     return [entry.name for entry in folder.iterdir()]
 
 
-def _distinct(name: str, neighbours: Iterable[str]) -> str:
-    """Add a hash to a name that differs from a neighbour only in case. One in lower case stays as it is."""
+def _stems(folder: Path) -> list[str]:
+    return [entry.stem for entry in folder.iterdir()]
+
+
+def _distinct(name: str, neighbours: Callable[[_Place], list[str]], place: _Place, config: pytest.Config) -> str:
+    """Add a hash to a name that differs from a neighbour only in case. One in lower case stays as it is.
+
+    The neighbours in each place are listed once in a run.
+    """
     lower = name.lower()
-    clashes = name != lower and any(other != name and other.lower() == lower for other in neighbours)
-    if clashes:
+    if name == lower:
+        return name
+    known = config.stash.setdefault(_SPELLINGS, {})
+    if (neighbours, place) not in known:
+        known[neighbours, place] = _by_lower_case(neighbours(place))
+    if known[neighbours, place].get(lower, set()) - {name}:
         return _with_hash(name, name)
     return name
+
+
+def _by_lower_case(names: Iterable[str]) -> dict[str, set[str]]:
+    spellings: dict[str, set[str]] = {}
+    for name in names:
+        spellings.setdefault(name.lower(), set()).add(name)
+    return spellings
 
 
 def _with_hash(name: str, exact: str) -> str:

@@ -8,7 +8,7 @@ from looptape.harness.plugin import settings
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """Register the early parts before any `conftest.py`, which may build a client or load a cassette on import."""
-    _register_early_parts(early_config, prunes=False)
+    _register_early_parts(early_config, prunes=early_config.known_args_namespace.tape_prune)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -18,6 +18,10 @@ def pytest_configure(config: pytest.Config) -> None:
         from looptape.harness.plugin import html_report
 
         html_report.register(config, name)
+    if config.getoption("usepdb", False):
+        from looptape.harness.plugin.debugger import Debugger
+
+        config.pluginmanager.register(Debugger(config))
 
 
 @pytest.hookimpl(trylast=True)
@@ -44,4 +48,4 @@ def _register_early_parts(config: pytest.Config, *, prunes: bool) -> None:
     if (prunes or settings.cassette_folder(config).is_dir()) and not plugins.has_plugin("looptape-pruning"):
         from looptape.harness.plugin.pruning import Pruning
 
-        plugins.register(Pruning(config), "looptape-pruning")
+        plugins.register(Pruning(config, prunes=prunes), "looptape-pruning")

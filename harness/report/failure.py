@@ -65,7 +65,7 @@ def origin(error: BaseException) -> str:
 
 def user_lines(error: BaseException) -> list[str]:
     """Return the last few frames of a traceback that are in the user's own code, on a line each."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_user_code(frame.filename)]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_user_code(frame.filename)]
     return [f"  {short_name(frame.filename)}:{frame.lineno}: {clip(frame.line or '', 120)}" for frame in frames[-4:]]
 
 
@@ -155,7 +155,7 @@ def _full_text(text: str) -> str:
     return "\n".join(kept)
 
 
-def _is_user_code(filename: str) -> bool:
+def is_user_code(filename: str) -> bool:
     """True for a file that is not part of the standard library, of an installed package or of looptape."""
     if filename.startswith("<frozen") or {"site-packages", "dist-packages"} & set(Path(filename).parts):
         return False

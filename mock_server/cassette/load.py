@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,9 @@ KEYS = ("looptape", *SETTINGS, "replies", "exchanges")
 
 Source = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
 """A path, or a list or mapping shaped like the YAML."""
+
+LOAD_COUNTS: Counter[str] = Counter()
+"""How often this process has loaded each file, by its absolute path. It tells the plugin which are in use."""
 
 
 class Cassette(Struct, frozen=True):
@@ -66,6 +70,7 @@ def load(source: "Source | Cassette") -> Cassette:
     if isinstance(source, Cassette):
         return source
     if isinstance(source, str | os.PathLike):
+        LOAD_COUNTS[str(Path(source).absolute())] += 1
         return _load_file(Path(source))
     return from_document(Document(source))
 

@@ -1,8 +1,9 @@
-"""List the recordings that no test uses, and delete them for `--tape-prune`.
+"""List the recordings that no test uses, and move them away for `--tape-prune`.
 
 `hooks` follows the run and decides at its end. Nothing is listed unless `selection` finds that no test was left out.
-`ownership` then picks the recordings that no test claims, by its marker, by its source, or by opening the file, which
-`opened_files` notices.
+`claims` holds what the run was seen to use, with the help of `opened_files`, and `sources` reads what the project's
+code could use in another run. From both, `ownership` tells the unused recordings from the doubtful, and `removal` moves
+the unused.
 """
 
 from looptape.harness.plugin.pruning.hooks import Pruning

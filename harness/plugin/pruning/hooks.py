@@ -1,18 +1,22 @@
-"""The hooks that follow a run, and list or delete the unused recordings at its end."""
+"""The hooks that follow a run, and list or prune the unused recordings at its end."""
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Generator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from looptape.harness.plugin import settings
+from looptape.harness.plugin.drill_cases import is_drilled
 from looptape.harness.plugin.naming import display_path
-from looptape.harness.plugin.pruning import opened_files, ownership, selection
+from looptape.harness.plugin.pruning import opened_files, ownership, removal, selection
+from looptape.harness.plugin.pruning.claims import Claims
 
 if TYPE_CHECKING:
     from _pytest.terminal import TerminalReporter
@@ -26,19 +30,22 @@ class Pruning:
     Under xdist, each worker hands its claims to the controller, which alone decides.
     """
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, *, prunes: bool) -> None:
         self._config = config
         self._folder = settings.cassette_folder(config)
         self._started = time.time()
-        self._claims = ownership.Claims()
+        self._claims = Claims()
         self._items: list[pytest.Item] = []
         self._collected = 0
         self._ran: set[str] = set()
         self._breakdown: str | None = None
         self._summary_lines: list[str] = []
         self._watching = self._folder.is_dir()
-        if self._watching:
+        self._earlier_loads = opened_files.load_counts()
+        if self._watching and prunes:
             config.add_cleanup(opened_files.watch(self._claims.files))
+        if hasattr(os, "register_at_fork"):  # Windows does not fork.
+            os.register_at_fork(before=partial(self._claims.gaps.add, "a test forked"))
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._items.append(item)
@@ -52,11 +59,13 @@ class Pruning:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self._breakdown = "there was an error in collection"
+        elif report.skipped:
+            self._claims.gaps.add("some tests were skipped in collection")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if not report.passed:
+        if not report.passed and not is_drilled(item):  # A drill loads what its plain case did.
             self._claims.unfinished.add(str(item.path))
         return report
 
@@ -75,6 +84,7 @@ class Pruning:
             getattr(self._claims, name).update(values)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        self._claims.files.update(map(opened_files.identity, opened_files.load_counts() - self._earlier_loads))
         if (output := getattr(self._config, "workeroutput", None)) is not None:
             claims = {name: sorted(values) for name, values in vars(self._claims).items()}
             output[_WORKER_OUTPUT_KEY] = {"collected": self._collected, "claims": claims}
@@ -118,30 +128,41 @@ class Pruning:
         unclaimed = self._unclaimed()
         if not unclaimed or self._why_incomplete(session, status):
             return []
-        files = ownership.unused(unclaimed, self._config, self._claims)
+        files = ownership.examine(unclaimed, self._config, self._claims).unused
         if not files:
             return []
-        return [*self._listed(files), "Delete them with --tape-prune."]
+        return [*self._listed(files), "Remove them with --tape-prune."]
 
     def _prune(self, session: pytest.Session, status: int) -> list[str]:
-        """Delete the unused recordings if the run was complete and passed. Returns the summary's lines."""
+        """Move the unused recordings away if the run was complete and passed. Returns the summary's lines."""
         if reason := self._why_incomplete(session, status):
             return [f"--tape-prune deleted nothing, because the run was not complete: {reason}."]
-        files = ownership.unused(self._unclaimed(), self._config, self._claims)
+        unused, doubtful = ownership.examine(self._unclaimed(), self._config, self._claims)
+        kept = [f"kept {self._show(file)}: {reason}" for file, reason in doubtful.items()]
         if status != pytest.ExitCode.OK:
-            return [*self._listed(files), "--tape-prune deleted nothing, because the run did not pass."]
-        return [self._delete(file) for file in files] or ["--tape-prune found nothing to delete."]
+            return [*kept, *self._listed(unused), "--tape-prune deleted nothing, because the run did not pass."]
+        if not unused:
+            return [*kept, "--tape-prune found nothing to delete."]
+        try:
+            destination = removal.new_destination(self._config.rootpath)
+        except OSError as error:
+            return [*kept, *self._listed(unused), f"--tape-prune deleted nothing, having nowhere to move it: {error}"]
+        moved = [self._move(file, destination) for file in unused]
+        return [*kept, *moved, f"What was pruned is now in {self._show(destination)}"]
 
     def _listed(self, files: list[Path]) -> list[str]:
-        return [f"unused {display_path(file, self._config)}" for file in files]
+        return [f"unused {self._show(file)}" for file in files]
 
-    def _delete(self, file: Path) -> str:
-        """Delete a recording, and its folder if that leaves it empty. Returns a line for the summary."""
+    def _move(self, file: Path, destination: Path) -> str:
+        """Move a recording, and remove its folder if that leaves it empty. Returns a line for the summary."""
         try:
-            ownership.delete(file)
+            removal.move(file, destination / file.relative_to(self._folder))
         except OSError as error:
-            return f"could not delete {display_path(file, self._config)}: {error.strerror}"
+            return f"could not prune {self._show(file)}: {error}"
         with suppress(OSError):  # It is not empty.
             if file.parent != self._folder:
                 file.parent.rmdir()
-        return f"deleted {display_path(file, self._config)}"
+        return f"pruned {self._show(file)}"
+
+    def _show(self, file: Path) -> str:
+        return display_path(file, self._config)

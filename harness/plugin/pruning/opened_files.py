@@ -1,7 +1,12 @@
-"""Notice which YAML files this process opens, through an audit hook."""
+"""Notice which YAML files this process reads.
+
+looptape counts the cassettes that it loads. To see what other code opens takes an audit hook, which slows the whole
+process for good, and so is only for `--tape-prune`.
+"""
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -23,6 +28,15 @@ def watch(files: set[str]) -> Callable[[], None]:
         _watchers.pop(token, None)
 
     return stop
+
+
+def load_counts() -> Counter[str]:
+    """Return how often looptape has loaded each file so far, without importing the server to ask."""
+    if "looptape.mock_server.cassette.load" not in sys.modules:
+        return Counter()
+    from looptape.mock_server.for_harness import LOAD_COUNTS
+
+    return LOAD_COUNTS.copy()
 
 
 def identity(file: str | Path) -> str:

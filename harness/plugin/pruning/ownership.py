@@ -1,79 +1,136 @@
-"""Find the recordings that no test owns. In doubt, a recording counts as owned."""
+"""Tell the recordings that are proved unused from those that a test may use in another run."""
 
-import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from looptape.harness.plugin import settings
-from looptape.harness.plugin.naming import default_name, module_folder
+from looptape.harness.plugin.naming import display_path, module_folder
+from looptape.harness.plugin.pruning.claims import Claims, test_of
 from looptape.harness.plugin.pruning.opened_files import SUFFIXES, identity
-from looptape.harness.plugin.pruning.selection import is_test_module, python_files
+from looptape.harness.plugin.pruning.removal import PRUNED_FOLDER
+from looptape.harness.plugin.pruning.selection import is_test_module, project_files
+from looptape.harness.plugin.pruning.sources import Name, Source
+
+_SOURCE_ENDINGS = (".py", ".sh", ".js", ".mjs", ".ts", ".toml", ".ini", ".cfg", ".md", ".rst", "Makefile", "justfile")
 
 
-@dataclass
-class Claims:
-    """The files and the modules that one process has seen the run use."""
-
-    files: set[str] = field(default_factory=set)
-    """The `identity` of each file that a marker names, or that was opened."""
-    modules: set[str] = field(default_factory=set)
-    """The modules in which tests were found."""
-    unfinished: set[str] = field(default_factory=set)
-    """The modules with a test that did not pass, and so may not have loaded all that it needs."""
-
-    def add(self, item: pytest.Item) -> None:
-        """Claim a test's module, and the cassettes that its markers name."""
-        self.modules.add(str(item.path))
-        folder = settings.cassette_folder(item.config)
-        for marker in item.iter_markers("cassette"):
-            name = marker.args[0] if marker.args else marker.kwargs.get("name")
-            with suppress(OSError, ValueError):  # The test itself reports a bad name.
-                if name is None:
-                    name = default_name(item)
-                if isinstance(name, str | os.PathLike):
-                    self.files.add(identity(folder / name))
+class Findings(NamedTuple):
+    unused: list[Path]
+    doubtful: dict[Path, str]
+    """The recordings that this run did not use, each with the reason why another might."""
 
 
 def unclaimed(config: pytest.Config, claims: Claims, since: float) -> list[Path]:
-    """Return the YAML files in the cassette folder that nothing claims, and that are older than `since`."""
+    """Return the YAML files in the cassette folder that nothing claims or links to, and that are older than `since`."""
     files = sorted(settings.cassette_folder(config).rglob("*.y*ml"))
-    files = [file for file in files if file.suffix in SUFFIXES and identity(file) not in claims.files]
-    return [file for file in files if file.is_file() and not file.is_symlink() and file.stat().st_mtime < since]
+    claimed = claims.files | {identity(file) for file in files if file.is_symlink()}
+    files = [file for file in files if file.suffix in SUFFIXES and PRUNED_FOLDER not in file.parts]
+    return [file for file in files if identity(file) not in claimed and file.is_file() and file.stat().st_mtime < since]
 
 
-def unused(files: Iterable[Path], config: pytest.Config, claims: Claims) -> list[Path]:
-    """Return the recordings among `files` that no source names, and that no skipped or failed test may need."""
-    candidates = [file for file in files if _has_version_line(file)]
-    if not candidates:
-        return []
-    folder = settings.cassette_folder(config)
-    for module in {*python_files(config.rootpath, config), *map(Path, claims.modules)}:
-        source = _read_source(module)
-        candidates = [file for file in candidates if not _is_named(file.name, source)]
-        gave_no_tests = str(module) not in claims.modules and is_test_module(module, config)
-        if gave_no_tests:
-            own_folder = folder / module_folder(module, config.rootpath)
-            candidates = [file for file in candidates if file.parent != own_folder]
-        if gave_no_tests or str(module) in claims.unfinished:
-            # Which cases a parametrised test has may depend on where it runs.
-            candidates = [
-                file for file in candidates if not _is_named(file.stem, source) and not _is_case_of(file.stem, source)
-            ]
-    return [file for file in candidates if _is_recording(file)]
+def examine(files: list[Path], config: pytest.Config, claims: Claims) -> Findings:
+    """Sort the recordings among the unclaimed files."""
+    project = _Project(config, claims)
+    findings = Findings([], {})
+    for file in filter(_has_version_line, files):
+        doubt = next(project.doubts(file), None)
+        if doubt and not config.getoption("tape_prune"):
+            continue  # A plain run does not list it, so it need not be loaded.
+        if not _is_recording(file):
+            continue
+        if doubt:
+            findings.doubtful[file] = doubt
+        else:
+            findings.unused.append(file)
+    return findings
 
 
-def delete(file: Path) -> None:
-    """Delete a recording and its side files. Those stay if a cassette that differs only in its suffix shares them."""
-    from looptape.mock_server.for_harness import remove_side_files
+class _Project:
+    """The project's files beside what the run claimed. They are read when the first recording is in question."""
 
-    file.unlink()
-    if not any(file.with_suffix(suffix).exists() for suffix in SUFFIXES):
-        remove_side_files(file, keep=set())
+    def __init__(self, config: pytest.Config, claims: Claims) -> None:
+        self._config = config
+        self._claims = claims
+        self._folder = settings.cassette_folder(config)
+
+    def doubts(self, file: Path) -> Iterator[str]:
+        """Yield the reasons why a test might use a recording."""
+        if test_of(file) in self._claims.tests:
+            yield "its test may have this case elsewhere"
+        if module := self._modules_by_folder.get(file.parent):
+            if str(module.path) not in self._claims.modules:
+                yield f"{self._show(module)} gave no tests in this run"
+            if self._may_define(module, Path(test_of(file)).name):
+                yield f"{self._show(module)} may still have its test"
+        for source in self._sources:
+            if source.has_word(file.name) or (self._is_unfinished(source) and source.has_word(file.stem)):
+                yield f"{self._show(source)} names it"
+        for source in self._sources:
+            for name in source.names:
+                if name.matches(file) and (gap := self._why_unseen(source, name)):
+                    yield f"{self._show(source)}:{name.line} may compute its name, and {gap}"
+
+    def _may_define(self, module: Source, test: str) -> bool:
+        """True if a module names a test function, or names its class, which may inherit the function."""
+        *classes, function = test.split(".")
+        if module.has_word(function):
+            return True
+        if not classes or not module.has_word(classes[0]):
+            return False
+        return any(f"def {function}(" in source.text for source in self._sources)
+
+    def _why_unseen(self, source: Source, name: Name) -> str | None:
+        """Return why the run may not show every file that a name stands for, or None if it does."""
+        if "*" not in name.pattern:
+            return "that line was not seen to read it"
+        if not name.for_looptape and not self._config.getoption("tape_prune"):
+            return "only --tape-prune watches what other code opens"
+        if self._gaps:
+            return self._gaps[0]
+        if source.reads_environment:
+            return "that file depends on its environment"
+        return None
+
+    @cached_property
+    def _gaps(self) -> list[str]:
+        gaps = sorted(self._claims.gaps)
+        for source in self._sources:
+            if self._is_unfinished(source):
+                gaps.insert(0, f"not every test in {self._show(source)} ran to its end")
+            elif source.starts_processes:
+                gaps.append(f"{self._show(source)} may start another process")
+        return gaps
+
+    @cached_property
+    def _sources(self) -> list[Source]:
+        files = {*project_files(self._config.rootpath, self._config, _SOURCE_ENDINGS), *map(Path, self._claims.modules)}
+        return [Source(file, self._folder) for file in sorted(files)]
+
+    @cached_property
+    def _modules_by_folder(self) -> dict[Path, Source]:
+        """Each test module, by the folder of its default names."""
+        modules = [source for source in self._sources if self._is_test_module(source)]
+        return {self._folder / module_folder(module.path, self._config): module for module in modules}
+
+    def _is_test_module(self, source: Source) -> bool:
+        return str(source.path) in self._claims.modules or is_test_module(source.path, self._config)
+
+    def _is_unfinished(self, source: Source) -> bool:
+        """True for a test module that gave no tests, or has one that did not pass."""
+        return source in self._unfinished
+
+    @cached_property
+    def _unfinished(self) -> set[Source]:
+        finished = self._claims.modules - self._claims.unfinished
+        return {source for source in self._sources if self._is_test_module(source) and str(source.path) not in finished}
+
+    def _show(self, source: Source) -> str:
+        return display_path(source.path, self._config)
 
 
 def _has_version_line(file: Path) -> bool:
@@ -89,21 +146,3 @@ def _is_recording(file: Path) -> bool:
     from looptape.mock_server.for_harness import is_recording
 
     return is_recording(file)
-
-
-def _read_source(module: Path) -> str:
-    try:
-        return module.read_text("utf-8", errors="replace")
-    except OSError:
-        return ""
-
-
-def _is_case_of(stem: str, source: str) -> bool:
-    """True if `stem` is the default name of a parametrised case of a function that `source` defines."""
-    function, dash, _ = stem.partition("-")
-    return bool(dash) and f"def {function.rpartition('.')[2]}(" in source
-
-
-def _is_named(name: str, source: str) -> bool:
-    """True if `source` holds `name` as a whole word."""
-    return name in source and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", source) is not None
