@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import yaml
 from msgspec import Struct
 
-from looptape.mock_server.cassette.typos import NUMBER_AFTER_A_HASH, explain
+from looptape.mock_server.cassette import typos
 from looptape.mock_server.model.wording import clip, printable
 from looptape.mock_server.wire.json_values import JsonPath, decode, decode_or, show_path
 
@@ -34,6 +34,7 @@ _WORDS = {
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99}|(?=\.[0-9]))(\.[0-9]*)?([eE][-+]?[0-9]{1,3})?")
 _SURROGATES = re.compile(rb"\\u[dD][89abAB]\w\w\\u\w{4}")
 _ESCAPES = re.compile(rb"(%b)|\\." % _SURROGATES.pattern)
+_RECORDERS_KEY = re.compile(r"^[ -]*(request|recorded|exchanges|interactions):", re.MULTILINE)
 _NO_KEY = object()
 _MERGE = object()
 _TEXT_TAG = "tag:yaml.org,2002:str"
@@ -61,6 +62,8 @@ class Document(Struct):
     """Whether it is one reply given in code, which its name locates well enough."""
     refers: bool = False
     """Whether some text refers to a side file."""
+    odd_spaced: dict[JsonPath, str] = {}
+    """The word at the start of each unquoted text that has a colon and an odd space after it. It may be a key."""
 
     def place(self, at: JsonPath) -> str:
         """Return where a value is: its file and line, or its path if it was given in code."""
@@ -98,13 +101,19 @@ def parse_document(data: bytes, name: str, file: Path | None = None, *, binary: 
     document = Document(None, name, file)
     if len(data) > MAX_BYTES:
         document.fail((), f"a cassette may have at most {MAX_BYTES // 2**20} MiB. Split it.")
+    if not hasattr(yaml, "CSafeLoader"):
+        document.fail(
+            (),
+            "it cannot be read, because this PyYAML was built without libyaml. "
+            "Install its wheel: `pip install --force-reinstall --only-binary :all: PyYAML`.",
+        )
     if _SURROGATES.search(data) and decode_or(data, None):
         data = _ESCAPES.sub(_as_yaml, data)
     try:
         builder = _Builder(document, binary, data.decode("utf-8-sig", "replace"))
         document.value = builder.build(yaml.parse(data, yaml.CSafeLoader))
     except (yaml.MarkedYAMLError, yaml.reader.ReaderError) as error:
-        line, why = explain(error, data)
+        line, why = typos.explain(error, data)
         raise CassetteError(f"{name}:{line}: {why}") from None
     return document
 
@@ -148,6 +157,8 @@ class _Builder:
     def __init__(self, document: Document, binary: bool, source: str) -> None:
         self._document = document
         self._source = source
+        self._checks_spaces = not source.isascii() and not _RECORDERS_KEY.search(source)
+        """A recording has its odd spaces from the traffic, and may hold them without quotes."""
         self._tags = {None, "!", _TEXT_TAG}
         if binary:
             self._tags.add(_BINARY_TAG)
@@ -215,6 +226,8 @@ class _Builder:
         if parent.key is _NO_KEY and type(parent.value) is dict:
             if text in parent.value:
                 self._fail(event, f"the key {clip(text)!r} is repeated. Remove one, or start a new reply with `- `.")
+            if self._checks_spaces and not event.style and typos.key_has_odd_space(text):
+                self._fail(event, typos.NO_BREAK_SPACE)
             parent.key = _MERGE if text == "<<" and not event.style else text
             if len(parent.at) < _LOCATED_DEPTH:
                 self._document.lines[(*parent.at, text)] = event.start_mark.line + 1
@@ -222,7 +235,9 @@ class _Builder:
         value = text if event.style or event.tag else scalar(text)
         at = self._locate(event)
         if not event.style:
-            self._check_not_cut_short(event, value)
+            self._check_not_cut_short(event, value, at)
+            if self._checks_spaces and typos.ODD_SPACE.search(text):
+                self._check_odd_spaces(event, at)
         if value is not text and value is not None and len(at) <= _LOCATED_DEPTH:
             self._document.typed[at] = text
         if event.tag == _BINARY_TAG:
@@ -233,14 +248,28 @@ class _Builder:
             self._anchors[event.anchor] = value, len(text) + 8, 0
         self._add(value, 0)
 
-    def _check_not_cut_short(self, event: Any, value: Any) -> None:
+    def _check_not_cut_short(self, event: Any, value: Any, at: JsonPath) -> None:
         """Fail if a comma, a colon or a `#` ended unquoted text sooner than its writer meant."""
         parent = self._stack[-1]
         if parent.in_braces and not event.value:
             advice = "Put a space after each colon, and text that has a comma in quotes. For no value, write `null`."
             self._fail(event, f"{clip(str(parent.key))!r} has no value. {advice}")
-        if type(value) is str and NUMBER_AFTER_A_HASH.match(self._source, event.end_mark.index):
+        end = event.end_mark.index
+        loses_ending = type(value) is str and typos.NUMBER_AFTER_A_HASH.match(self._source, end)
+        loses_all = not event.value and typos.is_in_data(at) and typos.VALUE_AFTER_A_HASH.match(self._source, end)
+        if loses_ending or loses_all:
             self._fail(event, "YAML would drop the text from ` #` on. Put it in quotes, or start a comment with `# `.")
+
+    def _check_odd_spaces(self, event: Any, at: JsonPath) -> None:
+        """Fail if an odd space made text of what was meant as a list, a mapping or a number."""
+        text = event.value
+        start = event.start_mark
+        starts_line = not self._source[start.index - start.column : start.index].strip()
+        hides_value = typos.is_in_data(at) and not isinstance(scalar(text.strip() or text), str)
+        if hides_value or typos.value_has_odd_space(text, at, starts_line=starts_line):
+            self._fail(event, f"{typos.NO_BREAK_SPACE} If it belongs to the text, put that in quotes.")
+        if found := typos.ODD_SPACE_AFTER_A_KEY.match(text):
+            self._document.odd_spaced[at] = found[1]
 
     def _bytes(self, event: Any) -> bytes:
         try:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 from msgspec import Struct
 
 from looptape.mock_server.cassette.document import Document, scalar
-from looptape.mock_server.cassette.typos import NO_BREAK_SPACE
+from looptape.mock_server.cassette.typos import NO_BREAK_SPACE, ODD_SPACE
 from looptape.mock_server.model.wording import clip, suggest
 from looptape.mock_server.wire.json_values import JsonObject, JsonPath, copy
 
@@ -125,7 +125,7 @@ def members_of(fields: Mapping[str, Node], key: str) -> list[Node]:
 
 
 def _advice_for_unknown_key(key: str, known: Collection[str], advice: str) -> str:
-    if "\xa0" in key:
+    if ODD_SPACE.search(key):
         return NO_BREAK_SPACE
     suggestion = suggest(key, known)
     if suggestion.startswith("Did you mean") and " " not in key:

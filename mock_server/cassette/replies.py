@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import cast, get_args
 
 from looptape.mock_server.cassette.node import Node, optional
+from looptape.mock_server.cassette.typos import NO_BREAK_SPACE
 from looptape.mock_server.model.conversation import Part, PartKind
 from looptape.mock_server.model.reply import ApiError, Condition, Fault, FaultKind, Reply, Usage
 from looptape.mock_server.providers.registry import APIS
@@ -36,6 +37,7 @@ def read_reply(node: Node) -> Reply:
     place = node.document.place(node.at)
     if callable(node.value):
         return Reply(function=node.value, place=place)
+    _check_not_a_key(node, KEYS)
     if isinstance(node.value, str) and node.document.lines and (unspaced := _KEY_WITHOUT_SPACE.match(node.value)):
         node.fail(f"put a space after `{unspaced[0]}`. If all this is what the model says, give it as `text`.")
     if isinstance(node.value, str) or node.at in node.document.typed:
@@ -68,6 +70,12 @@ def read_reply(node: Node) -> Reply:
     )
 
 
+def _check_not_a_key(node: Node, keys: tuple[str, ...]) -> None:
+    """Fail for text that is one of these keys and its value, joined by a space that YAML does not count."""
+    if node.document.odd_spaced.get(node.at) in keys:
+        node.fail(f"{NO_BREAK_SPACE} If all this is what the model says, put it in quotes.")
+
+
 def _parts(fields: dict[str, Node]) -> Iterator[Part]:
     """Yield the parts that the keys in `PART_KEYS` give."""
     for key in PART_KEYS:
@@ -89,6 +97,8 @@ def _content(node: Node) -> Iterator[Part]:
     """Yield the parts of a `content` list, whose members are text, raw blocks, or mappings of `PART_KEYS`."""
     for member in node.members():
         if not isinstance(member.value, Mapping):
+            if member is not node:
+                _check_not_a_key(member, (*PART_KEYS, "type"))
             yield Part("text", member.text())
         elif "type" in member.value:
             yield Part("other", raw=member.object())
