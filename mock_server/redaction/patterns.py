@@ -223,5 +223,8 @@ SECOND_PASS = (
 )
 """These read what the first pass has left, so a text ends up the same whether or not it had that pass before."""
 
+TEXT_CLUE = re.compile(r"[=:]|--|(?i:basic )|\S{12}")
+"""Found in every text in which a pattern matches, and in few of a request's short strings."""
+
 NAME_CLUE = re.compile(r"token|secret|credential|key|sess|pass|pwd|cookie|auth", re.IGNORECASE)
 """Found in every key of an object that a pattern may take for the name of a secret."""

@@ -7,7 +7,7 @@ from typing import Any
 from looptape.mock_server.redaction.fields import FieldIndex
 from looptape.mock_server.redaction.headers import credentials_in, is_private_header
 from looptape.mock_server.redaction.learned import LearnedValues
-from looptape.mock_server.redaction.patterns import FIRST_PASS, NAME_CLUE, SECOND_PASS, Span, search
+from looptape.mock_server.redaction.patterns import FIRST_PASS, NAME_CLUE, SECOND_PASS, TEXT_CLUE, Span, search
 from looptape.mock_server.redaction.spans import REDACTED as REDACTED
 from looptape.mock_server.redaction.spans import blanked, marks, merged, redacted, redacted_pieces
 from looptape.mock_server.wire.events import Event, channels
@@ -16,8 +16,6 @@ from looptape.mock_server.wire.json_values import JsonObject, replaced
 PLACEHOLDER_KEY = "looptape-placeholder-key"
 
 _ATTACHMENT = re.compile(r"(data:[\w/+.-]+;base64,)?[A-Za-z0-9+/]{1000,}={0,2}")
-_SHORTEST_MATCH = len("://:abc@")
-"""No built-in pattern matches a shorter text."""
 
 
 class Scrubber:
@@ -62,11 +60,10 @@ class Scrubber:
     def find(self, text: str) -> list[Span]:
         """Where each secret starts and ends, and what it is. In order, with no overlaps."""
         spans = [(*hit.span(), "text that `redact` names") for own in self._own for hit in own.finditer(text) if hit[0]]
-        if len(text) < _SHORTEST_MATCH and not spans:
-            return []
-        spans += search(FIRST_PASS, text)
         spans += [(start, end, "a credential") for start, end in self._learned.find(text)]
-        spans = merged(spans + marks(text))
+        if not spans and not TEXT_CLUE.search(text):
+            return []
+        spans = merged([*spans, *search(FIRST_PASS, text), *marks(text)])
         spans = merged([*spans, *search(SECOND_PASS, blanked(text, spans) if spans else text)])
         return [(start, end, kind or "a credential") for start, end, kind in spans if text[start:end] != REDACTED]
 
