@@ -1,0 +1,30 @@
+"""The real time, in a process whose tests freeze or patch it."""
+
+import asyncio
+from importlib.machinery import BuiltinImporter, ModuleSpec
+from importlib.util import module_from_spec
+from typing import Any
+
+# A private copy of `time`. freezegun and `mock.patch` change the shared module, perhaps before this one is imported.
+_time: Any = module_from_spec(ModuleSpec("time", BuiltinImporter))  # type: ignore[arg-type]
+BuiltinImporter.exec_module(_time)
+
+
+def now() -> float:
+    """Return the seconds since 1970."""
+    return float(_time.time())
+
+
+def monotonic() -> float:
+    """Return the seconds on a clock that only moves forward."""
+    return float(_time.monotonic())
+
+
+async def sleep(seconds: float) -> None:
+    """Wait like `asyncio.sleep`, which tests patch to skip their own retries' pauses."""
+    over = asyncio.Event()
+    timer = asyncio.get_running_loop().call_later(seconds, over.set)
+    try:
+        await over.wait()
+    finally:
+        timer.cancel()
