@@ -1,6 +1,7 @@
 """Real SDK clients for one server. Each SDK is imported when its first client is asked for."""
 
 import asyncio
+import os
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -8,6 +9,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Literal
 
+from looptape.harness.fake_files import real_files
 from looptape.mock_server.for_harness import PLACEHOLDER_KEY
 
 Sdk = Literal["anthropic", "openai"]
@@ -25,11 +27,16 @@ class Clients:
         self._urls = {"anthropic": url, "openai": f"{url}/v1"}
         self._clients: dict[tuple[Sdk, bool], Any] = {}
         self._closed = False
+        self._pid = os.getpid()
 
     def get(self, sdk: Sdk, *, is_async: bool = False) -> Any:
         """Return the client, making it on first use. After `close`, it is returned closed."""
+        if self._pid != os.getpid():  # A forked child must not read from its parent's connections.
+            self._pid = os.getpid()
+            self._clients = {}
         if (sdk, is_async) not in self._clients:
-            self._clients.setdefault((sdk, is_async), self._make(sdk, is_async))
+            with real_files():
+                self._clients.setdefault((sdk, is_async), self._make(sdk, is_async))
             if self._closed:  # A later tape may have been given the same port.
                 self.close()
         return self._clients[sdk, is_async]

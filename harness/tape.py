@@ -158,6 +158,9 @@ class Tape(MockServer):
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        if core_of(self).is_inherited:  # The parent judges the tape, and saves it.
+            self.stop(save=False)
+            return
         core_of(self).report_unused()
         problems = counted_problems(self)
         failure = failure_report(self, problems, error) if isinstance(error, Exception | None) else None

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from looptape.harness import LooptapeWarning
+from looptape.harness.fake_files import real_files as _real_files
 
 if TYPE_CHECKING:
     from looptape import loop
@@ -25,6 +26,7 @@ def pytest_addhooks(pluginmanager: Any) -> None:
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
 
+    @_real_files()
     def __getattr__(name):
         if name == "loop":
             return import_module("looptape.loop")

@@ -1,7 +1,6 @@
 """All that is behind a server, for `MockServer` and for looptape's own harness. None of it is public."""
 
 import os
-import threading
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
@@ -19,6 +18,7 @@ from looptape.mock_server.model.problem import Problem, as_unanswerable
 from looptape.mock_server.model.wording import suggest
 from looptape.mock_server.net.access import CONTROL, AccessPolicy, own_refusal
 from looptape.mock_server.net.control import control
+from looptape.mock_server.net.forks import fork_safe_lock
 from looptape.mock_server.net.listener import Listener
 from looptape.mock_server.recording.destination import Destination
 from looptape.mock_server.recording.recorder import Recorder
@@ -33,7 +33,7 @@ class Core:
     def __init__(self, cassette: Source | Cassette | None, record: str, options: Cassette) -> None:
         """`options` are the settings that were given in code, which outrank those of every cassette."""
         self.options = options
-        self.lock = threading.RLock()
+        self.lock = fork_safe_lock()
         self.access = AccessPolicy()
         self.url = ""
         self.mode, loaded = _open(cassette, record)
@@ -41,11 +41,25 @@ class Core:
         self._file = Path(cassette).absolute() if isinstance(cassette, str | os.PathLike) else None
         self._listener: Listener | None = None
         self._has_ended = False
+        self._pid: int | None = None
         self._while_running = ExitStack()
 
     @property
     def is_running(self) -> bool:
         return self._listener is not None
+
+    @property
+    def is_inherited(self) -> bool:
+        """True in a child that was forked while the server ran. The parent answers the calls, and this is a copy."""
+        return self._pid not in (None, os.getpid())
+
+    def check_process(self) -> None:
+        """Raise if this is a forked child's copy, which sees no calls and whose replies are never served."""
+        if self.is_inherited:
+            raise RuntimeError(
+                "this server was started before a fork, and only the parent process has its calls and replies. "
+                "Use it there, or start one in the child: for a forked test, in a fixture of function scope."
+            )
 
     @property
     def cassette(self) -> Cassette:
@@ -76,13 +90,15 @@ class Core:
         if self._listener is None:
             self._listener = Listener(handler, host, port, self.may_block)
             self.url = self._listener.url
+            self._pid = os.getpid()
             _RUNNING.add(self)
             self._while_running.enter_context(self.hiding_secrets())
 
     def stop(self, *, save: bool) -> None:
         listener, self._listener = self._listener, None
-        if listener:
-            _RUNNING.discard(self)
+        _RUNNING.discard(self)
+        if listener and not self.is_inherited:
+            self._pid = None
             with self._while_running:
                 listener.close()
                 self.report_unused()
@@ -95,6 +111,7 @@ class Core:
 
     def add(self, more: Cassette) -> None:
         """Add replies to the cassette that is being played."""
+        self.check_process()
         with self.lock:
             self.state.player.extend(more)
 
@@ -146,7 +163,7 @@ _RUNNING: WeakSet[Core] = WeakSet()
 
 def open_recorders() -> set[Recorder]:
     """Return the recorders of all the servers that are running in this process."""
-    return {core.recorder for core in list(_RUNNING) if core.recorder}
+    return {core.recorder for core in list(_RUNNING) if core.recorder and not core.is_inherited}
 
 
 def _open(cassette: Source | Cassette | None, record: str) -> tuple[str, Cassette]:

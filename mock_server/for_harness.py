@@ -16,6 +16,7 @@ from looptape.mock_server.matching.conditions import holds, unmet_condition
 from looptape.mock_server.matching.difference import shared_length
 from looptape.mock_server.net.access import check_cors
 from looptape.mock_server.net.event_loop import is_server_thread
+from looptape.mock_server.net.forks import fork_safe_lock
 from looptape.mock_server.net.listener import Listener
 from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import APIS, check_rule_ids, find_route, providers
@@ -47,6 +48,7 @@ __all__ = [
     "check_rule_ids",
     "core_of",
     "find_route",
+    "fork_safe_lock",
     "hiding",
     "holds",
     "import_vcr",

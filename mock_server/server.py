@@ -51,16 +51,19 @@ class MockServer:
     @property
     def requests(self) -> list[Request]:
         """Every request, in order."""
+        self._core.check_process()
         return list(self._core.state.log.requests)
 
     @property
     def calls(self) -> list[Call]:
         """The requests to a model, refused ones and retries included."""
+        self._core.check_process()
         return self._core.state.log.calls
 
     @property
     def problems(self) -> list[Problem]:
         """Every problem so far. Unused replies are known once the server has stopped."""
+        self._core.check_process()
         return list(self._core.state.log.problems)
 
     def load(self: Self, cassette: Source) -> Self:

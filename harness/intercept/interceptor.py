@@ -1,8 +1,10 @@
 """Keep track of the open tapes, and decide which of this process's requests would escape them."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -11,7 +13,7 @@ from msgspec.structs import replace
 
 from looptape.harness.intercept.environment import Environment
 from looptape.harness.intercept.patches import Patches, Target
-from looptape.mock_server.for_harness import Core, Listener, find_route, is_server_thread, providers
+from looptape.mock_server.for_harness import Core, Listener, find_route, fork_safe_lock, is_server_thread, providers
 from looptape.mock_server.model.http import HttpRequest, HttpResponse, Relay
 from looptape.mock_server.model.ids import Ids
 from looptape.mock_server.model.problem import Problem, own_problem
@@ -30,6 +32,7 @@ _STRAY_HINT = (
     'Mark the test with `@pytest.mark.cassette("name.yaml")`, or use the `tape` fixture. '
     "At import, or in a fixture wider than a test, put the call inside `with Tape(...)`."
 )
+_FORK_HINT = "A forked test needs a tape of its own: use the `tape` fixture, or another of function scope."
 # An async client outlasts each test's event loop, and would try an idle connection that belongs to a closed one.
 _NO_KEEP_ALIVE = {"connection": "close"}
 
@@ -44,9 +47,25 @@ class _OpenTape(NamedTuple):
     """The one that opened it."""
 
 
-class _SharedUrl(NamedTuple):
-    url: str
+@dataclass
+class SharedUrl:
+    """One URL that outlasts tapes. One process at a time answers at it."""
+
+    listener: Listener
     on_stray: OnStray
+    pid: int | None = field(default_factory=os.getpid)
+    """The process that answers. None while it is paused."""
+
+    def pause(self) -> None:
+        """Stop answering, so that a child that is about to be forked can take over."""
+        self.listener.pause()
+        self.pid = None
+
+    def resume(self) -> None:
+        """Answer in this process, if the URL is paused."""
+        if self.pid is None:
+            self.listener.resume()
+            self.pid = os.getpid()
 
 
 class Interceptor:
@@ -57,9 +76,9 @@ class Interceptor:
         self.request_observers: list[Callable[[], None]] = []
         """Each is called by the thread that is about to send a request to looptape, or one that will be stopped."""
         self._patches = Patches(self._check_request, self._explain_failure, _refuse)
-        self._lock = threading.Lock()
+        self._lock = fork_safe_lock()
         self._tapes: list[_OpenTape] = []
-        self._shared_urls: list[_SharedUrl] = []
+        self._shared_urls: list[SharedUrl] = []
         self._open_addresses: list[Address] = []
         self._closed_addresses: set[Address] = set()
 
@@ -67,18 +86,20 @@ class Interceptor:
     def tape(self, core: Core) -> Iterator[None]:
         """Make this server the innermost tape: calls are led to it, and it is told of every one that is stopped."""
         tape = _OpenTape(core, threading.current_thread())
-        url = self._shared_urls[-1].url if self._shared_urls else core.url
+        url = core.url
+        if self._shared_urls and self._shared_urls[-1].pid == os.getpid():  # A parent's cannot lead to a child's tape.
+            url = self._shared_urls[-1].listener.url
         with self._guarding(core.url), _listed_in(self._tapes, tape), self.environment.pointing_at(url):
             yield
 
     @contextmanager
-    def shared_url(self, on_stray: OnStray) -> Iterator[None]:
+    def shared_url(self, on_stray: OnStray) -> Iterator[SharedUrl]:
         """Open one URL that outlasts tapes and leads to the innermost, and guard between tapes too."""
         with closing(Listener(partial(self._forward, on_stray), may_block=self._may_block)) as listener:
-            shared = _SharedUrl(listener.url, on_stray)
-            with self._guarding(shared.url), _listed_in(self._shared_urls, shared):
-                with self.environment.pointing_at(shared.url):
-                    yield
+            shared = SharedUrl(listener, on_stray)
+            with self._guarding(listener.url), _listed_in(self._shared_urls, shared):
+                with self.environment.pointing_at(listener.url):
+                    yield shared
 
     def _innermost(self) -> _OpenTape | None:
         tapes = self._tapes[-1:]  # A copy, since another thread may close the tape.
@@ -90,10 +111,14 @@ class Interceptor:
 
     def _forward(self, on_stray: OnStray, request: HttpRequest) -> HttpResponse | Relay:
         """Answer a request to the shared URL."""
-        if tape := self._innermost():
+        tape = self._innermost()
+        if tape and not tape.core.is_inherited:
             response = tape.core.handle(request)
         else:
-            problem = _stray(f"{request.method} {clip(request.path, 200)} came")
+            what_happened = f"{request.method} {clip(request.path, 200)} came"
+            problem = _stray(what_happened)
+            if tape:
+                problem = own_problem("no-cassette", f"{what_happened} for a tape of the parent process", _FORK_HINT)
             on_stray(problem)
             response = _refuse(problem, request)
         if isinstance(response, Relay):

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from looptape.harness.fake_files import real_files
+
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
     from openai import AsyncOpenAI, OpenAI
@@ -20,21 +22,26 @@ RUN: pytest.StashKey[Run] = pytest.StashKey()
 @pytest.fixture
 def tape(request: pytest.FixtureRequest) -> Iterator[Tape]:
     """A running looptape server with the test's cassette, SDK clients and assertions."""
-    from looptape.harness.plugin.drill_cases import is_drilled
-    from looptape.harness.plugin.run import Run
-
-    if is_drilled(request.node):
-        from looptape.harness.plugin.drills import DrilledRun
-
-        run: Run = DrilledRun(request.node)
-    else:
-        run = Run(request.node)
+    with real_files():
+        run = _run_for(request.node)
     request.node.stash[RUN] = run
     try:
         yield run.tape.start()
     finally:
         del request.node.stash[RUN]
-        run.close()
+        with real_files():
+            run.close()
+
+
+def _run_for(item: pytest.Item) -> Run:
+    from looptape.harness.plugin.drill_cases import is_drilled
+    from looptape.harness.plugin.run import Run
+
+    if is_drilled(item):
+        from looptape.harness.plugin.drills import DrilledRun
+
+        return DrilledRun(item)
+    return Run(item)
 
 
 @pytest.fixture

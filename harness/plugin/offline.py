@@ -15,14 +15,34 @@ class Offline:
 
     def __init__(self, config: pytest.Config) -> None:
         self._strays: list[Problem] = []
-        self._shared_url = ExitStack()
-        config.add_cleanup(self._shared_url.close)
-        self._shared_url.enter_context(INTERCEPTOR.shared_url(self._strays.append))
+        self._cleanup = ExitStack()
+        config.add_cleanup(self._cleanup.close)
+        self._shared_url = self._cleanup.enter_context(INTERCEPTOR.shared_url(self._strays.append))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
         """Close the controller's shared URL, so that workers inherit the real environment and open their own."""
-        self._shared_url.close()
+        self._cleanup.close()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        """Leave the shared URL to the child if pytest-forked runs this test, since the test's tape will be there."""
+        if item.config.getoption("forked", False) or item.get_closest_marker("forked"):
+            self._shared_url.pause()
+        try:
+            return (yield)
+        finally:
+            self._shared_url.resume()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self) -> Generator[None]:
+        """Answer at the shared URL in the process that runs the test."""
+        self._shared_url.resume()
+        return (yield)
+
+    def pytest_runtest_logreport(self) -> None:
+        """Take the shared URL back from a child that has ended, before the parent tears its own fixtures down."""
+        self._shared_url.resume()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:

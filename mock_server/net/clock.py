@@ -1,6 +1,8 @@
 """The real time, in a process whose tests freeze or patch it."""
 
 import asyncio
+import types
+from collections.abc import Generator
 from importlib.machinery import BuiltinImporter, ModuleSpec
 from importlib.util import module_from_spec
 from typing import Any
@@ -20,8 +22,16 @@ def monotonic() -> float:
     return float(_time.monotonic())
 
 
+@types.coroutine
+def _next_turn() -> Generator[None]:
+    yield
+
+
 async def sleep(seconds: float) -> None:
     """Wait like `asyncio.sleep`, which tests patch to skip their own retries' pauses."""
+    if seconds <= 0:
+        await _next_turn()
+        return
     over = asyncio.Event()
     timer = asyncio.get_running_loop().call_later(seconds, over.set)
     try:

@@ -1,11 +1,11 @@
 """Put a response on the socket, at its own pace and with its faults."""
 
-from asyncio import get_running_loop, sleep
 from typing import Protocol
 
 from aiohttp import web
 
 from looptape.mock_server.model.http import HttpResponse
+from looptape.mock_server.net.clock import monotonic, sleep
 
 
 class OnEnd(Protocol):
@@ -43,15 +43,14 @@ async def _deliver_in_chunks(request: web.BaseRequest, response: HttpResponse, o
     try:
         await stream.prepare(request)
         await stream.write(b"")
-        clock = get_running_loop().time
-        due = clock()
+        due = monotonic()
         for number, chunk in enumerate(response.chunks):
             if number == 1:
                 due += response.stall
             if number > 0:
                 due += interval
-            if due > clock():
-                await sleep(due - clock())
+            if due > monotonic():
+                await sleep(due - monotonic())
             if number == len(response.chunks) - 1:
                 on_end()
             await stream.write(chunk)

@@ -4,14 +4,13 @@ import asyncio
 import logging
 import socket
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
 from aiohttp import web
 
 from looptape.mock_server.model.http import MAX_BODY, Handler, HttpRequest, HttpResponse, Progress, Relay
-from looptape.mock_server.net import event_loop
+from looptape.mock_server.net import clock, event_loop
 from looptape.mock_server.net.delivery import deliver
 from looptape.mock_server.net.upstream import Upstream
 
@@ -31,19 +30,31 @@ class Listener:
         """
         self._handler = handler
         self._may_block = may_block
-        self._is_closing = False
-        self._upstream = Upstream()
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listening = socket.create_server((host, port), family=family, backlog=1024)
         reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         if family == socket.AF_INET6:
             reachable = f"[{reachable}]"
         self.url = f"http://{reachable}:{listening.getsockname()[1]}"
-        event_loop.run(self._open(listening))
+        self._socket = listening
+        self.resume()
+
+    def pause(self) -> None:
+        """Stop answering but keep the port, so that a child that is forked meanwhile can `resume` in its place."""
+        kept = self._socket.dup()
+        self.close()
+        self._socket = kept
+
+    def resume(self) -> None:
+        """Answer requests in this process."""
+        self._is_closing = False
+        self._upstream = Upstream()
+        event_loop.run(self._open(self._socket))
 
     def close(self) -> None:
         """Stop listening, and cut off every response that is still on its way."""
         event_loop.run(self._close())
+        self._socket.close()
 
     async def _open(self, listening: socket.socket) -> None:
         self._http = web.Server(self._handle, handler_cancellation=True, access_log=None, logger=_SILENT)
@@ -69,14 +80,14 @@ class Listener:
             body or b"",
             request.rel_url.raw_query_string,
             oversized=body is None,
-            received=time.time(),
+            received=clock.now(),
             progress=progress,
         )
 
         def end(*, hung_up: bool = False) -> None:
             if progress.ended is None:
                 progress.hung_up = hung_up and not self._is_closing
-                progress.ended = time.time()
+                progress.ended = clock.now()
 
         try:
             if self._may_block():
@@ -112,7 +123,7 @@ async def _in_a_thread(handler: Handler, request: HttpRequest) -> HttpResponse |
 async def _notice_sockets() -> None:
     """Let the loop turn until a connection that has just been opened or closed has reached its handler."""
     for _ in range(5):
-        await asyncio.sleep(0)
+        await clock.sleep(0)
 
 
 def _catch_up() -> None:

@@ -10,7 +10,7 @@ import time_machine
 from looptape import Tape
 from tests.harness.other_tools.script import output_of
 
-SLOW = {"text": "one two three", "delay": 0.02, "pace": 0.005}
+SLOW = {"text": "one two three", "delay": 0.02, "pace": 500}
 CLOCKS = {
     "frozen": lambda: freezegun.freeze_time("2024-01-01"),
     "ticking": lambda: freezegun.freeze_time("2024-01-01", tick=True),
