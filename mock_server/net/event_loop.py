@@ -9,8 +9,9 @@ import selectors
 import socket
 import sys
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import wait
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar, cast
 
 from looptape.mock_server.net import clock
@@ -50,15 +51,21 @@ class _Selector:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._selector, name)
 
-    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+    @contextmanager
+    def stepping_aside(self) -> Iterator[None]:
+        """Let other greenlets run, with their own state."""
         inside = self.outside.swap()
         try:
+            yield
+        finally:
+            self.outside = inside.swap()
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        with self.stepping_aside():
             events = self._selector.select(timeout)
             while os.getpid() != self._pid:  # Unlike a thread, a greenlet lives on in a forked child.
                 threading.Event().wait(3600)
             return events
-        finally:
-            self.outside = inside.swap()
 
 
 class _ServerLoop(asyncio.SelectorEventLoop):
@@ -66,6 +73,7 @@ class _ServerLoop(asyncio.SelectorEventLoop):
 
     def __init__(self) -> None:
         self._waiting = _Selector()
+        self._get_ident = threading.get_ident
         super().__init__(cast(selectors.BaseSelector, self._waiting))
 
     def time(self) -> float:
@@ -74,6 +82,12 @@ class _ServerLoop(asyncio.SelectorEventLoop):
     def run_forever(self) -> None:
         self._waiting.outside = _AsyncioState().swap()
         super().run_forever()
+
+    def start_thread(self, thread: threading.Thread) -> None:
+        with self._waiting.stepping_aside():
+            thread.start()
+            if threading.get_ident is not self._get_ident:
+                thread.join()  # Threads became greenlets after this loop was made, and its selector lets none run.
 
     def release_sockets(self) -> None:
         """Drop a forked child's copies of the sockets, which would stay open after the parent has closed them.
@@ -118,6 +132,11 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     while not future.done():
         wait([future], timeout=0.05)  # gevent takes an endless wait for an unpatched thread to be a deadlock.
     return future.result()
+
+
+def start_thread(work: Callable[[], None], name: str) -> None:
+    """Start a thread from the event loop's own."""
+    _THREAD.loop().start_thread(threading.Thread(target=work, name=name, daemon=True))
 
 
 def is_server_thread() -> bool:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import socket
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 
@@ -116,7 +115,7 @@ async def _in_a_thread(handler: Handler, request: HttpRequest) -> HttpResponse |
         except Exception as error:
             result.set_exception(error)
 
-    threading.Thread(target=work, name="looptape-reply", daemon=True).start()
+    event_loop.start_thread(work, "looptape-reply")
     return await asyncio.wrap_future(result)
 
 

@@ -23,9 +23,12 @@ def test_tapes_and_asyncio_take_turns(tmp_path, start):
                 await asyncio.sleep(0.01)
             print(asyncio.get_running_loop() is loop)
 
+        async def reply(call):
+            return await asyncio.sleep(0.01, "three")
+
         asyncio.run(inside_a_loop())
         with Tape([{"text": "two", "delay": 0.01}]) as tape:
-            print(say(tape.reply(lambda call: "three")), say(tape))
+            print(say(tape.reply(reply)), say(tape))
         print(asyncio.run(asyncio.sleep(0, "four")))
     """
     assert output_of(tmp_path, *start, script) == ["one", "True", "two three", "four"]
