@@ -243,6 +243,7 @@ ACCEPTED = {
     "chat: an id used again later": chat(ASK, calls("a"), tool(), calls("a"), tool()),
     "chat: extra keys on a message": chat(ASK, {**calls("a"), "parsed": None, "annotations": []}, tool()),
     "responses: an output before its call": responses(ASK, output(), call()),
+    "responses: what Codex adds": responses(client_metadata={"a": "b"}),
     "responses: two outputs": responses(ASK, call(), output(), output()),
     "responses: an async call": responses(ASK, call(**{"async": True})),
     "responses: a foreign response": responses(output(), previous_response_id="resp_foreign"),

@@ -11,8 +11,8 @@ from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list,
 rules = RuleTable()
 
 KNOWN_KEYS = frozenset(
-    "access_programs background background_options context_management conversation frequency_penalty image include "
-    "input instructions max_output_tokens max_tool_calls metadata model moderation parallel_tool_calls "
+    "access_programs background background_options client_metadata context_management conversation frequency_penalty "
+    "image include input instructions max_output_tokens max_tool_calls metadata model moderation parallel_tool_calls "
     "presence_penalty previous_response_id prompt prompt_cache_key prompt_cache_options prompt_cache_retention "
     "reasoning safety_identifier service_tier storage_routing store stream stream_options temperature text "
     "tool_choice tools top_logprobs top_p truncation user".split()
