@@ -8,6 +8,7 @@ from msgspec import Struct
 from looptape.mock_server.cassette.node import Node, optional
 from looptape.mock_server.cassette.recorded import read_headers, read_status
 from looptape.mock_server.model.http import HttpRequest, HttpResponse
+from looptape.mock_server.providers.registry import proper_path
 from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.events import Event
 from looptape.mock_server.wire.json_values import JsonObject, decode_or, encode
@@ -92,8 +93,10 @@ def read_exchange(node: Node) -> Exchange:
     request = fields["request"].fields(("method", "path", "json", "parts", "sha256"), ("method", "path"))
     response = fields["response"].fields(("status", "headers", "json", "text", "base64"))
     body = _read_body(response)
+    path, mark, query = request["path"].text().partition("?")
+    target = proper_path(path) + mark + query
     return Exchange(
-        request={**fields["request"].object(), "method": request["method"].text(), "path": request["path"].text()},
+        request={**fields["request"].object(), "method": request["method"].text(), "path": target},
         status=optional(response, "status", read_status, 200),
         headers=optional(response, "headers", read_headers, {"content-type": "application/json"}),
         body=body,

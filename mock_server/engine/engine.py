@@ -1,5 +1,7 @@
 """Route each request to what answers it."""
 
+from msgspec.structs import replace
+
 from looptape.mock_server.engine.model_call import ModelCall
 from looptape.mock_server.engine.other_request import OtherRequest
 from looptape.mock_server.engine.state import State
@@ -13,6 +15,8 @@ def handle(state: State, request: HttpRequest) -> HttpResponse | Relay:
     with state.lock:
         state.player.scrubber.learn(request.headers.items())
         route = find_route(request)
+        if route.api and not state.recorder and state.exchanges.has_route(route.proper):
+            route = replace(route, api=None)  # Earlier versions recorded a call without `/v1` as an exchange.
         if not route.api:  # A model call learns from its body once it has parsed it.
             state.player.scrubber.learn_fields(decode_or(request.body, None))
         response = ModelCall(state, route, route.api).run() if route.api else OtherRequest(state, route).run()

@@ -38,7 +38,7 @@ class OtherRequest:
             self._check()
             if response := self._replay():
                 return self._finish_exchange(response, upstream=False)
-            if recorder and recorder.relays and self._route.request.path.count("/") > 1:
+            if recorder and recorder.relays and self._route.proper.path.count("/") > 1:
                 return self._relay(recorder)
             return self._finish(self._built_in())
         except Exception as error:
@@ -60,7 +60,7 @@ class OtherRequest:
             return None
         accepts_changes = recorder is not None and not recorder.relays
         try:
-            replay = self._state.exchanges.take(self._route.request, any_content=accepts_changes)
+            replay = self._state.exchanges.take(self._route.proper, any_content=accepts_changes)
         except Unanswerable:
             if recorder:  # It has changed, so it goes upstream.
                 return None
@@ -72,7 +72,7 @@ class OtherRequest:
         return replace(replay.exchange, body=self._provider.localize(replay.exchange.body)).response()
 
     def _relay(self, recorder: Recorder) -> Relay:
-        request = self._route.request
+        request = self._route.proper
         attempt = recorder.begin(request, self._provider.retry_count(request.headers))
 
         def on_response(upstream: UpstreamResponse) -> None:

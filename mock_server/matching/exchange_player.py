@@ -28,6 +28,12 @@ class ExchangePlayer:
         self._player = player
         self._taken: Counter[int] = Counter()
 
+    def has_route(self, request: HttpRequest) -> bool:
+        """True if the cassette has only exchanges to answer with, and one is for this method and path."""
+        cassette = self._player.cassette
+        routes = (_route(exchange.request) for exchange in cassette.exchanges)
+        return not cassette.replies and (request.method, request.path) in routes
+
     def take(self, request: HttpRequest, *, any_content: bool) -> Replay | None:
         """Choose the exchange for a request, and count it as served. None if its route was never recorded.
 

@@ -43,6 +43,8 @@ class HttpRequest(Struct, frozen=True):
     received: float = 0
     """When it arrived, in seconds since the epoch."""
     progress: Progress = field(default_factory=Progress)
+    raw_path: str = ""
+    """The path as it came over the wire, where `%2F` is not yet a slash."""
 
     @property
     def target(self) -> str:

@@ -81,6 +81,7 @@ class Listener:
             oversized=body is None,
             received=clock.now(),
             progress=progress,
+            raw_path=request.rel_url.raw_path,
         )
 
         def end(*, hung_up: bool = False) -> None:

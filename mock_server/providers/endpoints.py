@@ -116,10 +116,10 @@ class EndpointTable:
         self._routes: list[tuple[str, re.Pattern[str], Endpoint]] = [one for table in tables for one in table._routes]
 
     def at(self, route: str) -> Callable[[Endpoint], Endpoint]:
-        """Add the decorated endpoint at a route: a method, and a path with `{id}` for each id."""
+        """Add the decorated endpoint at a route: a method and a path. `{id}` is one step, and `{name}` is the rest."""
 
         def add(endpoint: Endpoint) -> Endpoint:
-            self._routes.append((route, re.compile(route.replace("{id}", "([^/]+)")), endpoint))
+            self._routes.append((route, re.compile(route.format(id="([^/]+)", name="(.+)")), endpoint))
             return endpoint
 
         return add

@@ -85,6 +85,8 @@ class Provider:
     # Requests
     claims: Callable[[HttpRequest], bool] = lambda request: False
     """Whether a request that is no model call comes from one of its clients."""
+    resources: frozenset[str] = frozenset()
+    """The first steps of its paths after `/v1`. These are found whether or not a client's base URL ends in `/v1`."""
     from_cloud: Callable[[HttpRequest], CloudRequest | None] = lambda request: None
     retry_count: Callable[[Mapping[str, str]], int] = _stainless_retry_count
     """From a request's headers: 0 for a first attempt, and then the number of the SDK's retry."""

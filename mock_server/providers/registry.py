@@ -1,8 +1,10 @@
 """The APIs that the server imitates, and which of them a request is for. No other module imports a provider."""
 
+import re
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.model.problem import OWN_PROBLEMS
@@ -24,6 +26,8 @@ STAND_IN_REQUEST = RecordedRequest(
 _DEFAULT_PROVIDER = openai.CHAT.provider
 """For a request that no provider claims. Its errors have the shape that most clients read."""
 
+_VERSIONED = re.compile(r"(?:/v1){0,2}(?P<rest>/(?P<resource>[^/]+).*)")
+
 
 class Route(Struct, frozen=True):
     """Where a request goes."""
@@ -38,9 +42,14 @@ class Route(Struct, frozen=True):
     """What the URL of a call adds to its body."""
 
     @property
+    def proper(self) -> HttpRequest:
+        """The request as a client with the right base URL would have sent it."""
+        return _with_proper_path(self.request)
+
+    @property
     def native(self) -> HttpRequest:
         """The request in the provider's own form."""
-        return self.cloud.native if self.cloud else self.request
+        return self.cloud.native if self.cloud else self.proper
 
 
 def providers() -> dict[str, Provider]:
@@ -60,16 +69,30 @@ def find_route(request: HttpRequest) -> Route:
     for provider in providers().values():
         if cloud := provider.from_cloud(request):
             return _model_route(request, cloud) or Route(provider, request, cloud)
-    claiming = (provider for provider in providers().values() if provider.claims(request))
+    proper = _with_proper_path(request)
+    claiming = (provider for provider in providers().values() if provider.claims(proper))
     return Route(next(claiming, _DEFAULT_PROVIDER), request)
 
 
 def _model_route(request: HttpRequest, cloud: CloudRequest | None) -> Route | None:
+    native = cloud.native if cloud else _with_proper_path(request)
     for api in APIS.values():
-        fields = api.route(cloud.native if cloud else request)
+        fields = api.route(native)
         if fields is not None:
             return Route(api.provider, request, cloud, api, fields)
     return None
+
+
+def proper_path(path: str) -> str:
+    """Return a provider's path with exactly one `/v1`, on which clients disagree. Any other path is unchanged."""
+    found = _VERSIONED.fullmatch(path)
+    if found and any(found["resource"] in api.provider.resources for api in APIS.values()):
+        return f"/v1{found['rest']}"
+    return path
+
+
+def _with_proper_path(request: HttpRequest) -> HttpRequest:
+    return replace(request, path=proper_path(request.path))
 
 
 def rule_ids() -> list[str]:

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlsplit
 
 from looptape.mock_server.model.problem import Unanswerable
 from looptape.mock_server.model.wording import suggest
-from looptape.mock_server.providers.registry import Route, providers
+from looptape.mock_server.providers.registry import Route, proper_path, providers
 from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY
 from looptape.mock_server.wire.json_values import without
 
@@ -42,7 +42,8 @@ class Destination:
         if route.cloud and provider.name not in self._origins:  # Its credentials must not go to another company.
             hint = "Name the origin of your cloud resource as the upstream."
             raise Unanswerable("upstream-failed", "a cloud client has no default upstream", hint)
-        url = self._origins.get(provider.name, provider.origin) + quote(request.path, "/:@", errors="replace")
+        path = quote(proper_path(request.raw_path or request.path), "/:@%", errors="replace")
+        url = self._origins.get(provider.name, provider.origin) + path
         return f"{url}?{request.query}" if request.query else url
 
     def headers(self, route: Route) -> dict[str, str]:

@@ -126,7 +126,7 @@ def test_a_body_that_is_no_json_object_gets_the_providers_400(api, body):
 
 @pytest.mark.parametrize(
     ("path", "hint"),
-    [("/v1/v1/messages", "has /v1 twice"), ("/chat/completions", "lacks /v1"), ("/v1/nope", "POST /v1/responses")],
+    [("/nope", "POST /v1/messages"), ("/v1/nope", "POST /v1/responses")],
 )
 def test_an_unknown_route_lists_those_that_exist(path, hint):
     with MockServer(LOOP) as server:

@@ -17,6 +17,10 @@ _HOSTS = re.compile(
     | ([a-z0-9-]+-)?aiplatform\.(.+\.)?googleapis\.com""",
     re.VERBOSE,
 )
+_RESOURCES = frozenset(
+    "agents compliance deployment_runs deployments dreams environments files memory_stores messages models "
+    "organizations sessions skills tunnels user_profiles vaults".split()
+)
 _SEARCH_ID = "srvtoolu_01DrillPausedSearch0000"
 
 
@@ -25,12 +29,10 @@ def _serves_at(host: str, path: str) -> bool:
 
 
 def _claims(request: HttpRequest) -> bool:
-    return "anthropic-version" in request.headers or request.path.startswith(("/v1/messages", "/v1/v1/messages"))
+    return "anthropic-version" in request.headers or request.path.startswith("/v1/messages")
 
 
 def _route_hint(request: HttpRequest, usual: str) -> str | None:
-    if request.path.startswith("/v1/v1/"):
-        return f"The path has /v1 twice: Anthropic's base URL has no /v1. {usual}"
     if request.path.startswith("/model/") and request.path.endswith(("/converse", "/converse-stream")):
         return "Bedrock's Converse API is not supported. `anthropic.AnthropicBedrock` is."
     return None
@@ -57,6 +59,7 @@ PROVIDER = Provider(
     key_headers=("authorization", "x-api-key", "api-key"),
     secret_fields=SECRET_FIELDS,
     claims=_claims,
+    resources=_RESOURCES,
     from_cloud=clouds.from_cloud,
     endpoints=endpoints.endpoints,
     route_hint=_route_hint,

@@ -11,6 +11,12 @@ from looptape.mock_server.providers.openai.endpoints.stored import follow_conver
 from looptape.mock_server.providers.openai.secrets import SECRET_FIELDS
 
 _HOSTS = re.compile(r"(.+\.)?api\.openai\.com|.+\.openai\.azure\.(com|us|cn)")
+_RESOURCES = frozenset(
+    "agents assistants audio batches chat chatkit completions containers content_provenance_checks "
+    "conversations decisions embeddings evals files fine_tuning images live models moderations organization "
+    "projects realtime responses safety skills threads uploads vaults vector_stores videos webhook_endpoints "
+    "webhook_event_types".split()
+)
 _AZURE_PATH = re.compile(r"/openai(?:/v1|/deployments/(?P<model>[^/]+))?(?P<rest>/.+)")
 
 
@@ -24,12 +30,6 @@ def _from_azure(request: HttpRequest) -> CloudRequest | None:
         return None
     defaults = {"model": found["model"]} if found["model"] else {}
     return CloudRequest(request.moved_to(f"/v1{found['rest']}", **defaults))
-
-
-def _route_hint(request: HttpRequest, usual: str) -> str | None:
-    if request.path in ("/chat/completions", "/responses", "/messages"):
-        return f"The path lacks /v1: OpenAI's base URL ends in /v1. {usual}"
-    return None
 
 
 PROVIDER = Provider(
@@ -47,9 +47,9 @@ PROVIDER = Provider(
     ),
     key_headers=("authorization", "x-api-key", "api-key"),
     secret_fields=SECRET_FIELDS,
+    resources=_RESOURCES,
     from_cloud=_from_azure,
     endpoints=ENDPOINTS,
-    route_hint=_route_hint,
     request_id_header="x-request-id",
     request_id=lambda ids: ids.hex("req_", 32),
     passed_headers="openai-(processing-ms|version)",

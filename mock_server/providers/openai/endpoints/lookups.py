@@ -35,7 +35,7 @@ def list_models(request: EndpointRequest) -> JsonObject:
     return list_page([_model(id) for id in MODELS])
 
 
-@endpoints.at("GET /v1/models/{id}")
+@endpoints.at("GET /v1/models/{name}")
 def retrieve_model(request: EndpointRequest, id: str) -> JsonObject:
     """Describe a model. Every name exists, as it does in a call."""
     return _model(id)
