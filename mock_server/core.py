@@ -14,6 +14,7 @@ from looptape.mock_server.engine import engine
 from looptape.mock_server.engine.log import Log
 from looptape.mock_server.engine.state import State
 from looptape.mock_server.model.http import Handler, HttpRequest, HttpResponse, Relay
+from looptape.mock_server.model.next_steps import NextSteps
 from looptape.mock_server.model.problem import Problem, as_unanswerable
 from looptape.mock_server.model.wording import suggest
 from looptape.mock_server.net.access import CONTROL, AccessPolicy, own_refusal
@@ -74,6 +75,10 @@ class Core:
         """The rules that are turned off."""
         return self.state.log.disabled
 
+    def word_hints(self, steps: NextSteps) -> None:
+        """Have hints name these steps, which work where the user is."""
+        self.state.player.next_steps = steps
+
     def hiding_secrets(self) -> AbstractContextManager[None]:
         """Keep this server's secrets out of every message within the block, as they are while it runs."""
         return hiding(lambda: self.state.player.scrubber)
@@ -122,6 +127,7 @@ class Core:
         self.state = State(cassette, old.log.emptied(), self.lock)
         self.state.pacing = old.pacing
         self.state.player.default_play = old.player.default_play
+        self.word_hints(old.player.next_steps)
 
     def report(self, problem: Problem) -> bool:
         """Log a problem that was found outside the server. False if its rule is disabled."""

@@ -9,6 +9,7 @@ from looptape.mock_server.cassette.document import CassetteError
 from looptape.mock_server.cassette.load import Source, load
 from looptape.mock_server.model.call import Call, Request
 from looptape.mock_server.model.http import HttpRequest, HttpResponse, Relay
+from looptape.mock_server.model.next_steps import ON_OTHER_COMMANDS
 from looptape.mock_server.model.problem import Problem
 from looptape.mock_server.model.reply import Reply
 from looptape.mock_server.net.access import CONTROL, AccessPolicy, is_loopback
@@ -49,6 +50,7 @@ class Standalone(MockServer):
         super().__init__(cassette, **options)
         self.token = None if is_loopback(host) else token or secrets.token_urlsafe(18)
         self._core.access = AccessPolicy(cors, self.token, on_news)
+        self._core.word_hints(ON_OTHER_COMMANDS)
 
         state = self._core.state
         state.limit_memory(LOG_CAP)

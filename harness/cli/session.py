@@ -9,6 +9,7 @@ from looptape.harness.intercept.environment import variables
 from looptape.harness.report.failure import report
 from looptape.mock_server import MockServer, Problem
 from looptape.mock_server.for_harness import core_of, remembering_secrets
+from looptape.mock_server.model.next_steps import ON_RUN
 
 
 def run_session(cassette: str, command: Sequence[str], record: str, upstream: str | None) -> int:
@@ -18,6 +19,7 @@ def run_session(cassette: str, command: Sequence[str], record: str, upstream: st
         output = OutputCassette(cassette)
     with failing_on_bad_cassette(), remembering_secrets():
         server = MockServer(cassette, record=record, upstream=upstream).start()
+        core_of(server).word_hints(ON_RUN)
         passed = False
         try:
             status = run_child(command, variables(server.url))

@@ -13,19 +13,21 @@ from looptape.harness.plugin.drill_cases import is_drilled
 from looptape.harness.plugin.naming import default_name
 from looptape.harness.tape import Tape, settings_of
 from looptape.mock_server import MockServer
-from looptape.mock_server.for_harness import MissingCassette, Source, as_entries, check_rule_ids, is_recording
+from looptape.mock_server.for_harness import MissingCassette, Source, as_entries, check_rule_ids, core_of, is_recording
+from looptape.mock_server.model.next_steps import IN_PYTEST, IN_PYTEST_UNMARKED
 from looptape.mock_server.model.wording import printable, suggest
 
 __tracebackhide__ = True
 
 _OPTIONS = [name for name in inspect.signature(MockServer).parameters if name != "cassette"]
-_RECORD_IT = "Record it with `--tape-record=missing`."
+_RECORD_IT = f"Record it with {IN_PYTEST.record_missing}."
 
 
 def tape_in(folder: Path, cassette: Source | None = None, **options: Any) -> Tape:
-    """Return a tape that knows the project's cassette folder."""
+    """Return a tape that knows the project's cassette folder, and whose hints name pytest's flags."""
     tape = Tape(cassette, **options)
     settings_of(tape).folder = folder
+    core_of(tape).word_hints(IN_PYTEST if isinstance(cassette, Path) else IN_PYTEST_UNMARKED)
     return tape
 
 

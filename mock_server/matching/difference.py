@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from looptape.mock_server.model.next_steps import NextSteps
 from looptape.mock_server.model.problem import Unanswerable
 from looptape.mock_server.model.wording import clip, printable
 from looptape.mock_server.wire.json_values import JsonPath, canonical, dumps, show_path
@@ -53,7 +54,7 @@ def shared_length(one: Sequence[Any], other: Sequence[Any]) -> int:
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
-def request_changed(recorded: Any, sent: Any, place: str) -> Unanswerable:
+def request_changed(recorded: Any, sent: Any, place: str, steps: NextSteps) -> Unanswerable:
     """Return the error that lists how a request differs from the recording at `place`."""
     found = list(islice(differences(recorded, sent), _SHOWN + 1))
     lines = [f"this request equals no recording. It differs from the nearest, {place}, as [-recorded-]{{+sent+}}:"]
@@ -61,8 +62,8 @@ def request_changed(recorded: Any, sent: Any, place: str) -> Unanswerable:
     if len(found) > _SHOWN:
         lines.append("  and more")
     hint = (
-        "If the change is meant, keep the recorded replies with `--tape-accept`, or record again from this call on "
-        "with `--tape-record=changed`."
+        f"If the change is meant, keep the recorded replies with {steps.accept}, or record again from this call on "
+        f"with {steps.record_changed}."
     )
     if volatile := list(dict.fromkeys(filter(None, map(_volatile, found)))):
         ignore = ", ".join(f"{{regex: '{regex}'}}" for regex in volatile)

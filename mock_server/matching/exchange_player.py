@@ -55,7 +55,7 @@ class ExchangePlayer:
         position = next((n for n in candidates if not self._taken[n]), candidates[-1])
         exchange = cassette.exchanges[position]
         if not (equal or any_content or cassette.match == "order"):
-            raise request_changed(view(exchange.request), wanted, exchange.place)
+            raise request_changed(view(exchange.request), wanted, exchange.place, self._player.next_steps)
         self._taken[position] += 1
         return Replay(exchange, sent, is_first=self._taken[position] == 1)
 

@@ -6,6 +6,7 @@ from looptape.mock_server.matching.comparison import Comparison
 from looptape.mock_server.matching.conditions import unmet_condition
 from looptape.mock_server.matching.difference import request_changed
 from looptape.mock_server.model.conversation import Conversation
+from looptape.mock_server.model.next_steps import NextSteps
 from looptape.mock_server.model.problem import Problem, Unanswerable, own_problem
 from looptape.mock_server.model.reply import RecordedRequest, Reply
 from looptape.mock_server.model.wording import count
@@ -19,16 +20,17 @@ _RETRIED = (
 )
 
 
-def no_cassette() -> Unanswerable:
+def no_cassette(steps: NextSteps) -> Unanswerable:
     """Explain that a call came before any cassette or reply was given."""
-    hint = 'Mark the test with `@pytest.mark.cassette("name.yaml")`, or add a reply with `tape.reply(...)`.'
-    return Unanswerable("no-cassette", "there is no cassette to answer this call", hint)
+    return Unanswerable("no-cassette", "there is no cassette to answer this call", steps.add_cassette)
 
 
-def not_recorded(sent: RecordedRequest, nearest: RecordedRequest, place: str, comparison: Comparison) -> Unanswerable:
+def not_recorded(
+    sent: RecordedRequest, nearest: RecordedRequest, place: str, comparison: Comparison, steps: NextSteps
+) -> Unanswerable:
     """Explain how a request differs from the nearest recording, which is at `place`."""
     if nearest.api == sent.api:
-        return request_changed(comparison.view(nearest), comparison.view(sent), place)
+        return request_changed(comparison.view(nearest), comparison.view(sent), place, steps)
     message = f"this call is to {sent.api}, and the nearest recording, {place}, to {nearest.api}"
     return Unanswerable("request-changed", message, "With `match: order`, a recording plays on any API.")
 
@@ -42,12 +44,12 @@ def no_condition_fits(replies: Sequence[Reply], conversation: Conversation) -> U
     return Unanswerable("no-reply-left", "\n".join(lines), "Change the `when`, or add a reply for this call.")
 
 
-def ran_out(total: int, conversation: Conversation, *, by_request: bool) -> Unanswerable:
+def ran_out(total: int, conversation: Conversation, steps: NextSteps, *, by_request: bool) -> Unanswerable:
     """Explain that a cassette of `total` replies has none left for a call."""
     message = f"no reply is left for this call: the cassette has only {count(total, 'reply', 'replies')}"
     if conversation.context.retry:
         return Unanswerable("no-reply-left", message, _RETRIED)
-    remedy = "record it with `--tape-record=changed`." if by_request else "add a reply for it."
+    remedy = f"record it with {steps.record_changed}." if by_request else "add a reply for it."
     hint = "If the loop should have ended, check how it handles the last reply's stop reason."
     return Unanswerable("no-reply-left", message, f"{hint} If the call is right, {remedy}")
 

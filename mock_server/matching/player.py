@@ -15,6 +15,7 @@ from looptape.mock_server.matching.conditions import unmet_condition
 from looptape.mock_server.matching.cursor import ConversationCursors, Cursor
 from looptape.mock_server.matching.difference import shared_length
 from looptape.mock_server.model.conversation import Conversation, Part
+from looptape.mock_server.model.next_steps import IN_CODE
 from looptape.mock_server.model.problem import Problem, Unanswerable
 from looptape.mock_server.model.reply import RecordedRequest, Reply
 from looptape.mock_server.redaction.scrubber import Scrubber
@@ -45,6 +46,8 @@ class Player:
         self.comparison = Comparison(cassette.ignore, scrubber)
         self.taken: defaultdict[int, int] = defaultdict(int)
         """How often each reply has been served, by its position, over all cursors."""
+        self.next_steps = IN_CODE
+        """How hints word what the user can do about a miss."""
         self.default_play = "once"
         """How to play a cassette that does not say."""
         self.has_functions = any(reply.function for reply in cassette.replies)
@@ -191,18 +194,20 @@ class Player:
         """Return the error that explains why `find` found no reply for a call."""
         replies = self.cassette.replies
         if not replies and not self.cassette.name:
-            return misses.no_cassette()
+            return misses.no_cassette(self.next_steps)
         if self.by_request:
             request = recorded_request(conversation)
             nearest = self._nearest(request, unused=self.play == "once")
             if nearest and nearest.reply.request and self.comparison.fingerprint(request) not in self._indexed():
-                return misses.not_recorded(request, nearest.reply.request, nearest.reply.place, self.comparison)
+                return misses.not_recorded(
+                    request, nearest.reply.request, nearest.reply.place, self.comparison, self.next_steps
+                )
         conditional = [
             reply for position, reply in enumerate(replies) if reply.when and not self._used_up(self._cursor, position)
         ]
         if conditional:
             return misses.no_condition_fits(conditional, conversation)
-        return misses.ran_out(len(replies), conversation, by_request=self.by_request)
+        return misses.ran_out(len(replies), conversation, self.next_steps, by_request=self.by_request)
 
     def _used_up(self, cursor: Cursor, position: int) -> bool:
         return cursor.used.get(position, 0) >= self.cassette.replies[position].times

@@ -58,7 +58,7 @@ def test_a_miss_shows_the_changed_words_and_the_ways_out(path):
         "  max_tokens: [-2048-]{+9+}",
         "  system: ... Be kind. Answer in [-English-]{+French+} only. Be kind. Be ...",
     ]
-    assert "`--tape-accept`" in problem.hint and "`--tape-record=changed`" in problem.hint
+    assert '`record="accept"`' in problem.hint and '`record="changed"`' in problem.hint
     assert "ignore" not in problem.hint
 
 
