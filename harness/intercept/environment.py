@@ -15,6 +15,7 @@ Values = dict[str, str | None]
 
 # Without these, frameworks reach hosts of their own whatever the base URL is.
 _FRAMEWORKS_OFFLINE: Values = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # It also stops side calls, which would take a script's replies.
     "LANGSMITH_GATEWAY": None,
     "LANGCHAIN_TRACING_V2": "false",
     "LANGSMITH_TRACING": "false",

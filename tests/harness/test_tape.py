@@ -58,6 +58,12 @@ def test_the_environment_points_at_the_tape_and_is_restored(monkeypatch):
     assert dict(os.environ) == before
 
 
+def test_claude_code_is_told_to_make_no_side_calls(monkeypatch):
+    monkeypatch.delenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", raising=False)
+    with Tape():
+        assert os.environ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] == "1"
+
+
 def test_tapes_may_end_in_any_order():
     before = dict(os.environ)
     first, second = Tape().start(), Tape().start()
