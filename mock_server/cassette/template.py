@@ -12,7 +12,7 @@ import msgspec
 from looptape.mock_server.cassette.replies import PART_KEYS, STOP_REASONS
 from looptape.mock_server.model.conversation import Part
 from looptape.mock_server.model.reply import Reply, Usage
-from looptape.mock_server.providers.interface import Api
+from looptape.mock_server.providers.interface import Api, Slot
 from looptape.mock_server.wire.json_values import JsonObject, canonical, copy, decode_or, dumps
 
 
@@ -27,7 +27,9 @@ def split(api: Api, response: JsonObject) -> tuple[JsonObject, JsonObject]:
     parts = []
     for slot in list(api.slots(template)):
         taken = {name: holder[key] for name, (holder, key) in slot.fields.items()}
-        part = Part(slot.kind, **taken)
+        part = Part(slot.kind, **{"name": slot.name, **taken})
+        if isinstance(part.value, list):  # A cassette gives an input as a mapping.
+            part.value = {slot.fields["value"][1]: part.value}
         for holder, key in slot.fields.values():
             holder[key] = type(holder[key])()  # the empty value of its type
         if slot.kind == "tool_use" and isinstance(part.value, str) and isinstance(part.input, dict):
@@ -71,24 +73,48 @@ def _readable_call(call: Part) -> JsonObject:
 def fill(api: Api, reply: Reply, template: JsonObject) -> JsonObject | None:
     """Return the response that a reply and its template make. None if the reply was edited and no longer fits."""
     response = copy(template)
-    slots = list(api.slots(response))
+    every_slot = list(api.slots(response))
+    slots = every_slot
+    if len(slots) > len(reply.parts):
+        slots = [slot for slot in every_slot if not _holds_a_call(slot)]
     if [slot.kind for slot in slots] != [part.kind for part in reply.parts]:
         return None
     for slot, part in zip(slots, reply.parts, strict=True):
-        holder, key = slot.fields["value"]
-        if isinstance(holder[key], str) == isinstance(part.value, str):
-            holder[key] = part.value
-        elif isinstance(part.value, str):
+        if not _fill_slot(slot, part):
             return None
-        elif canonical(decode_or(holder[key], None)) != canonical(part.value):
-            holder[key] = dumps(part.value)
-        for name, value in (("id", part.id), ("name", part.name)):
-            if name in slot.fields:
-                holder, key = slot.fields[name]
-                holder[key] = value
-    if (reason := api.stop_reason(response)) != reply.ending and (reason in STOP_REASONS or reply.stop_reason):
+    reason = api.stop_reason(response)
+    if len(slots) < len(every_slot) and (reason, reply.ending) == ("tool_use", "end_turn"):
+        reason = "end_turn"  # The readable keys know nothing of the calls that the template holds.
+    if reason != reply.ending and (reason in STOP_REASONS or reply.stop_reason):
         return None
     usage = api.read_usage(response)
     if (edited := msgspec.structs.replace(usage, **reply.usage)) != usage:
         response[api.usage_key] = api.write_usage(edited)
     return dict(response)
+
+
+def _holds_a_call(slot: Slot) -> bool:
+    """True if the template has a whole call here. Older recordings gave readable keys to plain function calls only."""
+    return any(holder[key] for name, (holder, key) in slot.fields.items() if name != "value")
+
+
+def _fill_slot(slot: Slot, part: Part) -> bool:
+    """Write a part into its slot. False if it does not fit."""
+    if slot.name and slot.name != part.name:
+        return False
+    holder, key = slot.fields["value"]
+    if isinstance(holder[key], list):
+        if not isinstance(part.value, dict) or part.value.keys() != {key}:
+            return False
+        holder[key] = part.value[key]
+    elif isinstance(holder[key], str) == isinstance(part.value, str):
+        holder[key] = part.value
+    elif isinstance(part.value, str):
+        return False
+    elif canonical(decode_or(holder[key], None)) != canonical(part.value):
+        holder[key] = dumps(part.value)
+    for name, value in (("id", part.id), ("name", part.name)):
+        if name in slot.fields:
+            holder, key = slot.fields[name]
+            holder[key] = value
+    return True

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
-from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_text, decode_or, dumps
+from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_object, as_text, decode_or, dumps
 
 if TYPE_CHECKING:
     from looptape.mock_server.model.memory import Memory
@@ -50,6 +50,8 @@ class Part(Struct, gc=False):
     """Whether a result is marked as an error. None on an API that has no such mark."""
     provisional: bool = False
     """Whether a result says that its tool is still running, so that the call may be answered again."""
+    free_text: bool = False
+    """Whether a call's input is text, even if it looks like JSON."""
 
     @property
     def text(self) -> str:
@@ -58,7 +60,16 @@ class Part(Struct, gc=False):
     @property
     def input(self) -> Any:
         """A call's input, parsed. Arguments that are not JSON stay a string."""
-        return decode_or(self.value, self.value) if isinstance(self.value, str) else self.value
+        if isinstance(self.value, str) and not self.free_text:
+            return decode_or(self.value, self.value)
+        return self.value
+
+    @property
+    def object_input(self) -> JsonObject:
+        """A call's input, where it can only be an object. Of text that was cut off, it is what parses."""
+        if not isinstance(self.value, str):
+            return dict(self.value)
+        return as_object(decode_or(self.value, None) or decode_or(self.value + "}", None))
 
     @property
     def is_error(self) -> bool:
@@ -89,6 +100,13 @@ class Tool(Struct, frozen=True):
     schema: Any = None
     strict: bool = False
     """Whether the provider holds the model to the schema."""
+    name: str = ""
+    namespace: str = ""
+    """The group of tools that it was offered in, if any."""
+    kind: str = ""
+    """Its type in the API's own words, if the API calls tools in several ways."""
+    takes: Literal["arguments", "text", "action"] = "arguments"
+    """Its input: JSON arguments, free text, or an action whose form the provider fixes."""
 
 
 class ToolChoice(Struct, frozen=True):
@@ -145,6 +163,7 @@ class Conversation(Struct):
     conversation_id: str = ""
     """The stored conversation that the request and its reply join."""
     tools: dict[str, Tool] = {}
+    """By the names that a cassette may call them."""
     tool_definitions: Any = None
     """The tools in the API's own form."""
     more_tools: bool = False
@@ -183,6 +202,22 @@ class Conversation(Struct):
             if turn.role == "user" and turn.text:
                 return turn.text
         return ""
+
+    def offer(self, tool: Tool) -> None:
+        """Add a tool. One in a namespace goes by `namespace.name`, and by its bare name if no other tool has that."""
+        if tool.namespace:
+            self.tools.setdefault(tool.name, tool)
+            self.tools[f"{tool.namespace}.{tool.name}"] = tool
+        else:
+            self.tools[tool.name] = tool
+
+    def tool_for(self, call: Part) -> Tool:
+        """Return the tool that a scripted call names. If none is offered, make up one like those that are."""
+        if call.name in self.tools:
+            return self.tools[call.name]
+        is_text = isinstance(call.input, str)
+        alike = [tool for tool in self.tools.values() if tool.takes == ("text" if is_text else "arguments")]
+        return Tool(name=call.name, kind=alike[0].kind if alike else "")
 
     def last_turn(self, role: str) -> Turn | None:
         return next((turn for turn in reversed(self.turns) if turn.role == role), None)

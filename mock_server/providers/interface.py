@@ -147,6 +147,8 @@ class Slot(Struct):
     kind: PartKind
     fields: dict[str, tuple[JsonObject, str]]
     """For `value`, and for a tool call's `name` and any `id`: the object that holds it, and its key there."""
+    name: str = ""
+    """The name of a tool whose calls carry none."""
 
 
 class RenderContext(Struct, frozen=True):

@@ -13,6 +13,7 @@ from looptape.mock_server.model.conversation import (
     Turn,
 )
 from looptape.mock_server.model.memory import Memory
+from looptape.mock_server.providers.anthropic import toolsets
 from looptape.mock_server.providers.normalize import drop_noise, normalize_content
 from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, as_text, decode, objects
 
@@ -59,7 +60,9 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
     )
     conversation.more_tools = conversation.partial or bool(body.get("mcp_servers"))
     for tool in objects(body.get("tools")):
-        conversation.tools[as_text(tool.get("name"))] = Tool(tool.get("input_schema"), tool.get("strict") is True)
+        conversation.offer(Tool(tool.get("input_schema"), tool.get("strict") is True, as_text(tool.get("name"))))
+        for member in toolsets.members(tool):
+            conversation.offer(member)
         conversation.more_tools |= "name" not in tool
     _read_messages(conversation)
     if conversation.calls or conversation.results:

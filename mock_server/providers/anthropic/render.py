@@ -3,10 +3,10 @@
 from typing import Any
 
 from looptape.mock_server.model.conversation import Part
-from looptape.mock_server.model.ids import Ids
 from looptape.mock_server.model.reply import Reply, Usage
+from looptape.mock_server.providers.anthropic.stream import CUT_SHORT, CutInput
 from looptape.mock_server.providers.interface import RenderContext
-from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode_or
+from looptape.mock_server.wire.json_values import JsonObject, as_list
 
 
 def render(reply: Reply, context: RenderContext) -> JsonObject:
@@ -18,7 +18,7 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
         "id": context.ids.letters("msg_01", 22),
         "type": "message",
         "role": "assistant",
-        "content": [_block(part, context.ids) for part in parts],
+        "content": [_block(part, reply, context) for part in parts],
         "stop_reason": ending,
         "stop_sequence": _first_stop_sequence(context.conversation.body) if ending == "stop_sequence" else None,
         "stop_details": _refusal_details(reply) if ending == "refusal" else None,
@@ -36,28 +36,30 @@ def _refusal_details(reply: Reply) -> JsonObject:
     return {"type": "refusal", "category": None, "explanation": explanation}
 
 
-def _block(part: Part, ids: Ids) -> JsonObject:
+def _block(part: Part, reply: Reply, context: RenderContext) -> JsonObject:
     match part.kind:
         case "text" | "refusal":
             return {"type": "text", "text": part.value}
         case "thinking":
-            return {"type": "thinking", "thinking": part.value, "signature": ids.letters("Er", 182)}
+            return {"type": "thinking", "thinking": part.value, "signature": context.ids.letters("Er", 182)}
         case "tool_use":
-            return {
-                "type": "tool_use",
-                "id": part.id or ids.letters("toolu_01", 22),
-                "name": part.name,
-                "input": _input(part.value),
-                "caller": {"type": "direct"},
-            }
+            return _call(part, reply, context)
     return part.raw
 
 
-def _input(value: Any) -> JsonObject:
-    """Return a call's input as an object, as this API always gives it. Of text that was cut off, keep what parses."""
-    if not isinstance(value, str):
-        return dict(value)
-    return as_object(decode_or(value, None) or decode_or(value + "}", None))
+def _call(call: Part, reply: Reply, context: RenderContext) -> JsonObject:
+    tool = context.conversation.tool_for(call)
+    is_cut = isinstance(call.input, str) and call.value.startswith("{") and (reply.ending in CUT_SHORT or reply.fault)
+    block = {
+        "type": "tool_use",
+        "id": call.id or context.ids.letters("toolu_01", 22),
+        "name": tool.name,
+        "input": CutInput(call.object_input, call.value) if is_cut else call.object_input,
+        "caller": {"type": "direct"},
+    }
+    if tool.namespace:
+        block["toolset_name"] = tool.namespace
+    return block
 
 
 def usage(counts: Usage) -> JsonObject:

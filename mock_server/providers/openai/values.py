@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from looptape.mock_server.model.conversation import Part, ToolChoice
+from looptape.mock_server.model.conversation import Part, Tool, ToolChoice
 from looptape.mock_server.model.reply import Usage
 from looptape.mock_server.providers.endpoints import EndpointError, whole_page
 from looptape.mock_server.wire.json_values import JsonObject, as_count, as_object, as_text, dumps
@@ -13,6 +13,18 @@ CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 def arguments(call: Part) -> str:
     """Return a call's input as JSON text."""
     return call.value if isinstance(call.value, str) else dumps(call.value)
+
+
+def named_tool(definition: JsonObject, kind: str, namespace: str = "") -> Tool:
+    """Read a function or a custom tool."""
+    return Tool(
+        schema=definition.get("parameters"),
+        strict=definition.get("strict") is True,
+        name=as_text(definition.get("name")),
+        namespace=namespace,
+        kind=kind,
+        takes="text" if kind == "custom" else "arguments",
+    )
 
 
 def read_usage(usage: Any, input_key: str, output_key: str) -> Usage:
@@ -35,7 +47,8 @@ def missing_parameter(key: str) -> EndpointError:
 
 def read_tool_choice(body: JsonObject) -> ToolChoice:
     choice = body.get("tool_choice")
-    function = as_object(as_object(choice).get("function", choice))  # Chat Completions has it one level down.
+    named = as_object(choice)
+    function = as_object(named.get("function") or named.get("custom") or named)  # Chat has it one level down.
     return ToolChoice(
         forced=_forces_a_tool(choice),
         forbidden=choice in ("none", {"type": "none"}),

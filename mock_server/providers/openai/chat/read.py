@@ -3,12 +3,14 @@
 from typing import Any
 
 from looptape.mock_server.checks.pairing import unpaired
-from looptape.mock_server.model.conversation import Conversation, Part, RequestContext, Tool, Turn
+from looptape.mock_server.model.conversation import Conversation, Part, RequestContext, ToolChoice, Turn
 from looptape.mock_server.providers.normalize import drop_noise, normalize_arguments, normalize_content
-from looptape.mock_server.providers.openai.values import read_tool_choice
-from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, as_text, objects
+from looptape.mock_server.providers.openai.values import named_tool, read_tool_choice
+from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, as_text, canonical, objects
 
 NAME = "openai-chat"
+LEGACY = "legacy"
+"""The kind of a tool that is offered in `functions`. Its calls come one at a time, and have no ids."""
 
 _ROLES = {
     "user": "user",
@@ -29,18 +31,36 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         context,
         items,
         item_paths=[("messages", i) for i in range(len(items))],
-        tool_definitions=body.get("tools"),
-        more_tools="functions" in body,
-        tool_choice=read_tool_choice(body),
+        tool_definitions=body.get("tools") or body.get("functions"),
+        tool_choice=_legacy_choice(body) if body.get("functions") and not body.get("tools") else read_tool_choice(body),
     )
+    for function in objects(body.get("functions")):
+        conversation.offer(named_tool(function, LEGACY))
     for tool in objects(body.get("tools")):
-        definition = as_object(tool.get("function") or tool.get("custom"))
-        strict = definition.get("strict") is True
-        conversation.tools[as_text(definition.get("name"))] = Tool(definition.get("parameters"), strict)
+        kind = "custom" if tool.get("custom") else "function"
+        conversation.offer(named_tool(as_object(tool.get(kind)), kind))
     _read_messages(conversation)
     if conversation.calls or conversation.results:
-        conversation.unpaired = unpaired(conversation.turns)
+        conversation.unpaired = unpaired([_without_legacy(turn) for turn in conversation.turns])
     return conversation
+
+
+def _legacy_choice(body: JsonObject) -> ToolChoice:
+    choice = body.get("function_call")
+    name = as_text(as_object(choice).get("name"))
+    return ToolChoice(forced=bool(name), forbidden=choice == "none", name=name, parallel=False)
+
+
+def is_legacy(part: Part) -> bool:
+    """True for a `function_call`, and for the `function` message that answers one."""
+    return part.at[-1] == "function_call" or part.raw.get("role") == "function"
+
+
+def _without_legacy(turn: Turn) -> Turn:
+    """Leave out the legacy calls and results, which the API does not pair."""
+    if turn.role == "function" or (turn.calls and is_legacy(turn.calls[0])):
+        return Turn(turn.role, turn.start, turn.parts, [call for call in turn.calls if not is_legacy(call)], [])
+    return turn
 
 
 def _read_messages(conversation: Conversation) -> None:
@@ -55,9 +75,12 @@ def _read_messages(conversation: Conversation) -> None:
             turn = Turn(_ROLES.get(role, ""), i, [], [], [])
             conversation.turns.append(turn)
         content = message.get("content")
-        if role == "tool":
+        if role in ("tool", "function"):
             result = Part("tool_result", content, message, at)
-            result.id = result.key = as_text(message.get("tool_call_id"))
+            if role == "tool":
+                result.id = result.key = as_text(message.get("tool_call_id"))
+            else:
+                result.key = _legacy_key(conversation, as_text(message.get("name")))
             turn.parts.append(result)
             turn.results.append(result)
             conversation.results.append(result)
@@ -65,6 +88,11 @@ def _read_messages(conversation: Conversation) -> None:
             turn.parts += _content_parts(message, at)
         if role == "assistant":
             _add_refusal_and_calls(conversation, turn, message, i)
+
+
+def _legacy_key(conversation: Conversation, name: str) -> str:
+    """Return the key of the call that a `function` message answers: the latest with its name."""
+    return next((call.key for call in reversed(conversation.calls) if call.name == name and is_legacy(call)), "")
 
 
 def _content_parts(message: JsonObject, at: JsonPath) -> list[Part]:
@@ -83,6 +111,11 @@ def _content_part(part: JsonObject, at: JsonPath) -> Part:
 def _add_refusal_and_calls(conversation: Conversation, turn: Turn, message: JsonObject, index: int) -> None:
     if refusal := message.get("refusal"):
         turn.parts.append(Part("refusal", refusal, message, ("messages", index)))
+    if legacy := as_object(message.get("function_call")):
+        call = Part("tool_use", legacy.get("arguments"), legacy, ("messages", index, "function_call"))
+        call.name = as_text(legacy.get("name"))
+        call.key = f"{call.name} {canonical(call.input).decode()}"
+        turn.calls.append(call)
     for j, given in enumerate(as_list(message.get("tool_calls"))):
         raw = as_object(given)
         function = as_object(raw.get("function") or raw.get("custom"))
@@ -90,9 +123,10 @@ def _add_refusal_and_calls(conversation: Conversation, turn: Turn, message: Json
         call = Part("tool_use", arguments, raw, ("messages", index, "tool_calls", j))
         call.id = call.key = as_text(raw.get("id"))
         call.name = as_text(function.get("name"))
-        turn.parts.append(call)
+        call.free_text = raw.get("type") == "custom"
         turn.calls.append(call)
-        conversation.calls.append(call)
+    turn.parts += turn.calls
+    conversation.calls += turn.calls
 
 
 def normalize(message: Any) -> Any:

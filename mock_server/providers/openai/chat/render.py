@@ -1,7 +1,9 @@
 """Build a chat completion from a reply."""
 
+from looptape.mock_server.model.conversation import Part
 from looptape.mock_server.model.reply import Reply, Usage
 from looptape.mock_server.providers.interface import RenderContext
+from looptape.mock_server.providers.openai.chat.read import LEGACY
 from looptape.mock_server.providers.openai.values import CUT_SHORT, arguments
 from looptape.mock_server.wire.json_values import JsonObject, as_count
 
@@ -26,31 +28,36 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
 def _choice(index: int, reply: Reply, context: RenderContext) -> JsonObject:
     text = "".join(part.value for part in reply.parts if part.kind == "text")
     refusal = "".join(part.value for part in reply.parts if part.kind == "refusal") or None
-    calls = [
-        {
-            "id": call.id or context.ids.letters("call_", 24),
-            "type": "function",
-            "function": {"name": call.name, "arguments": arguments(call)},
-        }
-        for call in reply.calls
-    ]
     message: JsonObject = {"role": "assistant", "content": text}
-    if not text and (calls or refusal):
+    if not text and (reply.calls or refusal):
         message["content"] = None
-    if calls:
-        message["tool_calls"] = calls
+    if reply.calls and context.conversation.tool_for(reply.calls[0]).kind == LEGACY:
+        message["function_call"] = _function(reply.calls[0])
+    elif reply.calls:
+        message["tool_calls"] = [_call(call, context) for call in reply.calls]
     message.update(refusal=refusal, annotations=[])
-    finish_reason = _finish_reason(reply.ending, refusal)
+    finish_reason = _finish_reason(reply.ending, message)
     return {"index": index, "message": message, "logprobs": None, "finish_reason": finish_reason}
 
 
-def _finish_reason(ending: str, refusal: str | None) -> str:
-    if ending == "refusal" and not refusal:
+def _call(call: Part, context: RenderContext) -> JsonObject:
+    id = call.id or context.ids.letters("call_", 24)
+    if context.conversation.tool_for(call).kind == "custom":
+        return {"id": id, "type": "custom", "custom": {"name": call.name, "input": arguments(call)}}
+    return {"id": id, "type": "function", "function": _function(call)}
+
+
+def _function(call: Part) -> JsonObject:
+    return {"name": call.name, "arguments": arguments(call)}
+
+
+def _finish_reason(ending: str, message: JsonObject) -> str:
+    if ending == "refusal" and not message["refusal"]:
         return "content_filter"
     if ending in CUT_SHORT:
         return "length"
     if ending == "tool_use":
-        return "tool_calls"
+        return "function_call" if "function_call" in message else "tool_calls"
     return "stop"
 
 

@@ -29,7 +29,7 @@ def stop_reason(response: JsonObject) -> str:
     message = _message(response)
     if message.get("refusal"):
         return "refusal"
-    return "tool_use" if message.get("tool_calls") else "end_turn"
+    return "tool_use" if message.get("tool_calls") or message.get("function_call") else "end_turn"
 
 
 def usage(response: JsonObject) -> Usage:
@@ -42,6 +42,10 @@ def slots(response: JsonObject) -> Iterator[Slot]:
         yield Slot("text", {"value": (message, "content")})
     if isinstance(message.get("refusal"), str):
         yield Slot("refusal", {"value": (message, "refusal")})
+    match message.get("function_call"):
+        case {"name": str(), "arguments": str()}:
+            legacy = message["function_call"]
+            yield Slot("tool_use", {"name": (legacy, "name"), "value": (legacy, "arguments")})
     for call in objects(message.get("tool_calls")):
         match call:
             case {"id": str(), "function": {"name": str(), "arguments": str()}}:
@@ -49,3 +53,6 @@ def slots(response: JsonObject) -> Iterator[Slot]:
                 yield Slot(
                     "tool_use", {"id": (call, "id"), "name": (function, "name"), "value": (function, "arguments")}
                 )
+            case {"id": str(), "custom": {"name": str(), "input": str()}}:
+                custom = call["custom"]
+                yield Slot("tool_use", {"id": (call, "id"), "name": (custom, "name"), "value": (custom, "input")})

@@ -33,10 +33,13 @@ def _deltas(message: JsonObject) -> list[JsonObject]:
     rest = {key: value for key, value in message.items() if value != [] and key != "tool_calls"}
     deltas = [{**rest, **dict.fromkeys(texts, "")}]
     deltas += [{key: slice_words(text)} for key, text in texts.items()]
+    if legacy := as_object(message.get("function_call")):
+        deltas[0]["function_call"] = {**legacy, "arguments": ""}
+        deltas.append({"function_call": {"arguments": slice_json(as_text(legacy.get("arguments")))}})
     for index, call in enumerate(objects(message.get("tool_calls"))):
-        function = as_object(call.get("function"))
-        opening = {**call, "function": {**function, "arguments": ""}} if function else call
+        kind, key = ("custom", "input") if call.get("custom") else ("function", "arguments")
+        tool = as_object(call.get(kind))
+        opening = {**call, kind: {**tool, key: ""}} if tool else call
         deltas.append({"tool_calls": [{"index": index, **opening}]})
-        arguments = slice_json(as_text(function.get("arguments")))
-        deltas.append({"tool_calls": [{"index": index, "function": {"arguments": arguments}}]})
+        deltas.append({"tool_calls": [{"index": index, kind: {key: slice_json(as_text(tool.get(key)))}}]})
     return deltas

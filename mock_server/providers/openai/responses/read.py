@@ -7,12 +7,12 @@ from looptape.mock_server.model.conversation import (
     Part,
     RequestContext,
     StoredHistory,
-    Tool,
     Turn,
     text_of,
 )
 from looptape.mock_server.model.memory import Memory
 from looptape.mock_server.providers.normalize import drop_noise, normalize_arguments, normalize_content
+from looptape.mock_server.providers.openai.responses import tools
 from looptape.mock_server.providers.openai.values import read_tool_choice
 from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_text, decode, objects, without
 
@@ -75,9 +75,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         more_tools=bool(body.get("prompt")),
         tool_choice=read_tool_choice(body),
     )
-    for tool in objects(body.get("tools")):
-        conversation.tools[as_text(tool.get("name"))] = Tool(tool.get("parameters"), tool.get("strict") is True)
-        conversation.more_tools |= tool.get("type") in ("namespace", "tool_search")
+    tools.offer_tools(conversation, body.get("tools"))
     for index, item in enumerate(conversation.items):
         if type(item) is dict:
             _add_item(conversation, item, index)
@@ -100,18 +98,18 @@ def _add_item(conversation: Conversation, item: JsonObject, index: int) -> None:
     """Add an item's parts to the conversation. A reference is read as the served item that it names."""
     at = conversation.item_paths[index]
     kind = item.get("type")
-    if kind in ("function_call", "custom_tool_call"):
-        arguments = item["arguments"] if "arguments" in item else item.get("input")
-        call = Part("tool_use", arguments, item, at)
-        call.id = call.key = as_text(item.get("call_id"))
-        call.name = as_text(item.get("name"))
+    if kind in ("additional_tools", "tool_search_output"):
+        tools.offer_tools(conversation, item.get("tools"))
+    if type(kind) is str and kind in tools.CALLS and not tools.is_hosted(item):
+        call = tools.read_call(item)
+        call.at = at
         turn = _turn_for(conversation, "assistant", index)
         turn.parts.append(call)
         turn.calls.append(call)
         conversation.calls.append(call)
-    elif kind in ("function_call_output", "custom_tool_call_output"):
-        result = Part("tool_result", item.get("output"), item, at)
-        result.id = result.key = as_text(item.get("call_id"))
+    elif type(kind) is str and kind in tools.OUTPUTS and not _is_hosted_output(conversation, item):
+        result = tools.read_output(item)
+        result.at = at
         turn = _turn_for(conversation, "tool", index)
         turn.parts.append(result)
         turn.results.append(result)
@@ -133,6 +131,14 @@ def _add_item(conversation: Conversation, item: JsonObject, index: int) -> None:
         _add_other(conversation, item, index)
 
 
+def _is_hosted_output(conversation: Conversation, item: JsonObject) -> bool:
+    """True if the provider made this output itself. A hosted shell's is known by the call shortly before it."""
+    if item["type"] != "shell_call_output":
+        return tools.is_hosted(item)
+    recent = (part for turn in conversation.turns[-2:] for part in turn.parts)
+    return any(part.kind == "other" and part.raw.get("call_id") == item.get("call_id") for part in recent)
+
+
 def _served_item(memory: Memory, id: Any) -> JsonObject | None:
     """Return the item that this server served with the id."""
     served = memory.get(as_text(id))
@@ -145,7 +151,6 @@ def _add_other(conversation: Conversation, item: JsonObject, index: int) -> None
     """Add an item that has no neutral meaning, such as a built-in tool's call or its output."""
     kind = as_text(item.get("type"))
     conversation.partial |= kind == "compaction"
-    conversation.more_tools |= kind in ("additional_tools", "tool_search_output")
     from_client = kind.endswith(("_output", "_response")) or "role" in item
     turn = _turn_for(conversation, "tool" if from_client else "assistant", index)
     turn.parts.append(Part("other", None, item, conversation.item_paths[index]))
@@ -176,7 +181,9 @@ def detach(conversation: Conversation) -> JsonObject:
         kind = item.get("type")
         if kind == "reasoning" and not item.get("encrypted_content"):
             continue
-        history.append(without(item, "id") if kind in ("message", "function_call", "reasoning") else item)
+        history.append(
+            without(item, "id") if kind in ("message", "function_call", "custom_tool_call", "reasoning") else item
+        )
     settings = without(conversation.body, "previous_response_id", "conversation")
     return {**settings, "input": history + input_items(conversation.body)}
 

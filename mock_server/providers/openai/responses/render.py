@@ -5,7 +5,8 @@ from looptape.mock_server.model.ids import Ids
 from looptape.mock_server.model.reply import Reply, Usage
 from looptape.mock_server.providers.interface import RenderContext
 from looptape.mock_server.providers.openai.responses.read import conversation_id
-from looptape.mock_server.providers.openai.values import CUT_SHORT, arguments
+from looptape.mock_server.providers.openai.responses.tools import write_call
+from looptape.mock_server.providers.openai.values import CUT_SHORT
 from looptape.mock_server.wire.json_values import JsonObject, as_object, objects
 
 # What a response repeats of its request, with the value that it has if the request is silent.
@@ -41,7 +42,7 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
         "error": None,
         "incomplete_details": {"reason": reason} if reason else None,
         "model": context.conversation.model,
-        "output": [_item(part, context.ids) for part in reply.parts],
+        "output": [_item(part, context) for part in reply.parts],
         "previous_response_id": request.get("previous_response_id"),
         "service_tier": "default",
         "usage": usage(context.usage),
@@ -74,7 +75,8 @@ def _tool(tool: JsonObject) -> JsonObject:
     return {"description": None, "parameters": None, "strict": False, **tool}
 
 
-def _item(part: Part, ids: Ids) -> JsonObject:
+def _item(part: Part, context: RenderContext) -> JsonObject:
+    ids = context.ids
     match part.kind:
         case "text":
             return _message({"type": "output_text", "annotations": [], "logprobs": [], "text": part.value}, ids)
@@ -88,14 +90,7 @@ def _item(part: Part, ids: Ids) -> JsonObject:
                 "summary": [{"type": "summary_text", "text": part.value}] if part.value else [],
             }
         case "tool_use":
-            return {
-                "id": ids.hex("fc_", 50),
-                "type": "function_call",
-                "status": "completed",
-                "arguments": arguments(part),
-                "call_id": part.id or ids.letters("call_", 24),
-                "name": part.name,
-            }
+            return write_call(part, context.conversation.tool_for(part), ids)
     return part.raw
 
 

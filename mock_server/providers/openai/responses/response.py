@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from looptape.mock_server.model.reply import Usage, implied_stop_reason
 from looptape.mock_server.providers.interface import Slot
+from looptape.mock_server.providers.openai.responses.tools import CALLS, input_key, is_hosted
 from looptape.mock_server.providers.openai.values import read_usage
 from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, objects
 
@@ -30,8 +31,8 @@ def usage(response: JsonObject) -> Usage:
 def slots(response: JsonObject) -> Iterator[Slot]:
     for item in output(response):
         match item:
-            case {"type": "function_call", "call_id": str(), "name": str(), "arguments": str()}:
-                yield Slot("tool_use", {"id": (item, "call_id"), "name": (item, "name"), "value": (item, "arguments")})
+            case {"type": str(kind), "call_id": str()} if kind in CALLS and not is_hosted(item):
+                yield from _call_slot(item)
             case {"type": "reasoning", "summary": parts} | {"type": "message", "content": parts}:
                 for part in objects(parts):
                     match part:
@@ -41,3 +42,14 @@ def slots(response: JsonObject) -> Iterator[Slot]:
                             yield Slot("text", {"value": (part, "text")})
                         case {"type": "refusal", "refusal": str()}:
                             yield Slot("refusal", {"value": (part, "refusal")})
+
+
+def _call_slot(item: JsonObject) -> Iterator[Slot]:
+    """Yield the slot of a call, unless the call is malformed."""
+    key = input_key(item)
+    fields = {"id": (item, "call_id"), "value": (item, key)}
+    if name := CALLS[item["type"]].built_in:
+        if isinstance(item.get(key), list if key == "actions" else dict):
+            yield Slot("tool_use", fields, name)
+    elif isinstance(item.get("name"), str) and isinstance(item.get(key), str):
+        yield Slot("tool_use", {**fields, "name": (item, "name")})

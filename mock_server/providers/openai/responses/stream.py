@@ -51,6 +51,17 @@ def _slice(item: JsonObject, place: JsonObject) -> tuple[JsonObject, list[JsonOb
         case {"type": "function_call", "arguments": str(text)}:
             events = _delta_and_done("function_call_arguments", "arguments", text, slice_json(text), place)
             return {**item, "status": "in_progress", "arguments": ""}, events
+        case {"type": "custom_tool_call", "input": str(text)}:
+            events = _delta_and_done("custom_tool_call_input", "input", text, slice_words(text), place)
+            return {**item, "status": "in_progress", "input": ""}, events
+        case {"type": "shell_call", "action": {"commands": list(commands)}}:
+            for n, command in enumerate(map(as_text, commands)):
+                at = {"output_index": place["output_index"], "command_index": n}
+                events.append({"type": "response.shell_call_command.added", **at, "command": ""})
+                events += _delta_and_done("shell_call_command", "command", command, slice_words(command), at)
+            return {**item, "status": "in_progress", "action": {**item["action"], "commands": []}}, events
+        case {"type": "local_shell_call" | "apply_patch_call" | "computer_call" | "tool_search_call"}:
+            return {**item, "status": "in_progress"}, events
         case {"type": "message", "content": list(parts)}:
             for n, part in enumerate(objects(parts)):
                 events += _part_events("content_part", part, {**place, "content_index": n})

@@ -191,6 +191,7 @@ RESPONSES_ONLY = {
     "item-id-prefix": (responses(ASK, call(id="a"), output()), "begins with 'fc'"),
     "duplicate-item-id": (responses(ASK, call(id="fc_1"), call(id="fc_1"), output()), "Duplicate item"),
     "output-without-call": (responses(ASK, output()), "with call_id a."),
+    "approval-unanswered": (responses(ASK, {"type": "mcp_approval_request", "id": "mcpr_1"}), "an approval: mcpr_1"),
     "call-without-output": (responses(ASK, call()), "for function call a."),
 }
 

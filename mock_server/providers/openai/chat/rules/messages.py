@@ -10,6 +10,7 @@ from looptape.mock_server.checks.pairing import (
 )
 from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation, Part
+from looptape.mock_server.providers.openai.chat.read import is_legacy
 from looptape.mock_server.providers.openai.findings import (
     ARGUMENTS_AS_SERVED,
     STRING_OR_PARTS,
@@ -99,6 +100,8 @@ def tool_calls_empty(conversation: Conversation) -> Findings:
 def call_shape(conversation: Conversation) -> Findings:
     """A tool call lacks its id, type, function, name or arguments."""
     for call in conversation.calls:
+        if is_legacy(call):
+            continue
         if call.raw.get("id") is None:
             yield missing((*call.at, "id"))
         kind = call.raw.get("type")
@@ -158,7 +161,7 @@ def image_outside_user(conversation: Conversation) -> Findings:
 def id_missing(conversation: Conversation) -> Findings:
     """A tool message has no `tool_call_id`."""
     for result in conversation.results:
-        if result.raw.get("tool_call_id") is None:
+        if result.raw.get("tool_call_id") is None and not is_legacy(result):
             why = "Missing parameter 'tool_call_id': messages with role 'tool' must have a 'tool_call_id'."
             yield _about(result.at, "tool_call_id", why)
 

@@ -1,4 +1,4 @@
-"""Rules on stored state, and on pairing each function call with its output."""
+"""Rules on stored state, and on pairing each tool call with its output."""
 
 from itertools import pairwise
 
@@ -13,6 +13,7 @@ from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_text,
 rules = RuleTable()
 
 _WHOLE_OUTPUT = "Replay the whole output, reasoning included: `input += response.output`."
+_NEED_A_CALL = ("function_call_output", "custom_tool_call_output")
 
 
 def _item_ids(conversation: Conversation) -> list[tuple[JsonPath, str]]:
@@ -47,7 +48,12 @@ def _no_output(conversation: Conversation, call: Part) -> Finding:
     hint = ""
     if not all(result.id for result in conversation.results):
         hint = "An output has no `call_id`: set `call_id=item.call_id`."
-    return Finding(call.at, f"No tool output found for function call {call.id}.", "input", hint=hint)
+    return Finding(call.at, f"No tool output found for {_in_words(call)} {call.id}.", "input", hint=hint)
+
+
+def _in_words(part: Part) -> str:
+    """Return an item's type as the provider's errors spell it, such as `custom tool call`."""
+    return as_text(part.raw["type"]).replace("_", " ")
 
 
 @rules.reject(
@@ -152,17 +158,17 @@ def output_without_call(conversation: Conversation) -> Findings:
         return
     called_otherwise = {as_text(part.raw.get("call_id")) for part in other_parts(conversation)}
     for result in strays:
-        if result.id not in called_otherwise:
+        if result.id not in called_otherwise and result.raw["type"] in _NEED_A_CALL:
             append = "`input += response.output`, or pass `previous_response_id=response.id`"
             id_key = "`call_id=item.call_id`, and not `item.id`"
             hint = stray_result_hint(conversation, result, _unanswered(conversation), append=append, id_key=id_key)
-            message = f"No tool call found for function call output with call_id {result.id}."
+            message = f"No tool call found for {_in_words(result)} with call_id {result.id}."
             yield Finding(result.at, message, "input", hint=hint)
 
 
 @rules.reject("responses-call-without-output", STRONG, f"{ANSWER_EVERY_CALL}.", needs=(Trait.TOOL_TURNS,))
 def call_without_output(conversation: Conversation) -> Findings:
-    """A function call in the input has no output."""
+    """A call to a function, or to another tool that the client runs, is in the input and has no output."""
     if conversation.partial and any(is_reference(item) for _, item in sent_objects(conversation)):
         return  # The output may be an item that this server cannot see.
     for call in _unanswered(conversation):
@@ -177,7 +183,24 @@ def call_without_output(conversation: Conversation) -> Findings:
     needs=("previous_response_id", "conversation"),
 )
 def chained_call_without_output(conversation: Conversation) -> Findings:
-    """A function call in the history that this server holds has no output."""
+    """A tool call in the history that this server holds has no output."""
     for call in _unanswered(conversation):
         if call.at[0] == "history":
             yield _no_output(conversation, call)
+
+
+@rules.reject(
+    "responses-approval-unanswered",
+    STRONG,
+    "Answer each with `{'type': 'mcp_approval_response', 'approval_request_id': item.id, 'approve': ...}`.",
+)
+def approval_unanswered(conversation: Conversation) -> Findings:
+    """An MCP approval request is neither approved nor denied."""
+    others = list(other_parts(conversation))
+    if any(is_reference(part.raw) for part in others):
+        return  # The answer may be an item that this server cannot see.
+    answered = {as_text(part.raw.get("approval_request_id")) for part in others}
+    requests = [part for part in others if part.raw.get("type") == "mcp_approval_request"]
+    if waiting := [part for part in requests if as_text(part.raw.get("id")) not in answered]:
+        ids = ", ".join(as_text(part.raw.get("id")) for part in waiting)
+        yield Finding(waiting[0].at, f"The following MCP approval requests do not have an approval: {ids}", "input")
