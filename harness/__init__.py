@@ -2,7 +2,8 @@
 
 A `Tape` is a server with `clients` and `assertions`. While it is open, `intercept` leads the code under test to it,
 and when it closes, `report` explains what went wrong. `plugin` gives each test a tape, `cli` gives one to any program,
-and both can run the `drills`. `loop` is a reference tool loop, which needs nothing else of looptape.
+and both can run the `drills` and read the same `options`.
+`loop` is a reference tool loop, which needs nothing else of looptape.
 
 pytest imports this on every run, so it imports next to nothing.
 """

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from looptape.harness import LooptapeWarning, assertions
 from looptape.harness.clients import Clients, Sdk
 from looptape.harness.intercept import INTERCEPTOR
+from looptape.harness.report.allowed import counted, excused
 from looptape.harness.report.failure import origin, report, warning_text
 from looptape.harness.report.secrets import announce
 from looptape.mock_server import MockServer, Problem
@@ -32,8 +33,10 @@ __tracebackhide__ = True
 
 @dataclass
 class TapeSettings:
-    """What a test, and the plugin, have told a tape beyond its arguments."""
+    """What a test, and the plugin, have told a tape."""
 
+    options: dict[str, Any]
+    """The options that the tape was made with, for its drills."""
     allowed: set[str] = field(default_factory=set)
     """The rules that `allow` has named."""
     folder: Path | None = None
@@ -55,7 +58,7 @@ class Tape(MockServer):
         super().__init__(cassette, **options)
         # An outer tape has put placeholders where the real keys were.
         core_of(self).record_from(options.get("upstream"), INTERCEPTOR.environment.untouched)
-        self._settings = TapeSettings()
+        self._settings = TapeSettings(options)
         self._clients: Clients | None = None
         self._cleanup = ExitStack()
 
@@ -195,17 +198,13 @@ def settings_of(tape: Tape) -> TapeSettings:
 
 
 def excused_rules(tape: Tape) -> set[str]:
-    """Return the rules that do not fail the test. Code that stops at an allowed error may leave replies unused."""
-    allowed = settings_of(tape).allowed
-    if any(problem.severity == "error" and problem.rule in allowed for problem in tape.problems):
-        return allowed | {"unused-replies"}
-    return set(allowed)
+    """Return the rules that do not fail the test."""
+    return excused(tape.problems, settings_of(tape).allowed)
 
 
 def counted_problems(tape: Tape) -> list[Problem]:
     """Return the problems that are not excused."""
-    excused = excused_rules(tape)
-    return [problem for problem in tape.problems if problem.rule not in excused]
+    return counted(tape.problems, settings_of(tape).allowed)
 
 
 def failure_report(tape: Tape, problems: Sequence[Problem], raised: BaseException | None) -> str | None:

@@ -5,16 +5,17 @@ An import contract keeps `harness` to this list, so whatever is not here can cha
 
 from looptape.mock_server.cassette.document import MissingCassette
 from looptape.mock_server.cassette.leaks import lint_cassette
-from looptape.mock_server.cassette.load import LOAD_COUNTS, Cassette, Source, is_recording, load, options
+from looptape.mock_server.cassette.load import LOAD_COUNTS, Cassette, Source, is_recording, load
 from looptape.mock_server.cassette.recorded import recorded_error
 from looptape.mock_server.cassette.secrets import scrubber_for
 from looptape.mock_server.core import Core, open_recorders
 from looptape.mock_server.engine.preview import preview
-from looptape.mock_server.engine.vcr_import import import_vcr
+from looptape.mock_server.engine.vcr_import import NothingToImport, import_vcr
 from looptape.mock_server.inspector.sessions import cassette_page, server_session, tests_page
 from looptape.mock_server.matching.conditions import holds, unmet_condition
 from looptape.mock_server.matching.difference import shared_length
 from looptape.mock_server.net.access import check_cors
+from looptape.mock_server.net.control import described_calls
 from looptape.mock_server.net.event_loop import is_server_thread
 from looptape.mock_server.net.forks import fork_safe_lock
 from looptape.mock_server.net.listener import Listener
@@ -38,6 +39,7 @@ __all__ = [
     "Core",
     "Listener",
     "MissingCassette",
+    "NothingToImport",
     "Recorder",
     "Source",
     "Standalone",
@@ -47,6 +49,7 @@ __all__ = [
     "check_origin",
     "check_rule_ids",
     "core_of",
+    "described_calls",
     "find_route",
     "fork_safe_lock",
     "hiding",
@@ -57,7 +60,6 @@ __all__ = [
     "lint_cassette",
     "load",
     "open_recorders",
-    "options",
     "preview",
     "providers",
     "recorded_error",

@@ -22,6 +22,7 @@ class MockServer:
 
     It reports problems and raises none. A cassette that cannot be used raises `CassetteError` here.
     `play` and `match` replace the cassette's own; `ignore` and `redact` add to its lists.
+    With `strict`, every warning is an error, and a request that the provider may refuse is refused.
     """
 
     def __init__(
@@ -35,9 +36,13 @@ class MockServer:
         ignore: Iterable[Mapping[str, str]] = (),
         redact: Iterable[str] = (),
         disable: Iterable[str] = (),
+        strict: bool = False,
     ) -> None:
+        if not isinstance(strict, bool):
+            raise ValueError(f"`strict` is True or False, not {strict!r}")
         given = options(play=play, match=match, ignore=as_entries(ignore), redact=as_entries(redact))
         self._core = Core(cassette, record, given)
+        self._core.state.log.strict = strict
         self._core.record_from(upstream, os.environ.copy)
         self.disable(*as_entries(disable))
 

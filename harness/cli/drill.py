@@ -1,6 +1,10 @@
 """`looptape drill`: find the holes in any program's tool loop."""
 
+from typing import Any
+
 import click
+
+from looptape.harness.cli.shared_options import server_options
 
 
 @click.command()
@@ -16,11 +20,14 @@ import click
     help="End a run that takes longer.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
-def drill(cassette: str, command: tuple[str, ...], only: tuple[str, ...], timeout: float, as_json: bool) -> None:
+@server_options()
+def drill(
+    cassette: str, command: tuple[str, ...], only: tuple[str, ...], timeout: float, as_json: bool, **options: Any
+) -> None:
     """Run COMMAND against variants of a CASSETTE that it passes.
 
     The command's real tools run, many times. Exits 1 if the plain cassette or any drill fails.
     """
     from looptape.harness.cli.drill_session import run_drills
 
-    raise SystemExit(run_drills(cassette, command, only, timeout, as_json))
+    raise SystemExit(run_drills(cassette, command, only, timeout, as_json, **options))

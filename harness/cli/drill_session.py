@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from looptape.harness.cli.child import run_captured
 from looptape.harness.cli.terminal import ERRORS, fail, failing_on_bad_cassette, say
@@ -42,8 +43,13 @@ class _CommandAgent:
 
 
 @remembering_secrets()
-def run_drills(cassette: str, command: Sequence[str], only: Sequence[str], timeout: float, as_json: bool) -> int:
-    """Run a command against the plain cassette and then against each drill. Returns the exit status."""
+def run_drills(
+    cassette: str, command: Sequence[str], only: Sequence[str], timeout: float, as_json: bool, **options: Any
+) -> int:
+    """Run a command against the plain cassette and then against each drill. Returns the exit status.
+
+    `options` are `allow`, and those of a `MockServer`.
+    """
     try:
         drills = chosen(only)
     except ValueError as error:
@@ -52,7 +58,7 @@ def run_drills(cassette: str, command: Sequence[str], only: Sequence[str], timeo
         plain = load(cassette)
     agent = _CommandAgent(command, timeout)
     say(f"[0/{len(drills)}] plain", style="dim", stderr=True)
-    outcome = play(plain, agent)
+    outcome = play(plain, agent, **options)
     if outcome.crash or outcome.errors or not outcome.calls:
         _say_plain_failure(outcome, agent.stderr, cassette, as_json)
         return ERRORS
@@ -61,7 +67,7 @@ def run_drills(cassette: str, command: Sequence[str], only: Sequence[str], timeo
     verdicts = {}
     for number, drill in enumerate(drills, 1):
         say(f"[{number}/{len(drills)}] {drill.name}", style="dim", stderr=True)
-        verdicts[drill.name] = attempt(drill, plain, traits, agent)
+        verdicts[drill.name] = attempt(drill, plain, traits, agent, **options)
 
     if as_json:
         _say_json(verdicts)

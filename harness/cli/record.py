@@ -1,9 +1,12 @@
 """`looptape record`: record a command, or whatever calls a proxy."""
 
+from typing import Any
+
 import click
 
 from looptape.harness.cli.output_cassette import OutputCassette
 from looptape.harness.cli.serve import DEFAULT_PORT, serve_until_stopped
+from looptape.harness.cli.shared_options import server_options
 from looptape.harness.cli.terminal import failing_on_bad_cassette
 
 
@@ -33,7 +36,8 @@ upstream_option = click.option(
 @click.option(
     "--port", type=click.IntRange(0, 65535), help=f"The proxy's port. Default: {DEFAULT_PORT}. 0 picks a free one."
 )
-def record(cassette: str, command: tuple[str, ...], upstream: str | None, port: int | None) -> None:
+@server_options(replays=False)
+def record(cassette: str, command: tuple[str, ...], port: int | None, **options: Any) -> None:
     """Record COMMAND to CASSETTE, or with no command, be a proxy until stopped.
 
     A command's recording is saved if it exits 0 with no errors. The proxy prints its URL as the first line on stdout,
@@ -44,10 +48,10 @@ def record(cassette: str, command: tuple[str, ...], upstream: str | None, port: 
     if command and port is not None:
         raise click.UsageError("--port is for the proxy. A command is given a free port, through its environment.")
     if command:
-        raise SystemExit(run_session(cassette, command, "all", upstream))
+        raise SystemExit(run_session(cassette, command, record="all", **options))
     if port is None:
         port = DEFAULT_PORT
     output = OutputCassette(cassette)
-    serve_until_stopped(cassette, "127.0.0.1", port, record="all", upstream=upstream)
+    serve_until_stopped(cassette, "127.0.0.1", port, record="all", **options)
     with failing_on_bad_cassette():
         output.say_outcome("No call was recorded")

@@ -1,8 +1,15 @@
 """`looptape run`: run any program against a cassette."""
 
+from pathlib import Path
+from typing import Any
+
 import click
 
+from looptape.harness.cli.output_file import check_output
 from looptape.harness.cli.record import upstream_option
+from looptape.harness.cli.shared_options import server_options
+
+_FILE = click.Path(path_type=Path, dir_okay=False, readable=False, writable=True)
 
 
 @click.command()
@@ -16,13 +23,19 @@ from looptape.harness.cli.record import upstream_option
     help="When to record. The cassette is saved only if the command exits 0 with no errors.",
 )
 @upstream_option
-def run(cassette: str, command: tuple[str, ...], record: str, upstream: str | None) -> None:
+@server_options()
+@click.option("--report", "report_file", type=_FILE, metavar="FILE.html", help="Write the inspector's page of the run.")
+@click.option("--calls", "calls_file", type=_FILE, metavar="FILE.json", help="Write the calls as JSON.")
+def run(cassette: str, command: tuple[str, ...], **options: Any) -> None:
     """Run COMMAND with both SDKs pointed at CASSETTE.
 
     Exits with the command's status, or with 1 if that is 0 and there were errors.
     """
     from looptape.harness.cli.session import run_session
 
-    if upstream and record == "none":
+    if options["upstream"] and options["record"] == "none":
         raise click.UsageError("--upstream is for recording. Add --record missing, changed or all.")
-    raise SystemExit(run_session(cassette, command, record, upstream))
+    for flag, file in (("--report", options["report_file"]), ("--calls", options["calls_file"])):
+        if file:
+            check_output(flag, file, cassette)
+    raise SystemExit(run_session(cassette, command, **options))

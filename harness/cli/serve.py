@@ -8,13 +8,14 @@ import math
 import shlex
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from looptape.harness.cli.child import stop_signals
+from looptape.harness.cli.shared_options import server_options
 from looptape.harness.cli.terminal import fail, failing_on_bad_cassette, say, say_problem
 
 if TYPE_CHECKING:
@@ -50,17 +51,13 @@ def _parse_origins(context: click.Context, parameter: click.Parameter, given: tu
     "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks a free one."
 )
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--play",
-    type=click.Choice(["once", "repeat", "per-conversation"]),
-    help="Default: what the cassette says, or else repeat.",
-)
 @click.option("--pace", metavar="RATE", callback=_parse_pace, help="Tokens a second for streams, or `recorded`.")
 @click.option(
     "--cors", metavar="ORIGIN", multiple=True, callback=_parse_origins, help="Let a page at this origin call."
 )
 @click.option("--token", envvar="LOOPTAPE_TOKEN", help="For the control routes, off loopback. Default: a random one.")
 @click.option("--quiet", "-q", is_flag=True, help="Print only the URL and the problems.")
+@server_options()
 def serve(cassette: str, port: int, host: str, **options: Any) -> None:
     """Serve CASSETTE until stopped, and reload it when it changes.
 
@@ -75,10 +72,11 @@ def serve_until_stopped(
     port: int,
     *,
     quiet: bool = False,
+    allow: Collection[str] = (),
     on_start: Callable[[Standalone], None] | None = None,
     **options: Any,
 ) -> None:
-    """Run a server until a signal comes, printing each request and its problems.
+    """Run a server until a signal comes, printing each request and its problems, except those in `allow`.
 
     `options` are those of a `Standalone`. `on_start` runs once the server is up.
     """
@@ -94,7 +92,8 @@ def serve_until_stopped(
             if not quiet:
                 say(_request_line(request))
             for problem in problems:
-                say_problem(problem)
+                if problem.rule not in allow:
+                    say_problem(problem)
 
     def on_news(news: str) -> None:
         with printing:

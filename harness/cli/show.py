@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from looptape.harness.cli.terminal import fail, failing_on_bad_cassette, say
+from looptape.harness.cli.output_file import check_output, write_output
+from looptape.harness.cli.terminal import failing_on_bad_cassette, say
 
 
 @click.command()
@@ -18,7 +19,10 @@ def show(cassette: str, html: str | None) -> None:
     with failing_on_bad_cassette():
         loaded = load(cassette)
     if html is not None:
-        _write_page(Path(html), cassette_page(loaded), Path(cassette))
+        file = Path(html)
+        check_output("--html", file, cassette)
+        write_output(file, cassette_page(loaded))
+        say(f"Wrote {file}")
         return
     scrubber = scrubber_for(loaded)
     with hiding(lambda: scrubber):
@@ -26,15 +30,3 @@ def show(cassette: str, html: str | None) -> None:
     for heading, lines in sections:
         say(heading, style="bold")
         say("".join(f"  {line}\n" for line in lines))
-
-
-def _write_page(file: Path, content: bytes, cassette: Path) -> None:
-    """Write the HTML page to `file`, unless that is the cassette itself."""
-    try:
-        if file.exists() and file.samefile(cassette):
-            fail(f"--html would overwrite the cassette {file}")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
-    except OSError as error:
-        fail(f"cannot write {file}: {error.strerror}")
-    say(f"Wrote {file}")

@@ -1,8 +1,10 @@
 """Run an agent against a cassette, given a way to start it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
 from looptape.harness.drills.drill import AgentTraits, Drill, Outcome, Verdict
+from looptape.harness.report.allowed import counted
 from looptape.mock_server import MockServer
 from looptape.mock_server.for_harness import Cassette, core_of
 from looptape.mock_server.model.next_steps import ON_OTHER_COMMANDS
@@ -10,16 +12,49 @@ from looptape.mock_server.model.next_steps import ON_OTHER_COMMANDS
 Agent = Callable[[str], tuple[str, bool]]
 """Runs to its end against the server at a URL. Returns the `crash` and the `hung` of an `Outcome`."""
 
-
-def play(cassette: Cassette, agent: Agent) -> Outcome:
-    """Run an agent once against a cassette, on a server of its own."""
-    with MockServer() as server:
-        core_of(server).word_hints(ON_OTHER_COMMANDS)
-        core_of(server).add(cassette)
-        crash, hung = agent(server.url)
-    return Outcome(server.calls, server.problems, crash, hung)
+_NOT_FOR_VARIANTS = ("record", "upstream", "match")
+"""A variant is never recorded, and always plays in order."""
 
 
-def attempt(drill: Drill, plain: Cassette, traits: AgentTraits | None, agent: Agent) -> Verdict:
+def variant_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options for a variant's server, given those of the plain cassette's."""
+    return {name: value for name, value in options.items() if name not in _NOT_FOR_VARIANTS}
+
+
+def add_variant(server: MockServer, variant: Cassette) -> None:
+    """Have a server play a drill's variant. It may not fit the request, on purpose, which is no fault of the agent."""
+    core = core_of(server)
+    core.state.checks_script_fit = False
+    core.add(variant)
+
+
+def play(cassette: Cassette, agent: Agent, *, allow: Collection[str] = (), **options: Any) -> Outcome:
+    """Run an agent once against a cassette, on a server of its own that has these options."""
+    server = MockServer(**options)
+    core_of(server).add(cassette.extended(core_of(server).options))
+    return _run(server, agent, allow)
+
+
+def attempt(
+    drill: Drill,
+    plain: Cassette,
+    traits: AgentTraits | None,
+    agent: Agent,
+    *,
+    allow: Collection[str] = (),
+    **options: Any,
+) -> Verdict:
     """Run an agent against a drill's variant of `plain` and judge it, unless the drill is skipped."""
-    return drill.skipped(plain, traits) or drill.verdict(plain, play(drill.cassette(plain), agent))
+    server = MockServer(**variant_options(options))
+    plain = plain.extended(core_of(server).options)
+    if skipped := drill.skipped(plain, traits):
+        return skipped
+    add_variant(server, drill.cassette(plain))
+    return drill.verdict(plain, _run(server, agent, allow))
+
+
+def _run(server: MockServer, agent: Agent, allow: Collection[str]) -> Outcome:
+    core_of(server).word_hints(ON_OTHER_COMMANDS)
+    with server:
+        crash, hung = agent(server.url)
+    return Outcome(server.calls, counted(server.problems, allow), crash, hung)

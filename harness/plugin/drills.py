@@ -8,6 +8,7 @@ import pytest
 from looptape.harness.drills import chosen
 from looptape.harness.drills.catalog import DRILLS
 from looptape.harness.drills.drill import AgentTraits, Outcome
+from looptape.harness.drills.runner import add_variant, variant_options
 from looptape.harness.plugin import settings
 from looptape.harness.plugin.drill_cases import PARAMETER, PLAIN, drill_of, is_drilled, undrilled_name
 from looptape.harness.plugin.fixtures import RUN
@@ -31,12 +32,12 @@ class DrilledRun(Run):
     def __init__(self, item: pytest.Item) -> None:
         super().__init__(item)
         self._drill = DRILLS[str(drill_of(item))]
-        plain = core_of(self.tape)
-        self._plain = plain.cassette
+        self._plain = core_of(self.tape).cassette
         if not self.unusable and not self._drill.skipped(self._plain, None):
-            self.tape = tape_in(settings.cassette_folder(item.config), disable=plain.disabled)
+            options = variant_options(settings_of(self.tape).options)
+            self.tape = tape_in(settings.cassette_folder(item.config), **options)
             settings_of(self.tape).drilled = True
-            core_of(self.tape).add(self._drill.cassette(self._plain))
+            add_variant(self.tape, self._drill.cassette(self._plain))
 
     def judge(self, phase: str, raised: BaseException | None) -> BaseException | None:
         """Judge the setup as for any test. The rest is left to `conclude`."""

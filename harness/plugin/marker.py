@@ -2,13 +2,15 @@
 
 import pytest
 
+from looptape.harness.options import OPTIONS
+
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         "cassette(name=None, **options): answer the test's Anthropic and OpenAI calls from this cassette. "
         "With no name, from the one that is named after the test. "
-        "Options: record, upstream, play, match, ignore, redact, disable.",
+        f"Options: record, upstream, play, match, {', '.join(option.name for option in OPTIONS)}.",
     )
     config.addinivalue_line(
         "markers", "drills(*names): repeat the test with variants of its cassette: these drills, or all of them."

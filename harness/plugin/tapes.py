@@ -13,7 +13,7 @@ from looptape.harness.plugin.drill_cases import is_drilled
 from looptape.harness.plugin.naming import default_name
 from looptape.harness.tape import Tape, settings_of
 from looptape.mock_server import MockServer
-from looptape.mock_server.for_harness import MissingCassette, Source, as_entries, check_rule_ids, core_of, is_recording
+from looptape.mock_server.for_harness import MissingCassette, Source, core_of, is_recording
 from looptape.mock_server.model.next_steps import IN_PYTEST, IN_PYTEST_UNMARKED
 from looptape.mock_server.model.wording import printable, suggest
 
@@ -45,8 +45,7 @@ def tape_for(item: pytest.Item, folder: Path) -> Tape:
     if is_drilled(item):
         options["record"] = "none"
     options |= _flag_options(item.config, file, options.get("record"))
-    options["ignore"] = [*as_entries(options.get("ignore")), *settings.ignored(item.config)]
-    options["redact"] = [*as_entries(options.get("redact")), *settings.redacted(item.config)]
+    options = settings.with_settings(options, item.config)
 
     try:
         tape = tape_in(folder, file or name, **options)
@@ -58,13 +57,6 @@ def tape_for(item: pytest.Item, folder: Path) -> Tape:
         tape = tape_in(folder, **{**options, "record": "none"})
         hint = f'{_RECORD_IT} Or write that file, or name another: `@pytest.mark.cassette("name.yaml")`.'
         settings_of(tape).missing_cassette = (f"there is no cassette at {file}", hint)
-
-    rules = settings.disabled_rules(item.config)
-    try:
-        check_rule_ids(rules)
-    except ValueError as error:
-        raise ValueError(f"looptape_disable: {error}") from None
-    tape.disable(*rules)
     return tape
 
 

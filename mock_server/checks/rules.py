@@ -76,6 +76,10 @@ class Violation(Struct, frozen=True):
     def refuses(self) -> bool:
         return self.rule.severity == "error" and not self.finding.doubtful
 
+    def covers(self, other: "Violation") -> bool:
+        """True if the other is of the same rule, and no graver than this one."""
+        return self.rule.id == other.rule.id and (self.refuses or not other.refuses)
+
     @property
     def error(self) -> ApiError:
         return ApiError(self.rule.status, self.finding.message, code=self.finding.code, param=self.finding.param)
@@ -109,11 +113,13 @@ class RuleTable:
 
         return register
 
-    def warn(self, id: str, evidence: Evidence, hint: str, *, needs: Needs = ()) -> Callable[[Check], Check]:
-        """Return a decorator that adds a check as a rule that only warns."""
+    def warn(
+        self, id: str, evidence: Evidence, hint: str, *, needs: Needs = (), status: int = 400
+    ) -> Callable[[Check], Check]:
+        """Return a decorator that adds a check as a rule that only warns, unless the server is strict."""
 
         def register(check: Check) -> Check:
-            self._add(Rule(id, "warning", evidence, hint, check, needs, status=400))
+            self._add(Rule(id, "warning", evidence, hint, check, needs, status))
             return check
 
         return register

@@ -27,6 +27,8 @@ class Log:
         self.requests: deque[Request] = deque()
         self.problems: deque[Problem] = deque(maxlen=_MAX_PROBLEMS if cap else None)
         self.disabled: set[str] = set()
+        self.strict = False
+        """Whether every warning is an error."""
         self.call_count = 0
         self.dropped = 0
         self.version = 0
@@ -46,6 +48,7 @@ class Log:
         """Return a new log with the same settings."""
         log = Log(self.cap)
         log.disabled = self.disabled
+        log.strict = self.strict
         log.on_finished = self.on_finished
         return log
 
@@ -84,6 +87,8 @@ class Log:
         """
         if problem.rule in self.disabled:
             return
+        if self.strict:
+            problem = replace(problem, severity="error")
         if problem.severity == "warning":
             key = hash((problem.rule, problem.message))
             if key in self._warned:

@@ -118,17 +118,24 @@ class ModelCall:
         """Refuse the request if it breaks a rule, and else report its warnings."""
         if match and match.matched and (recorded := match.reply.recorded):
             standing = [violation for violation in violations if violation.rule.id not in recorded.despite]
-            if first_refusal(standing) and recorded.status == 200:
+            if self._refusal(standing) and recorded.status == 200:
                 standing = self._new_since_recording(standing, conversation, match.reply)
-                if refusal := first_refusal(standing):
+                if refusal := self._refusal(standing):
                     raise Refused(refusal.problem, refusal.error)
             self._check_against_provider(conversation, standing, recorded.status)
             return
-        if refusal := first_refusal(violations):
+        if refusal := self._refusal(violations):
             raise Refused(refusal.problem, refusal.error)
         for violation in violations:
             self._log.report(violation.problem, self._call)
         self._check_replayed_turns(conversation)
+
+    def _refusal(self, violations: list[Violation]) -> Violation | None:
+        """Return the violation to refuse a request for. When strict, any will do, but a certain one comes first."""
+        refusal = first_refusal(violations)
+        if refusal is None and self._log.strict and violations:
+            return violations[0]
+        return refusal
 
     def _new_since_recording(
         self, violations: list[Violation], conversation: Conversation, reply: Reply
@@ -147,8 +154,7 @@ class ModelCall:
         else:
             context = replace(conversation.context, stored_history=None)
         accepted = self._api.rules.violations(self._api.read(recorded, context), ())
-        accepted_rules = {violation.rule.id for violation in accepted if violation.refuses}
-        return [violation for violation in violations if violation.rule.id not in accepted_rules]
+        return [violation for violation in violations if not any(one.covers(violation) for one in accepted)]
 
     def _check_against_provider(self, conversation: Conversation, violations: list[Violation], status: int) -> None:
         """Check a request that the provider itself answered with `status`. A rule counts only where the two agree."""
@@ -172,7 +178,7 @@ class ModelCall:
         if reply.function:
             with self._state.unlocked():
                 reply = call_reply_function(reply, self._call)
-        if not match.matched and not reply.error:
+        if self._state.checks_script_fit and not match.matched and not reply.error:
             for problem in check_script_fit(reply, conversation):
                 self._log.report(problem, self._call)
 

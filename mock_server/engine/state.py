@@ -31,6 +31,8 @@ class State:
         self.store = ResourceStore(log.memory)
         self.recorder: Recorder | None = None
         self.pacing: Pacing | None = None
+        self.checks_script_fit = True
+        """Whether to report a scripted reply that the request rules out."""
         self.notice = ""
         """What the inspector shows above the calls."""
         self.lock = lock or threading.RLock()

@@ -19,6 +19,10 @@ from looptape.mock_server.recording.recorder import Recorder
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, as_text, encode
 
 
+class NothingToImport(CassetteError):
+    """A file is no vcrpy cassette, or has only requests to other services."""
+
+
 def import_vcr(source: Path, target: Path) -> Counter[str]:
     """Write `target`, and count the interactions that became `calls` or `exchanges`, or were `skipped`."""
     state = State(Cassette(), Log())
@@ -32,7 +36,8 @@ def import_vcr(source: Path, target: Path) -> Counter[str]:
             raise CassetteError(f"{source}: interaction {number} cannot be read: {error}") from None
     if recorder.broken or not recorder.draft.replies + recorder.draft.exchanges:
         names = " or ".join(provider.title for provider in providers().values())
-        raise CassetteError(f"{source} has no request to {names} that can be converted")
+        kind = CassetteError if recorder.broken else NothingToImport
+        raise kind(f"{source} has no request to {names} that can be converted")
     recorder.close(keep=True)
     return Counter(calls=len(recorder.draft.replies), exchanges=len(recorder.draft.exchanges), skipped=skipped)
 
@@ -40,7 +45,7 @@ def import_vcr(source: Path, target: Path) -> Counter[str]:
 def _interactions(source: Path) -> list[Any]:
     document = parse_document(read_bytes(source), str(source), binary=True).value
     if "interactions" not in as_object(document):
-        raise CassetteError(f"{source}: this is no vcrpy cassette: it has no `interactions`")
+        raise NothingToImport(f"{source}: this is no vcrpy cassette: it has no `interactions`")
     return as_list(document["interactions"])
 
 

@@ -5,9 +5,9 @@ from urllib.parse import parse_qsl
 
 from looptape.mock_server.cassette.document import CassetteError, parse_document
 from looptape.mock_server.cassette.load import Cassette, from_document
+from looptape.mock_server.engine.log import Log
 from looptape.mock_server.engine.state import State
 from looptape.mock_server.inspector.live import inspector_response
-from looptape.mock_server.model.call import Call
 from looptape.mock_server.model.http import HttpRequest, HttpResponse, json_response
 from looptape.mock_server.model.wording import clip
 from looptape.mock_server.net.access import CONTROL, own_refusal
@@ -31,7 +31,7 @@ def control(request: HttpRequest, state: State, restart: Callable[[Cassette | No
         case "GET", "health":
             return json_response({"ok": True, "calls": log.call_count, "dropped": log.dropped})
         case "GET", "calls":
-            return json_response([_described(call) for call in log.calls])
+            return json_response(described_calls(log))
         case "GET", "problems":
             problems = list(log.problems)
             if "final" in query and (unused := state.player.unused_problem()):
@@ -59,5 +59,6 @@ def control(request: HttpRequest, state: State, restart: Callable[[Cassette | No
     return own_refusal(404, f"there is no control route {request.method} {clip(path)}. The routes are {_ROUTES}.")
 
 
-def _described(call: Call) -> JsonObject:
-    return {name: getattr(call, name) for name in _CALL_FIELDS}
+def described_calls(log: Log) -> list[JsonObject]:
+    """Return the body of `GET calls`."""
+    return [{name: getattr(call, name) for name in _CALL_FIELDS} for call in log.calls]

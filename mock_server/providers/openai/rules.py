@@ -100,7 +100,7 @@ def shared_rules(api: str, functions: Definitions, formats: Definitions, format_
                 if definition.get("strict") is True and (why := _flaws(encode(definition.get(key))).get(flaw)):
                     yield _Schema((*at, key), definition, {}).finding(why)
 
-    @rules.warn(f"{api}-auth-missing", STRONG, "Send a key, any key. The real API answers 401.")
+    @rules.warn(f"{api}-auth-missing", STRONG, "Send a key, any key. The real API answers 401.", status=401)
     def auth_missing(conversation: Conversation) -> Findings:
         """No key is sent. Only a warning, so that curl needs none."""
         if "authorization" not in conversation.context.headers and "api-key" not in conversation.context.headers:

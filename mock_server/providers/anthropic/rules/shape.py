@@ -59,7 +59,7 @@ _NOT_CONTENT = {dict: "an object", bool: "a boolean", int: "a number", float: "a
 _TOOL_ID = re.compile(r"[a-zA-Z0-9_-]+")
 
 
-@rules.warn("anthropic-auth-missing", STRONG, "Send a key, any key. The real API answers 401.")
+@rules.warn("anthropic-auth-missing", STRONG, "Send a key, any key. The real API answers 401.", status=401)
 def auth_missing(conversation: Conversation) -> Findings:
     """No key is sent. Only a warning, so that curl needs none."""
     headers = conversation.context.headers

@@ -1,0 +1,45 @@
+"""Options reach the servers that the drills run on."""
+
+import pytest
+
+from looptape.harness.drills import DRILLS
+from looptape.harness.drills.drill import AgentTraits
+from looptape.harness.drills.runner import attempt, play
+from looptape.harness.loop import run
+from looptape.mock_server.for_harness import load
+from tests.wire import APIS, LOOP, Raw, body_for, client_for
+
+
+def get_order_status(order_id: str) -> str:
+    """Look up an order."""
+    return "shipped"
+
+
+@pytest.mark.parametrize("api", APIS)
+@pytest.mark.parametrize("name", DRILLS)
+def test_strict_does_not_blame_a_sound_agent_for_the_variant(api, name):
+    def agent(url):
+        with client_for(api, url, max_retries=0) as client:
+            try:
+                run(client, "Where?", model="m", tools=[get_order_status], api=api)
+            except Exception as error:
+                return repr(error), False
+        return "", False
+
+    drill = DRILLS[name]
+    plain = load(LOOP)
+    traits = AgentTraits.of(play(plain, agent).calls)
+    assert attempt(drill, plain, traits, agent, strict=True) == attempt(drill, plain, traits, agent)
+
+
+def test_strict_and_allow_reach_the_variant():
+    def keyless(url):
+        Raw(url, "openai-chat", body_for("openai-chat"), headers={"authorization": None})
+        return "", False
+
+    def reason(**options):
+        return attempt(DRILLS["unknown-tool"], load(LOOP), None, keyless, **options).reason
+
+    assert "chat-auth-missing" in reason(strict=True)
+    assert "chat-auth-missing" not in reason()
+    assert "chat-auth-missing" not in reason(strict=True, allow=["chat-auth-missing"])
