@@ -23,7 +23,8 @@ test: .venv/test.stamp
 	$(BIN)/pytest -n2
 
 test-frameworks: .venv-frameworks/python.stamp .venv-frameworks/npm.stamp
-	.venv-frameworks/bin/pytest -n2 -o asyncio_default_fixture_loop_scope=function tests/frameworks
+	.venv-frameworks/bin/python -m tests.frameworks.isolated \
+		.venv-frameworks/bin/pytest -n2 -o asyncio_default_fixture_loop_scope=function tests/frameworks
 
 test-install: .venv/test.stamp .venv/lint.stamp | $(BIN)/uv
 	LOOPTAPE_SLOW=1 $(BIN)/pytest tests/test_package.py

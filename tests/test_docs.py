@@ -15,7 +15,7 @@ from looptape.mock_server.cassette.load import from_document
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]
-RUN_ELSEWHERE = {"docs/frameworks.md"}
+RUN_ELSEWHERE = {"docs/coding-agents.md", "docs/frameworks.md"}
 
 FENCE = re.compile(r"^( *)(`{3,})(\w*)[^\n]*\n(.*?)^\1\2 *$", re.M | re.S)
 FILE_NAME = re.compile(r"# ((?:[\w.-]+/)*[\w-]+\.\w+)\n")

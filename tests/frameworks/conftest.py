@@ -1,3 +1,5 @@
+"""The examples of the pages on frameworks and coding agents. `make test-frameworks` installs and runs them."""
+
 import re
 
 import pytest
@@ -5,18 +7,24 @@ import pytest
 from tests.test_docs import blocks
 
 PAGE = "docs/frameworks.md"
+AGENTS_PAGE = "docs/coding-agents.md"
+
+
+def write_examples(page, folder):
+    """Write the page's files into the folder."""
+    for line, language, name, body in blocks(page):
+        if language == "js":
+            name = re.match(r"// (\S+)\n", body)[1]
+        assert name or language in ("sh", "console"), f"{page}:{line}: start the block with its file name"
+        if name:
+            file = folder / name
+            assert not file.exists(), f"{page}:{line}: {name} is already on this page"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(body, encoding="utf-8")
 
 
 @pytest.fixture
 def examples(pytester):
-    """A folder that holds the page's files."""
-    for line, language, name, body in blocks(PAGE):
-        if language == "js":
-            name = re.match(r"// (\S+)\n", body)[1]
-        assert name or language == "sh", f"{PAGE}:{line}: start the block with its file name"
-        if name:
-            file = pytester.path / name
-            assert not file.exists(), f"{PAGE}:{line}: {name} is already on this page"
-            file.parent.mkdir(exist_ok=True)
-            file.write_text(body, encoding="utf-8")
+    """A folder that holds the files of the page on frameworks."""
+    write_examples(PAGE, pytester.path)
     return pytester.path

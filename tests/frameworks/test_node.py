@@ -10,9 +10,9 @@ import pytest
 from looptape import Tape
 from looptape.mock_server.cassette.load import load
 from tests.frameworks.conftest import PAGE
+from tests.frameworks.isolated import MODULES
 from tests.test_docs import blocks
 
-MODULES = Path(sys.prefix, "npm", "node_modules")
 COMMANDS = [line for _, language, _, body in blocks(PAGE) if language == "sh" for line in body.splitlines()]
 
 
@@ -29,8 +29,8 @@ def check(tape):
     tape.assert_tool_called("get_weather", input={"city": "Oslo"}, result="3°C")
 
 
-def test_both_sdks_have_a_command():
-    assert {shlex.split(command)[5] for command in COMMANDS} == {"anthropic.mjs", "openai.mjs"}
+def test_every_program_has_a_command():
+    assert {shlex.split(command)[5] for command in COMMANDS} == {"anthropic.mjs", "openai.mjs", "vercel.mjs"}
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.partition(" node ")[2])

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from looptape.mock_server.cassette.load import load
-from tests.frameworks.conftest import PAGE
+from tests.frameworks.conftest import AGENTS_PAGE, PAGE
 from tests.test_docs import read
 
 HERE = Path(__file__).parent
@@ -40,9 +40,9 @@ def test_recorded_then_replayed(examples, pytester):
     assert run(pytester, "replayed") == count
 
 
-def test_the_table_has_the_versions_that_ran():
-    table = read(PAGE).partition("## What the examples share")[0]
+def test_the_tables_have_the_versions_that_ran():
+    tables = "\n".join(line for line in (read(PAGE) + read(AGENTS_PAGE)).splitlines() if line.startswith("|"))
     pins = dict(re.findall(r"^(\S+)==(\S+)$", (HERE / "requirements.txt").read_text(), re.M))
     assert {name: version(name) for name in pins} == pins
     npm = json.loads((HERE / "package.json").read_text())["dependencies"]
-    assert not [(name, pin) for name, pin in [*pins.items(), *npm.items()] if pin not in table]
+    assert not [(name, pin) for name, pin in [*pins.items(), *npm.items()] if pin not in tables]
