@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from looptape.harness.drills.script import Script, scripted, target
 from looptape.mock_server.for_harness import Api, Cassette, unmet_condition
 from looptape.mock_server.model.call import Call, details_of
-from looptape.mock_server.model.conversation import ToolChoice
+from looptape.mock_server.model.conversation import Tool, ToolChoice
 from looptape.mock_server.model.problem import Problem
 
 
@@ -19,7 +19,7 @@ class AgentTraits(Struct, frozen=True):
     api: Api
     streams: bool
     tool_choice: ToolChoice
-    strict_tools: frozenset[str]
+    tools: dict[str, Tool]
 
     @classmethod
     def of(cls, calls: Sequence[Call]) -> "AgentTraits | None":
@@ -28,8 +28,7 @@ class AgentTraits(Struct, frozen=True):
             return None
         call = next((call for call in calls if call.tool_calls or details_of(call).fault), calls[0])
         conversation = details_of(call).conversation()
-        strict_tools = frozenset(name for name, tool in conversation.tools.items() if tool.strict)
-        return cls(details_of(call).api, call.stream, conversation.tool_choice, strict_tools)
+        return cls(details_of(call).api, call.stream, conversation.tool_choice, conversation.tools)
 
 
 class Outcome(Struct, frozen=True):
@@ -78,7 +77,8 @@ class Drill(Struct, frozen=True):
 
     def cassette(self, plain: Cassette) -> Cassette:
         """Derive the drill's variant of a cassette. Call this only if the drill is not skipped."""
-        return replace(plain, replies=tuple(self.derive(scripted(plain))), match="order")
+        replies = tuple(replace(reply, derived=True) for reply in self.derive(scripted(plain)))
+        return replace(plain, replies=replies, match="order")
 
     def verdict(self, plain: Cassette, outcome: Outcome) -> Verdict:
         """Judge a run against the variant. The run may show that the drill did not apply after all."""

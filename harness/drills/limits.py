@@ -3,6 +3,7 @@
 from looptape.harness.drills.drill import AgentTraits
 from looptape.harness.drills.script import Script, target
 from looptape.harness.drills.variants import pausing_api
+from looptape.mock_server.model.conversation import Tool
 
 
 def has_reply(script: Script, traits: AgentTraits | None) -> str | None:
@@ -38,13 +39,24 @@ def allows_text(script: Script, traits: AgentTraits | None) -> str | None:
 def can_choose(script: Script, traits: AgentTraits | None) -> str | None:
     if traits and traits.tool_choice.name:
         return "`tool_choice` names the tool"
+    if _target_tool(script, traits).takes == "action":
+        return "the tool is built in, so its calls carry no name"
     return None
 
 
 def can_break_schema(script: Script, traits: AgentTraits | None) -> str | None:
-    if traits and script[target(script)].calls[0].name in traits.strict_tools:
+    tool = _target_tool(script, traits)
+    if tool.strict:
         return "the tool is `strict`"
+    if tool.takes != "arguments":
+        return "the tool takes no JSON arguments"
     return None
+
+
+def _target_tool(script: Script, traits: AgentTraits | None) -> Tool:
+    """Return the tool of the call that a drill changes. Until the agent has run, it counts as a plain function."""
+    offered = traits.tools if traits else {}
+    return offered.get(script[target(script)].calls[0].name, Tool())
 
 
 def can_think(script: Script, traits: AgentTraits | None) -> str | None:

@@ -152,10 +152,15 @@ def cut_stream(script: Script) -> Script:
 
 
 def _cut_off(tool_call: Part, call: Call) -> dict[str, Any]:
-    """Return a tool call, in a cassette's form, whose arguments lack their closing brace."""
+    """Return a tool call, in a cassette's form, whose arguments lack their closing brace.
+
+    Free text stays whole: a part of a command could do something else.
+    """
     prefix = details_of(call).api.capabilities.call_id_prefix
-    arguments = json.dumps(as_object(tool_call.input), ensure_ascii=False)
-    return {"id": f"{prefix}{CUT_MARK}{call.number:010}", "name": tool_call.name, "input": arguments[:-1]}
+    arguments = json.dumps(as_object(tool_call.input), ensure_ascii=False)[:-1]
+    if details_of(call).conversation().tool_for(tool_call).takes == "text":
+        arguments = tool_call.value
+    return {"id": f"{prefix}{CUT_MARK}{call.number:010}", "name": tool_call.name, "input": arguments}
 
 
 def _interrupted(script: Script, reply: Reply) -> Script:

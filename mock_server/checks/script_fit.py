@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 from looptape.mock_server.checks.schemas import input_fault
+from looptape.mock_server.model import tokens
 from looptape.mock_server.model.conversation import Conversation, Part, ToolChoice
 from looptape.mock_server.model.problem import Problem, own_problem
-from looptape.mock_server.model.reply import Reply
+from looptape.mock_server.model.reply import CUT_SHORT, Reply
 from looptape.mock_server.model.wording import clip, suggest
+
+_SPARE_TOKENS = 16
 
 
 def check_script_fit(reply: Reply, conversation: Conversation) -> Iterator[Problem]:
@@ -17,6 +20,28 @@ def check_script_fit(reply: Reply, conversation: Conversation) -> Iterator[Probl
     if conflict := _conflict_with(conversation.tool_choice, reply):
         hint = "Mend the script, or `tool_choice`."
         yield own_problem("tool-choice-ignored", f"{reply.place} {conflict}", hint, "tool_choice")
+    if not reply.derived:
+        yield from _check_limits(reply, conversation)
+
+
+def _check_limits(reply: Reply, conversation: Conversation) -> Iterator[Problem]:
+    """Check the reply against what the request allows of it: how many calls, how many tokens, and up to where."""
+    if len(reply.calls) > 1 and not conversation.tool_choice.parallel:
+        message = f"{reply.place} makes {len(reply.calls)} calls at once, though the request allows only one"
+        yield own_problem("parallel-calls-forbidden", message, "Give each call a reply of its own, or allow several.")
+
+    limit = conversation.max_output_tokens
+    if limit > 0 and reply.ending not in CUT_SHORT:
+        said = tokens.output_tokens(part for part in reply.parts if part.kind in ("text", "tool_use"))
+        if said > 2 * limit + _SPARE_TOKENS:  # The count is an estimate.
+            message = f"{reply.place} has about {said:,} tokens, and a model would be cut off at the limit of {limit:,}"
+            hint = "Raise the request's limit, or shorten the reply. To test a cut, add `stop_reason: max_tokens`."
+            yield own_problem("max-tokens-ignored", message, hint)
+
+    for stop in conversation.stop_sequences:
+        if stop and isinstance(stop, str) and any(part.kind == "text" and stop in part.text for part in reply.parts):
+            message = f"{reply.place} holds the stop sequence {clip(stop)!r}, where a model would have stopped"
+            yield own_problem("stop-sequence-ignored", message, "End the text before it, or drop that stop sequence.")
 
 
 def _check_call(call: Part, place: str, conversation: Conversation) -> Problem | None:

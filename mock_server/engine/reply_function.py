@@ -37,7 +37,7 @@ def call_reply_function(reply: Reply, call: Call) -> Reply:
         made_reply = read_reply(Node(Document(keys, "the function's reply", single=True), (), keys))
     except CassetteError as error:
         raise Unanswerable("reply-failed", str(error), "Return text, or a dict with the keys of a reply.") from None
-    return replace(made_reply, place=reply.place)
+    return replace(made_reply, place=reply.place, derived=reply.derived)
 
 
 async def _result_of(awaitable: Awaitable[Any]) -> Any:

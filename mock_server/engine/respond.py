@@ -15,6 +15,7 @@ from looptape.mock_server.model.reply import ApiError, Recorded, Reply, Usage
 from looptape.mock_server.providers.interface import Api, RenderContext
 from looptape.mock_server.providers.registry import Route
 from looptape.mock_server.wire.events import Event, StreamEncoder
+from looptape.mock_server.wire.json_values import JsonObject
 
 
 class BuiltResponse(Struct):
@@ -39,6 +40,7 @@ class Responder:
     def __init__(self, api: Api, route: Route, conversation: Conversation, request_id: str) -> None:
         self.api = api
         self.encoder: StreamEncoder = (route.cloud and route.cloud.encoder) or api.codec
+        self._first_events = route.cloud.first_events if route.cloud else ()
         self._conversation = conversation
         self._now = int(route.request.received)
         self._request_id = request_id
@@ -76,10 +78,26 @@ class Responder:
 
     def _from_script(self, reply: Reply, ids: Ids) -> BuiltResponse:
         conversation = self._conversation
-        estimates = Usage(tokens.input_tokens(conversation), tokens.output_tokens(reply.parts))
-        json = self.api.render(reply, RenderContext(conversation, replace(estimates, **reply.usage), ids, self._now))
-        events = self.api.stream(json, conversation.body) if conversation.stream else None
+        json = self.api.render(reply, RenderContext(conversation, self._usage(reply), ids, self._now))
+        events = [*self._first_events, *self.api.stream(json, conversation.body)] if conversation.stream else None
         return BuiltResponse(json, events=events, estimated="input_tokens" not in reply.usage)
+
+    def _usage(self, reply: Reply) -> Usage:
+        """Return the counts that a reply gives, with estimates for the rest."""
+        estimates = Usage(tokens.input_tokens(self._conversation), tokens.output_tokens(reply.parts))
+        return replace(estimates, **reply.usage)
+
+    def _stream_recording(self, reply: Reply, recorded: Recorded, json: JsonObject | None) -> BuiltResponse | None:
+        """Replay a recording as the stream that this request asks for. Usage that was not recorded is estimated."""
+        events = recorded_events(recorded, json)
+        if not json:
+            return BuiltResponse(json, events=events) if events else None
+        api, request = self.api, self._conversation.body
+        estimated = api.wants_usage(request) and not json.get(api.usage_key)
+        if estimated:
+            json = {**json, api.usage_key: api.write_usage(self._usage(reply))}
+        events = api.refit(events, json, request) if events else api.stream(json, request)
+        return BuiltResponse(json, events=events, estimated=estimated)
 
     def _from_recording(self, reply: Reply, recorded: Recorded) -> BuiltResponse | None:
         """Rebuild the provider's own response. None if the reply has been edited out of its shape."""
@@ -87,10 +105,7 @@ class Responder:
         if recorded.status != 200 or isinstance(recorded.body, str):
             return BuiltResponse(json, recorded.status, text=None if json else recorded.body or "")
         if self._conversation.stream:
-            events = recorded_events(recorded, json)
-            if not events and json:
-                events = self.api.stream(json, self._conversation.body)
-            return BuiltResponse(json, events=events) if events else None
+            return self._stream_recording(reply, recorded, json)
         if recorded.body is None and recorded.events and not reply.parts:
             message = f"{reply.place} is a stream that never finished, so it cannot answer a plain call"
             raise Unanswerable("request-changed", message, "Stream this call, or record it again.")

@@ -169,6 +169,9 @@ class Conversation(Struct):
     more_tools: bool = False
     """Whether tools may also come from somewhere else, such as an MCP server."""
     tool_choice: ToolChoice = ToolChoice()
+    max_output_tokens: int = 0
+    """0 if the request sets no limit."""
+    stop_sequences: list[Any] = []
     turns: list[Turn] = []
     calls: list[Part] = []
     results: list[Part] = []

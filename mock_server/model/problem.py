@@ -41,6 +41,9 @@ OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
     "tool-not-offered": ("warning", "The script calls a tool that the request did not offer."),
     "tool-input-invalid": ("warning", "The script's tool input breaks the schema that the request gave."),
     "tool-choice-ignored": ("warning", "The script does not do what the request's `tool_choice` demands."),
+    "parallel-calls-forbidden": ("warning", "The script makes several calls at once, which the request forbids."),
+    "max-tokens-ignored": ("warning", "The script says far more than the request's token limit allows."),
+    "stop-sequence-ignored": ("warning", "The script's text runs past one of the request's stop sequences."),
     "unknown-route": ("warning", "A request went to a route that looptape does not serve, or asked for a WebSocket."),
 }
 

@@ -16,6 +16,9 @@ from looptape.mock_server.wire.json_values import JsonObject, dumps
 
 FaultKind = Literal["drop", "garbage", "cut_after", "end_after", "error_after", "stall"]
 
+CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
+"""The stop reasons of a reply that ran out of room."""
+
 
 class Usage(Struct, frozen=True, omit_defaults=True):
     """Token counts, with Anthropic's meaning on every API: `input_tokens` leaves out the cached ones."""
@@ -116,6 +119,8 @@ class Reply(Struct, frozen=True):
     place: str = ""
     label: str = ""
     """Tells a recorded reply from the others of its cassette."""
+    derived: bool = False
+    """Whether it belongs to a drill's variant of a cassette, which the user cannot mend."""
 
     @property
     def calls(self) -> list[Part]:

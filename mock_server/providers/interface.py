@@ -53,6 +53,8 @@ class CloudRequest(Struct, frozen=True):
     """Rewrites a response that is no stream into the cloud's form."""
     unrecordable: tuple[str, str] | None = None
     """Why it cannot be relayed to an upstream, and what to do instead."""
+    first_events: tuple[Event, ...] = ()
+    """What the cloud sends before the provider's own events."""
 
 
 def _message_under_error(body: Any) -> str:
@@ -225,6 +227,10 @@ class Api:
     render: Callable[[Reply, RenderContext], JsonObject]
     stream: Callable[[JsonObject, JsonObject], list[Event]]
     """Slices a response into events, for the request given second."""
+    wants_usage: Callable[[JsonObject], bool] = lambda request: False
+    """Whether a request asks for usage in its stream, on an API that otherwise leaves it out."""
+    refit: Callable[[list[Event], JsonObject, JsonObject], list[Event]] = lambda events, response, request: events
+    """Adapts the recorded events of a response to what a request's `transport_keys` ask for."""
     codec: Codec = SSE
     write_usage: Callable[[Usage], JsonObject]
     usage_key: str = "usage"

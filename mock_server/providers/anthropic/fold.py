@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from looptape.mock_server.model.conversation import Part
+from looptape.mock_server.model.reply import CUT_SHORT
 from looptape.mock_server.wire.events import Event
 from looptape.mock_server.wire.json_values import (
     JsonObject,
@@ -59,7 +61,7 @@ def _apply_delta(delta: JsonObject, block: JsonObject, pieces: _Pieces) -> None:
 
 
 def _finish(message: JsonObject, blocks: dict[int, JsonObject], pieces: dict[int, _Pieces]) -> JsonObject | None:
-    """Join each block's pieces into it. None if a block is gone, or a tool's input is not JSON."""
+    """Join each block's pieces into it. None if a block is gone, or a whole call's input is not JSON."""
     for index, by_key in pieces.items():
         for key, texts in by_key.items():
             if index not in blocks:
@@ -68,6 +70,8 @@ def _finish(message: JsonObject, blocks: dict[int, JsonObject], pieces: dict[int
             text = "".join(texts)
             if key != "input":
                 block[key] = as_text(block.get(key)) + text
+            elif text and message.get("stop_reason") in CUT_SHORT:
+                block[key] = Part("tool_use", text).object_input
             elif text:
                 block[key] = decode_or(text, None)
                 if block[key] is None:

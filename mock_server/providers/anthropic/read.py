@@ -15,7 +15,16 @@ from looptape.mock_server.model.conversation import (
 from looptape.mock_server.model.memory import Memory
 from looptape.mock_server.providers.anthropic import toolsets
 from looptape.mock_server.providers.normalize import drop_noise, normalize_content
-from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, as_text, decode, objects
+from looptape.mock_server.wire.json_values import (
+    JsonObject,
+    JsonPath,
+    as_count,
+    as_list,
+    as_object,
+    as_text,
+    decode,
+    objects,
+)
 
 NAME = "anthropic-messages"
 
@@ -56,6 +65,8 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         system=body.get("system"),
         partial=not stored and bool(_previous_message_id(body)),
         tool_definitions=body.get("tools"),
+        max_output_tokens=as_count(body.get("max_tokens")),
+        stop_sequences=as_list(body.get("stop_sequences")),
         tool_choice=_tool_choice(as_object(body.get("tool_choice"))),
     )
     conversation.more_tools = conversation.partial or bool(body.get("mcp_servers"))

@@ -3,10 +3,10 @@
 from typing import Any
 
 from looptape.mock_server.model.conversation import Part
-from looptape.mock_server.model.reply import Reply, Usage
-from looptape.mock_server.providers.anthropic.stream import CUT_SHORT, CutInput
+from looptape.mock_server.model.reply import CUT_SHORT, Reply, Usage
+from looptape.mock_server.providers.anthropic.stream import CutInput
 from looptape.mock_server.providers.interface import RenderContext
-from looptape.mock_server.wire.json_values import JsonObject, as_list
+from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object
 
 
 def render(reply: Reply, context: RenderContext) -> JsonObject:
@@ -41,7 +41,12 @@ def _block(part: Part, reply: Reply, context: RenderContext) -> JsonObject:
         case "text" | "refusal":
             return {"type": "text", "text": part.value}
         case "thinking":
-            return {"type": "thinking", "thinking": part.value, "signature": context.ids.letters("Er", 182)}
+            omitted = as_object(context.conversation.body.get("thinking")).get("display") == "omitted"
+            return {
+                "type": "thinking",
+                "thinking": "" if omitted else part.value,
+                "signature": context.ids.letters("Er", 182),
+            }
         case "tool_use":
             return _call(part, reply, context)
     return part.raw

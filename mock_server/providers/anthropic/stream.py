@@ -7,7 +7,6 @@ from looptape.mock_server.wire.events import Event, slice_json, slice_words
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, objects, without
 
 PING = {"type": "ping"}
-CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 
 _KNOWN_AT_THE_END = ("stop_reason", "stop_sequence", "stop_details", "container")
 _ONLY_AT_THE_START = ("cache_creation", "service_tier", "inference_geo", "speed")

@@ -18,6 +18,16 @@ _RESOURCES = frozenset(
     "webhook_event_types".split()
 )
 _AZURE_PATH = re.compile(r"/openai(?:/v1|/deployments/(?P<model>[^/]+))?(?P<rest>/.+)")
+_HARMS = ("hate", "self_harm", "sexual", "violence")
+_SAFE = {harm: {"filtered": False, "severity": "safe"} for harm in _HARMS}
+_PROMPT_FILTER_CHUNK = {
+    "choices": [],
+    "created": 0,
+    "id": "",
+    "model": "",
+    "object": "",
+    "prompt_filter_results": [{"prompt_index": 0, "content_filter_results": _SAFE}],
+}
 
 
 def _serves_at(host: str, path: str) -> bool:
@@ -29,7 +39,8 @@ def _from_azure(request: HttpRequest) -> CloudRequest | None:
     if found is None:
         return None
     defaults = {"model": found["model"]} if found["model"] else {}
-    return CloudRequest(request.moved_to(f"/v1{found['rest']}", **defaults))
+    first_events = (_PROMPT_FILTER_CHUNK,) if found["rest"] == "/chat/completions" else ()
+    return CloudRequest(request.moved_to(f"/v1{found['rest']}", **defaults), first_events=first_events)
 
 
 PROVIDER = Provider(

@@ -2,12 +2,11 @@
 
 from typing import Any
 
+from looptape.mock_server.model import tokens
 from looptape.mock_server.model.conversation import Part, Tool, ToolChoice
-from looptape.mock_server.model.reply import Usage
+from looptape.mock_server.model.reply import Reply, Usage
 from looptape.mock_server.providers.endpoints import EndpointError, whole_page
 from looptape.mock_server.wire.json_values import JsonObject, as_count, as_object, as_text, dumps
-
-CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 
 
 def arguments(call: Part) -> str:
@@ -25,6 +24,18 @@ def named_tool(definition: JsonObject, kind: str, namespace: str = "") -> Tool:
         kind=kind,
         takes="text" if kind == "custom" else "arguments",
     )
+
+
+def service_tier(request: JsonObject) -> str:
+    """Return the tier that serves a request: the one that it asks for, unless it leaves the choice to OpenAI."""
+    asked = as_text(request.get("service_tier"))
+    return "default" if asked in ("", "auto") else asked
+
+
+def reasoning_tokens(reply: Reply, usage: Usage) -> int:
+    """Estimate how many of a reply's output tokens its thinking took."""
+    thoughts = [part for part in reply.parts if part.kind == "thinking"]
+    return min(tokens.output_tokens(thoughts), usage.output_tokens) if thoughts else 0
 
 
 def read_usage(usage: Any, input_key: str, output_key: str) -> Usage:

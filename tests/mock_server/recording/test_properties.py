@@ -50,7 +50,9 @@ def test_any_reply_survives_stream_and_fold_and_save_and_load(path, api, reply, 
         APIS[api].normalize(item) for item in APIS[api].output(rendered)
     ]
     with MockServer(path, play="repeat") as server:
-        assert Raw(server.url, api, {**body, "stream": True}).events == [e for e in live if e != {"type": "ping"}]
+        assert Raw(server.url, api, {**body, "stream": True, **usage}).events == [
+            e for e in live if e != {"type": "ping"}
+        ]
         assert Raw(server.url, api, body).json == APIS[api].fold(live)
 
 

@@ -37,6 +37,8 @@ CHAT = Api(
     transport_keys=("stream", "stream_options"),
     render=render.render,
     stream=stream.stream,
+    wants_usage=stream.wants_usage,
+    refit=stream.refit,
     codec=ServerSentEvents(named=False),
     write_usage=render.usage,
     complete_error=lambda error, model: errors.complete(error, model, _TOO_LONG),

@@ -1,26 +1,36 @@
 """Build a chat completion from a reply."""
 
-from looptape.mock_server.model.conversation import Part
-from looptape.mock_server.model.reply import Reply, Usage
+import re
+
+from msgspec.structs import replace
+
+from looptape.mock_server.model.conversation import Conversation, Part
+from looptape.mock_server.model.reply import CUT_SHORT, Reply, Usage
 from looptape.mock_server.providers.interface import RenderContext
 from looptape.mock_server.providers.openai.chat.read import LEGACY
-from looptape.mock_server.providers.openai.values import CUT_SHORT, arguments
+from looptape.mock_server.providers.openai.logprobs import logprobs_for
+from looptape.mock_server.providers.openai.values import arguments, reasoning_tokens, service_tier
 from looptape.mock_server.wire.json_values import JsonObject, as_count
 
 _MAX_CHOICES = 128
+_STOPS_AFTER_A_NAMED_CALL = re.compile(r"gpt-(3\.5|4|4o)(-|$)")
 
 
 def render(reply: Reply, context: RenderContext) -> JsonObject:
     asked = as_count(context.conversation.body.get("n"))
-    choices = range(min(max(asked, 1), _MAX_CHOICES))
+    choices = min(max(asked, 1), _MAX_CHOICES)
+    counts = context.usage
+    if "output_tokens" not in reply.usage:
+        counts = replace(counts, output_tokens=counts.output_tokens * choices)
+    reasoning = min(reasoning_tokens(reply, counts) * choices, counts.output_tokens)
     return {
         "id": context.ids.letters("chatcmpl-", 29),
         "object": "chat.completion",
         "created": context.now,
         "model": context.conversation.model,
-        "choices": [_choice(index, reply, context) for index in choices],
-        "usage": usage(context.usage),
-        "service_tier": "default",
+        "choices": [_choice(index, reply, context) for index in range(choices)],
+        "usage": usage(counts, reasoning),
+        "service_tier": service_tier(context.conversation.body),
         "system_fingerprint": "fp_0f3a9c51d7",
     }
 
@@ -36,8 +46,18 @@ def _choice(index: int, reply: Reply, context: RenderContext) -> JsonObject:
     elif reply.calls:
         message["tool_calls"] = [_call(call, context) for call in reply.calls]
     message.update(refusal=refusal, annotations=[])
-    finish_reason = _finish_reason(reply.ending, message)
-    return {"index": index, "message": message, "logprobs": None, "finish_reason": finish_reason}
+    return {
+        "index": index,
+        "message": message,
+        "logprobs": _logprobs(message, context.conversation.body),
+        "finish_reason": _finish_reason(reply, message, context.conversation),
+    }
+
+
+def _logprobs(message: JsonObject, request: JsonObject) -> JsonObject | None:
+    if request.get("logprobs") is not True:
+        return None
+    return {key: logprobs_for(message[key], request) if message[key] else None for key in ("content", "refusal")}
 
 
 def _call(call: Part, context: RenderContext) -> JsonObject:
@@ -51,17 +71,20 @@ def _function(call: Part) -> JsonObject:
     return {"name": call.name, "arguments": arguments(call)}
 
 
-def _finish_reason(ending: str, message: JsonObject) -> str:
+def _finish_reason(reply: Reply, message: JsonObject, conversation: Conversation) -> str:
+    ending = reply.ending
     if ending == "refusal" and not message["refusal"]:
         return "content_filter"
     if ending in CUT_SHORT:
         return "length"
+    if conversation.tool_choice.name and not reply.stop_reason and _STOPS_AFTER_A_NAMED_CALL.match(conversation.model):
+        return "stop"
     if ending == "tool_use":
         return "function_call" if "function_call" in message else "tool_calls"
     return "stop"
 
 
-def usage(counts: Usage) -> JsonObject:
+def usage(counts: Usage, reasoning: int = 0) -> JsonObject:
     prompt_details = {"cached_tokens": counts.cache_read_input_tokens, "audio_tokens": 0}
     if counts.cache_creation_input_tokens:
         prompt_details["cache_write_tokens"] = counts.cache_creation_input_tokens
@@ -71,7 +94,7 @@ def usage(counts: Usage) -> JsonObject:
         "total_tokens": counts.total_input_tokens + counts.output_tokens,
         "prompt_tokens_details": prompt_details,
         "completion_tokens_details": {
-            "reasoning_tokens": 0,
+            "reasoning_tokens": reasoning,
             "audio_tokens": 0,
             "accepted_prediction_tokens": 0,
             "rejected_prediction_tokens": 0,

@@ -1,5 +1,6 @@
 """Slice a chat completion into its chunks."""
 
+from looptape.mock_server.providers.openai.logprobs import spelling
 from looptape.mock_server.wire.events import Event, slice_json, slice_words
 from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, objects, without
 from looptape.mock_server.wire.sse import DONE
@@ -16,15 +17,44 @@ def stream(response: JsonObject, request: JsonObject) -> list[Event]:
         envelope["usage"] = None
     events: list[Event] = []
     for choice in objects(response.get("choices")):
-        index = choice.get("index", 0)
-        events += [
-            {**envelope, "choices": [{"index": index, "delta": delta, "logprobs": None, "finish_reason": None}]}
-            for delta in _deltas(as_object(choice.get("message")))
-        ]
-        events.append({**envelope, "choices": [{**without(choice, "message"), "delta": {}}]})
+        events += [{**envelope, "choices": [piece]} for piece in _pieces(choice)]
     if with_usage:
         events.append({**envelope, "choices": [], "usage": response.get("usage")})
     return [*events, DONE]
+
+
+def refit(events: list[Event], response: JsonObject, request: JsonObject) -> list[Event]:
+    """Return recorded chunks with the usage chunk if this request asks for it, and else without."""
+    chunks = objects(events)
+    if not wants_usage(request):
+        if not any(_is_usage_chunk(chunk) for chunk in chunks):
+            return events
+        kept = [event for event in events if not _is_usage_chunk(event)]
+        return [without(event, "usage") if isinstance(event, dict) else event for event in kept]
+    if events[-1] != DONE or not chunks or any(chunk.get("usage") for chunk in chunks):
+        return events
+    usage_chunk = {**chunks[-1], "choices": [], "usage": response.get("usage")}
+    return [*({**chunk, "usage": None} for chunk in chunks), usage_chunk, DONE]
+
+
+def _is_usage_chunk(event: Event) -> bool:
+    return isinstance(event, dict) and bool(event.get("usage")) and not event.get("choices")
+
+
+def _pieces(choice: JsonObject) -> list[JsonObject]:
+    """Slice a choice. If it has log probabilities for its text, each token is sent with its own."""
+    message = as_object(choice.get("message"))
+    blank: JsonObject = {"index": choice.get("index", 0), "delta": {}, "logprobs": None, "finish_reason": None}
+    last = {**without(choice, "message"), "delta": {}}
+    entries = spelling(as_object(choice.get("logprobs")).get("content"), as_text(message.get("content")))
+    if not entries:
+        return [*({**blank, "delta": delta} for delta in _deltas(message)), last]
+    opening, *rest = [{**blank, "delta": delta} for delta in _deltas({**message, "content": ""})]
+    tokens = [
+        {**blank, "delta": {"content": entry["token"]}, "logprobs": {"content": [entry], "refusal": None}}
+        for entry in entries
+    ]
+    return [opening, *tokens, *rest, {**last, "logprobs": None}]
 
 
 def _deltas(message: JsonObject) -> list[JsonObject]:

@@ -14,7 +14,16 @@ from looptape.mock_server.model.memory import Memory
 from looptape.mock_server.providers.normalize import drop_noise, normalize_arguments, normalize_content
 from looptape.mock_server.providers.openai.responses import tools
 from looptape.mock_server.providers.openai.values import read_tool_choice
-from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_text, decode, objects, without
+from looptape.mock_server.wire.json_values import (
+    JsonObject,
+    JsonPath,
+    as_count,
+    as_list,
+    as_text,
+    decode,
+    objects,
+    without,
+)
 
 NAME = "openai-responses"
 
@@ -73,6 +82,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         conversation_id=conversation_id(body),
         tool_definitions=body.get("tools"),
         more_tools=bool(body.get("prompt")),
+        max_output_tokens=as_count(body.get("max_output_tokens")),
         tool_choice=read_tool_choice(body),
     )
     tools.offer_tools(conversation, body.get("tools"))

@@ -1,13 +1,18 @@
 """Build a Responses response from a reply."""
 
+import re
+
 from looptape.mock_server.model.conversation import Part
 from looptape.mock_server.model.ids import Ids
-from looptape.mock_server.model.reply import Reply, Usage
+from looptape.mock_server.model.reply import CUT_SHORT, Reply, Usage
 from looptape.mock_server.providers.interface import RenderContext
+from looptape.mock_server.providers.openai.logprobs import logprobs_for
 from looptape.mock_server.providers.openai.responses.read import conversation_id
 from looptape.mock_server.providers.openai.responses.tools import write_call
-from looptape.mock_server.providers.openai.values import CUT_SHORT
-from looptape.mock_server.wire.json_values import JsonObject, as_object, objects
+from looptape.mock_server.providers.openai.values import reasoning_tokens, service_tier
+from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, objects
+
+_HAS_PHASES = re.compile(r"gpt-(5\.([4-9]|\d\d)|[6-9])")  # from gpt-5.4 on
 
 # What a response repeats of its request, with the value that it has if the request is silent.
 ECHOED: JsonObject = {
@@ -42,10 +47,10 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
         "error": None,
         "incomplete_details": {"reason": reason} if reason else None,
         "model": context.conversation.model,
-        "output": [_item(part, context) for part in reply.parts],
+        "output": _output(reply, context),
         "previous_response_id": request.get("previous_response_id"),
-        "service_tier": "default",
-        "usage": usage(context.usage),
+        "service_tier": service_tier(request),
+        "usage": usage(context.usage, reasoning_tokens(reply, context.usage)),
         **ECHOED,
     }
     response.update((key, request[key]) for key in request if key in ECHOED and request[key] is not None)
@@ -75,11 +80,26 @@ def _tool(tool: JsonObject) -> JsonObject:
     return {"description": None, "parameters": None, "strict": False, **tool}
 
 
+def _output(reply: Reply, context: RenderContext) -> list[JsonObject]:
+    """Return the items. On a model that has phases, a message is commentary if a tool call is still to come."""
+    items = [_item(part, context) for part in reply.parts]
+    if _HAS_PHASES.match(context.conversation.model):
+        before_call = bool(reply.calls)
+        for part, item in zip(reversed(reply.parts), reversed(items), strict=True):
+            if part.kind in ("text", "refusal"):
+                item["phase"] = "commentary" if before_call else "final_answer"
+            before_call |= str(item.get("type")).endswith("_call")
+    return items
+
+
 def _item(part: Part, context: RenderContext) -> JsonObject:
     ids = context.ids
     match part.kind:
         case "text":
-            return _message({"type": "output_text", "annotations": [], "logprobs": [], "text": part.value}, ids)
+            request = context.conversation.body
+            wanted = "message.output_text.logprobs" in as_list(request.get("include"))
+            logprobs = logprobs_for(part.value, request) if wanted else []
+            return _message({"type": "output_text", "annotations": [], "logprobs": logprobs, "text": part.value}, ids)
         case "refusal":
             return _message({"type": "refusal", "refusal": part.value}, ids)
         case "thinking":
@@ -104,7 +124,7 @@ def _message(content: JsonObject, ids: Ids) -> JsonObject:
     }
 
 
-def usage(counts: Usage) -> JsonObject:
+def usage(counts: Usage, reasoning: int = 0) -> JsonObject:
     return {
         "input_tokens": counts.total_input_tokens,
         "input_tokens_details": {
@@ -112,6 +132,6 @@ def usage(counts: Usage) -> JsonObject:
             "cache_write_tokens": counts.cache_creation_input_tokens,
         },
         "output_tokens": counts.output_tokens,
-        "output_tokens_details": {"reasoning_tokens": 0},
+        "output_tokens_details": {"reasoning_tokens": reasoning},
         "total_tokens": counts.total_input_tokens + counts.output_tokens,
     }

@@ -1,5 +1,6 @@
 """Slice a Responses response into its events. The last event holds the whole of it, so folding is a look-up."""
 
+from looptape.mock_server.providers.openai.logprobs import spelling
 from looptape.mock_server.wire.events import Event, Slices, slice_json, slice_words
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_text, objects
 
@@ -80,11 +81,16 @@ def _part_events(name: str, part: JsonObject, place: JsonObject) -> list[JsonObj
         case "output_text":
             opening = {**part, "text": "", "annotations": []}
             delta, done = _delta_and_done("output_text", "text", text, slice_words(text), {**place, "logprobs": []})
+            deltas = [delta]
+            if entries := spelling(part.get("logprobs"), text):
+                opening["logprobs"] = []
+                deltas = [{**delta, "delta": Slices([entry["token"]]), "logprobs": [entry]} for entry in entries]
+                done["logprobs"] = entries
             annotations = [
                 {"type": "response.output_text.annotation.added", **place, "annotation_index": n, "annotation": one}
                 for n, one in enumerate(as_list(part.get("annotations")))
             ]
-            events = [delta, *annotations, done]
+            events = [*deltas, *annotations, done]
         case "summary_text":
             opening = {**part, "text": ""}
             events = _delta_and_done("reasoning_summary_text", "text", text, slice_words(text), place)

@@ -65,7 +65,7 @@ def offer_tools(conversation: Conversation, definitions: Any) -> None:
 
 def input_key(call: JsonObject) -> str:
     """Return the key under which a call holds its input."""
-    if call["type"] == "computer_call" and call.get("actions"):
+    if call["type"] == "computer_call" and not call.get("action") and isinstance(call.get("actions"), list):
         return "actions"
     return CALLS[call["type"]].input_key
 
