@@ -30,7 +30,8 @@ class Exchange(Struct, frozen=True):
 
     def document(self) -> JsonObject:
         """Return the entry as it is written, with the body in the most readable form that fits."""
-        if (value := decode_or(self.body, _NOT_JSON)) is not _NOT_JSON:
+        value = decode_or(self.body, _NOT_JSON)
+        if value is not _NOT_JSON and (not self._is_file() or encode(value) == self.body):
             content = {"json": value}
         elif (text := _text(self.body)) is not None:
             content = {"text": text}
@@ -38,11 +39,16 @@ class Exchange(Struct, frozen=True):
             content = {"base64": base64.b64encode(self.body).decode()}
         return {"request": self.request, "response": {"status": self.status, "headers": self.headers, **content}}
 
+    def _is_file(self) -> bool:
+        """True if the body is a download, whose every byte counts even where it reads as JSON."""
+        is_json = self.headers.get("content-type", "").startswith("application/json")
+        return not is_json or "content-disposition" in self.headers or "/content" in self.request["path"]
+
     def response(self) -> HttpResponse:
-        """Return the response to replay. An error tells the SDK to retry without waiting."""
+        """Return the response to replay. An error that names no wait gets the shortest."""
         headers = dict(self.headers)
         if self.status >= 400:
-            headers["retry-after-ms"] = "1"
+            headers.setdefault("retry-after-ms", "1")
         return HttpResponse(self.status, headers, [self.body])
 
 
@@ -76,12 +82,17 @@ def _part(data: bytes) -> JsonObject:
 
 
 def scrubbed_body(body: bytes, events: list[Event] | None, scrubber: Scrubber) -> bytes:
-    """Return a response body without its secrets, be it a stream, JSON or text. Binary data is unchanged."""
+    """Return a response body without its secrets, be it a stream, JSON or text. Binary data is unchanged.
+
+    JSON keeps its other bytes, unless only its structure shows a secret.
+    """
     if events and (scrubbed := scrubber.events(events)) != events:
         return b"".join(SSE.encode(scrubbed))
     if (value := decode_or(body, _NOT_JSON)) is not _NOT_JSON:
         scrubber.learn_fields(value)
-        return encode(scrubber.value(value))
+        clean = scrubber.value(value)
+        in_place = scrubber.text(body.decode(errors="replace")).encode()
+        return in_place if decode_or(in_place, _NOT_JSON) == clean else encode(clean)
     if (text := _text(body)) is not None:
         return scrubber.text(text).encode()
     return body

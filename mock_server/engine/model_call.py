@@ -5,11 +5,13 @@ from msgspec.structs import replace
 from looptape.mock_server.checks.replayed_turns import check_replayed_turns
 from looptape.mock_server.checks.rules import Violation, first_refusal
 from looptape.mock_server.checks.script_fit import check_script_fit
+from looptape.mock_server.engine.background import acknowledgement, find_without_polled_output
 from looptape.mock_server.engine.faults import apply_fault
 from looptape.mock_server.engine.relay import relay
 from looptape.mock_server.engine.reply_function import call_reply_function
 from looptape.mock_server.engine.respond import Responder
 from looptape.mock_server.engine.state import State
+from looptape.mock_server.engine.waiting import skip_waits
 from looptape.mock_server.matching.comparison import recorded_request
 from looptape.mock_server.matching.conditions import unmet_condition
 from looptape.mock_server.matching.player import Match
@@ -62,7 +64,7 @@ class ModelCall:
             conversation = self._read()
             violations = self._api.rules.violations(conversation, self._log.disabled)
 
-            match = player.find(conversation)
+            match = player.find(conversation) or find_without_polled_output(player, self._api, conversation)
             if recorder and recorder.goes_upstream(match):
                 return self._relay(recorder, conversation, violations)
             if recorder and match is None:
@@ -184,12 +186,21 @@ class ModelCall:
 
         responder = Responder(self._api, self._route, conversation, self._request_id)
         built = responder.build(reply, Ids(reply.seed(use, match.position)), as_recorded=match.matched or use == 0)
+        result = built.json
+        if queued := acknowledgement(self._api, conversation, reply, result):
+            built.json = queued
         self._call.response = built.json
         self._details.reply = reply
         self._details.estimated = built.estimated
 
         response = apply_fault(reply.fault, built, responder) if reply.fault else responder.encode(built)
         self._set_timing(response, reply)
+        was_retried = reply.recorded is not None and self._call.retry + 1 < reply.times
+        skip_waits(self._api.provider, response, was_retried=was_retried)
+        if queued:
+            self._remember(conversation, queued, upstream=False).result = result
+            player.served(match, conversation, self._api.parts(self._api.output(result)) if reply.arrives else None)
+            return response
         arrives_whole = response.status == 200 and built.json and reply.arrives
         served = self._remember(conversation, built.json, upstream=False) if arrives_whole else None
         player.served(match, conversation, served.parts if served else None)

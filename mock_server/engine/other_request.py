@@ -4,9 +4,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from looptape.mock_server.engine.background import note_poll
 from looptape.mock_server.engine.model_call import ModelCall
 from looptape.mock_server.engine.relay import relay
 from looptape.mock_server.engine.state import State
+from looptape.mock_server.engine.waiting import skip_waits
 from looptape.mock_server.model.call import Request
 from looptape.mock_server.model.http import MAX_BODY, HttpRequest, HttpResponse, Relay, UpstreamResponse
 from looptape.mock_server.model.problem import Unanswerable, as_unanswerable
@@ -69,7 +71,11 @@ class OtherRequest:
             return None
         if recorder and replay.is_first:
             recorder.keep_exchange(replay.exchange, replay.sent)
-        return replace(replay.exchange, body=self._provider.localize(replay.exchange.body)).response()
+        response = replace(replay.exchange, body=self._provider.localize(replay.exchange.body)).response()
+        if self._provider.poll_header and "x-stainless-poll-helper" in self._route.request.headers:
+            response.headers.setdefault(self._provider.poll_header, "1")  # The SDK's own default is a second.
+        skip_waits(self._provider, response)
+        return response
 
     def _relay(self, recorder: Recorder) -> Relay:
         request = self._route.proper
@@ -124,6 +130,8 @@ class OtherRequest:
     def _finish(self, response: HttpResponse) -> HttpResponse:
         self._logged.status = response.status
         self._logged.response = response.json()
+        if response.status == 200 and self._state.log.memory:
+            note_poll(self._state.log, b"".join(response.chunks))
         self._state.log.finish(self._logged, 5 * sum(map(len, response.chunks)))
         return response
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from looptape.mock_server.engine.state import State
+from looptape.mock_server.engine.waiting import timeless_retry_after
 from looptape.mock_server.model.http import HttpResponse, Relay, UpstreamResponse
 from looptape.mock_server.model.problem import Unanswerable, as_unanswerable
 from looptape.mock_server.providers.registry import Route
@@ -11,8 +12,7 @@ from looptape.mock_server.recording.recorder import Recorder
 from looptape.mock_server.wire.events import Codec
 from looptape.mock_server.wire.sse import SSE
 
-_KEPT_HEADERS = ("request-id", "x-request-id", "retry-after", "x-should-retry", "content-disposition")
-_PASSED_HEADERS = re.compile(r"content-type|retry-after-ms|x-ratelimit-[a-z-]+")
+_KEPT_HEADERS = re.compile(r"(x-)?request-id|retry-after(-ms)?|x-should-retry|content-disposition|x-ratelimit-[a-z-]+")
 
 OnResponse = Callable[[UpstreamResponse], None]
 OnFailure = Callable[[Unanswerable], HttpResponse]
@@ -53,7 +53,9 @@ class _Collector:
         with self._lock:
             self._scrubber.learn(headers)
         given = {name.lower(): value for name, value in headers if value.isascii() and value.isprintable()}
-        kept = [name for name in (*_KEPT_HEADERS, self._route.provider.request_id_header) if name in given]
+        if "retry-after" in given:
+            given["retry-after"] = timeless_retry_after(given)
+        kept = sorted(filter(self._is_kept, given))
         response = self._response
         response.status = status
         response.seconds = (round(seconds, 2), 0)
@@ -97,8 +99,14 @@ class _Collector:
         self._recorder.note_failure()
         return self._on_failure(error)
 
+    def _is_kept(self, header: str) -> bool:
+        provider = self._route.provider
+        if header in (provider.request_id_header, provider.poll_header):
+            return True
+        return bool(_KEPT_HEADERS.fullmatch(header) or re.fullmatch(provider.kept_headers, header))
+
     def _is_passed_on(self, header: str) -> bool:
-        return bool(_PASSED_HEADERS.fullmatch(header) or re.fullmatch(self._route.provider.passed_headers, header))
+        return header == "content-type" or bool(re.fullmatch(self._route.provider.passed_headers, header))
 
 
 def _media_type(content_type: str) -> str:

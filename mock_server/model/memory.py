@@ -28,6 +28,10 @@ class ServedReply(Struct, eq=False, kw_only=True):
     """Whether it came from the upstream of a recording."""
     reissued: bool = False
     """Whether one of its calls has the key of a call that was served before, as when a script spells out an id."""
+    result: JsonObject | None = None
+    """The scripted response of a background call, until a poll delivers it."""
+    polled: bool = False
+    """Whether it arrived by polling."""
 
     def keys(self) -> list[str]:
         """Return everything that a later request may know this reply by."""

@@ -15,6 +15,7 @@ from looptape.mock_server.wire.events import Event
 from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, decode_or, encode
 
 _MAX_BATCH_ITEMS = 100_000
+PAGE_SIZE = 20
 
 
 class EndpointError(Exception):
@@ -100,6 +101,20 @@ class EndpointRequest:
     def query(self) -> dict[str, str]:
         return dict(parse_qsl(self.http.query))
 
+    def query_list(self, key: str) -> list[str]:
+        """Return the values of a list in the query, be it spelled `key` or `key[]`."""
+        return [value for name, value in parse_qsl(self.http.query) if name.removesuffix("[]") == key]
+
+    def query_number(self, key: str, default: int, least: int) -> int:
+        """Return a whole number from the query, or raise a 400."""
+        try:
+            number = int(self.query.get(key, default))
+        except ValueError:
+            raise EndpointError(400, f"Invalid '{key}': expected an integer.", key) from None
+        if number < least:
+            raise EndpointError(400, f"Invalid '{key}': expected a value >= {least}.", key)
+        return number
+
     @property
     def now(self) -> int:
         return int(self.http.received)
@@ -141,6 +156,13 @@ def whole_page(data: list[JsonObject]) -> JsonObject:
     """Wrap a list as a page that has no next one."""
     first_id, last_id = (data[0].get("id"), data[-1].get("id")) if data else (None, None)
     return {"data": data, "has_more": False, "first_id": first_id, "last_id": last_id}
+
+
+def page_after(items: list[JsonObject], after: str | None, limit: int) -> JsonObject:
+    """Return the page that follows the item with the id `after`, or the first if there is no such item."""
+    ids = [item["id"] for item in items]
+    rest = items[ids.index(after) + 1 :] if after in ids else items
+    return {**whole_page(rest[:limit]), "has_more": len(rest) > limit}
 
 
 def file_content(request: EndpointRequest, id: str) -> HttpResponse:

@@ -1,5 +1,6 @@
 """What looptape needs to know of a provider, and of each API that it serves. The functions are all pure."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -101,6 +102,12 @@ class Provider:
     request_id: Callable[[Ids], str]
     passed_headers: str = ""
     """A regex for its own headers that the recorder passes on to the client."""
+    kept_headers: str = ""
+    """A regex for those that a cassette keeps as well."""
+    poll_header: str = ""
+    """The header that tells its SDK how many milliseconds to wait before it polls again."""
+    longest_retry_after: float = math.inf
+    """Its SDK gives up on an error that asks for a wait of more seconds."""
     localize: Callable[[bytes], bytes] = lambda body: body
     """Rewrites the URLs in a relayed or replayed body that would lead a client away from this server."""
     follow_exchange: Callable[[HttpRequest, Any, Memory, bool], None] = lambda request, response, memory, upstream: None
@@ -177,6 +184,18 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     """How many events of a stream follow the last piece of a tool call's input, for this request."""
 
 
+class Background(Struct, frozen=True, kw_only=True):
+    """How an API runs a call in the background, for the client to poll."""
+
+    is_asked_for: Callable[[JsonObject], bool]
+    """Whether a request asks for that."""
+    queued: Callable[[JsonObject], JsonObject]
+    """Turns a whole response into the one that only acknowledges the call."""
+    is_running: Callable[[JsonObject], bool]
+    has_ended: Callable[[JsonObject], bool]
+    """Both are false for JSON that is no response."""
+
+
 def _response_id(response: JsonObject) -> list[str]:
     return [as_text(response.get("id"))]
 
@@ -222,6 +241,7 @@ class Api:
     """Spells that history out in the request, for an upstream that does not hold it."""
     response_ids: Callable[[JsonObject], list[str]] = _response_id
     """The ids by which a later request may name a response, or an item of it."""
+    background: Background | None = None
 
     # Writing responses
     render: Callable[[Reply, RenderContext], JsonObject]

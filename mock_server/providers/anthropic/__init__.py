@@ -14,6 +14,7 @@ _HOSTS = re.compile(
     | .+\.services\.ai\.azure\.(com|us|cn)
     | (.+\.)?bedrock-runtime(-fips)?\..+\.(amazonaws\.com(\.cn)?|api\.aws)
     | (bedrock-mantle|aws-external-anthropic)\..+\.api\.aws
+    | claude\.googleapis\.com
     | ([a-z0-9-]+-)?aiplatform\.(.+\.)?googleapis\.com""",
     re.VERBOSE,
 )
@@ -49,6 +50,8 @@ PROVIDER = Provider(
         # LangChain and LiteLLM prefer their aliases to the SDK's own name.
         urls={"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""},
         cloud_urls={
+            "ANTHROPIC_AWS_BASE_URL": "/aws",
+            "ANTHROPIC_GOOGLE_CLOUD_BASE_URL": "/google-cloud",
             "ANTHROPIC_BEDROCK_BASE_URL": "",
             "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": "",
             "ANTHROPIC_VERTEX_BASE_URL": "/v1",
@@ -65,7 +68,7 @@ PROVIDER = Provider(
     route_hint=_route_hint,
     request_id_header="request-id",
     request_id=lambda ids: ids.letters("req_011C", 20),
-    passed_headers="anthropic-ratelimit-[a-z-]+",
+    kept_headers="anthropic-ratelimit-[a-z-]+",
     localize=endpoints.with_local_results_url,
     complete_error=errors.complete,
     error_body=errors.body,

@@ -1,4 +1,4 @@
-"""Foundry, Vertex and Bedrock serve the Messages API under other paths, with parts of the body moved into the path."""
+"""The clouds serve the Messages API under other paths, some with parts of the body moved into the path."""
 
 import base64
 import re
@@ -16,6 +16,8 @@ from looptape.mock_server.wire.json_values import decode_or, encode
 from looptape.mock_server.wire.sse import SSE
 
 _FOUNDRY = re.compile(r"/anthropic(/v1/.+)")
+_REDIRECTED = re.compile(r"/(?:aws|google-cloud)(/v1/.+)")
+"""A tape gives these clients a path of their own, so that their credentials are never relayed to Anthropic."""
 _VERTEX = re.compile(
     r"(?:/v1)?/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/([^/]+):(?:rawPredict|streamRawPredict)"
 )
@@ -33,12 +35,18 @@ _SIGNED = (
     "Bedrock signs its URLs, so it cannot be recorded",
     "Record with Anthropic's own client. The cassette then answers Bedrock's too.",
 )
+_NO_ADDRESS = (
+    "this cloud client was redirected by its environment variable, so it cannot be recorded",
+    "Record with Anthropic's own client. The cassette then answers this one too.",
+)
 
 
 def from_cloud(request: HttpRequest) -> CloudRequest | None:
     """Return a cloud's request as Anthropic's own API would get it. None if the path is no cloud's."""
     if found := _FOUNDRY.fullmatch(request.path):
         return CloudRequest(request.moved_to(found[1]))
+    if found := _REDIRECTED.fullmatch(request.path):
+        return CloudRequest(request.moved_to(found[1]), unrecordable=_NO_ADDRESS)
     if found := _VERTEX.fullmatch(request.path):
         path = _COUNT_TOKENS if found[1] == "count-tokens" else _MESSAGES
         return CloudRequest(request.moved_to(path, model=found[1]))

@@ -10,12 +10,14 @@ from looptape.mock_server.model.http import HttpResponse
 from looptape.mock_server.providers.anthropic.models import MODELS
 from looptape.mock_server.providers.anthropic.read import read, stored_history
 from looptape.mock_server.providers.endpoints import (
+    PAGE_SIZE,
     EndpointError,
     EndpointRequest,
     EndpointTable,
     checked_batch,
     file_content,
     json_lines,
+    page_after,
     whole_page,
 )
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode_or, encode, objects
@@ -35,6 +37,16 @@ def _timestamp(seconds: int) -> str:
     return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def _page(request: EndpointRequest, items: list[JsonObject]) -> JsonObject:
+    """Return the page that the query selects, by an item's id or by the cursor of the page before."""
+    limit = request.query_number("limit", PAGE_SIZE, least=1)
+    if before := request.query.get("before_id"):
+        backwards = page_after(items[::-1], before, limit)
+        return {**whole_page(backwards["data"][::-1]), "has_more": backwards["has_more"]}
+    after = request.query.get("after_id") or request.query.get("page", "").removeprefix("page_")
+    return page_after(items, after, limit)
+
+
 @endpoints.at("POST /v1/messages/count_tokens")
 def count_tokens(request: EndpointRequest) -> JsonObject:
     if "messages" not in request.body:
@@ -45,7 +57,7 @@ def count_tokens(request: EndpointRequest) -> JsonObject:
 
 @endpoints.at("GET /v1/models")
 def list_models(request: EndpointRequest) -> JsonObject:
-    return whole_page([_model(id) for id in reversed(MODELS)])
+    return _page(request, [_model(id) for id in reversed(MODELS)])
 
 
 @endpoints.at("GET /v1/models/{name}")
@@ -77,7 +89,12 @@ def upload_file(request: EndpointRequest) -> JsonObject:
 
 @endpoints.at("GET /v1/files")
 def list_files(request: EndpointRequest) -> JsonObject:
-    return whole_page([file for file in request.store.newest_first("file") if file.get("type") == "file"])
+    files = [file for file in request.store.newest_first("file") if file.get("type") == "file"]
+    if ids := request.query_list("ids"):
+        page = whole_page([file for file in files if file["id"] in ids])
+    else:
+        page = _page(request, files)
+    return {**page, "next_page": f"page_{page['last_id']}" if page["has_more"] else None}
 
 
 @endpoints.at("GET /v1/files/{id}")
@@ -124,7 +141,7 @@ def create_batch(request: EndpointRequest) -> JsonObject:
 
 @endpoints.at("GET /v1/messages/batches")
 def list_batches(request: EndpointRequest) -> JsonObject:
-    return whole_page(request.store.newest_first(_BATCH))
+    return _page(request, request.store.newest_first(_BATCH))
 
 
 @endpoints.at("POST /v1/messages/batches/{id}/cancel")
@@ -154,7 +171,7 @@ def with_local_results_url(body: bytes) -> bytes:
     if not isinstance(value, dict):
         return body
     batches = objects(value["data"]) if isinstance(value.get("data"), list) else [value]
-    for batch in batches:
-        if batch.get("results_url"):
-            batch["results_url"] = _results_url(batch.get("id"))
-    return encode(value)
+    ended = [batch for batch in batches if batch.get("results_url") and "id" in batch]
+    for batch in ended:
+        batch["results_url"] = _results_url(batch["id"])
+    return encode(value) if ended else body

@@ -1,4 +1,4 @@
-"""What is true of OpenAI on either API, and of Azure OpenAI."""
+"""What is true of OpenAI on either API, and of the clouds that serve it."""
 
 import re
 
@@ -28,10 +28,22 @@ _PROMPT_FILTER_CHUNK = {
     "object": "",
     "prompt_filter_results": [{"prompt_index": 0, "content_filter_results": _SAFE}],
 }
+_BEDROCK_PATH = re.compile(r"/bedrock(/v1/.+)")
+"""A tape gives Bedrock's client a path of its own, so that its credentials are never relayed to OpenAI."""
+_NO_ADDRESS = (
+    "Bedrock's client was redirected by its environment variable, so it cannot be recorded",
+    "Record with OpenAI's own client. The cassette then answers this one too.",
+)
 
 
 def _serves_at(host: str, path: str) -> bool:
     return bool(_HOSTS.fullmatch(host)) or is_azure_service(host, path, "openai")
+
+
+def _from_cloud(request: HttpRequest) -> CloudRequest | None:
+    if found := _BEDROCK_PATH.fullmatch(request.path):
+        return CloudRequest(request.moved_to(found[1]), unrecordable=_NO_ADDRESS)
+    return _from_azure(request)
 
 
 def _from_azure(request: HttpRequest) -> CloudRequest | None:
@@ -51,6 +63,7 @@ PROVIDER = Provider(
     variables=Variables(
         key="OPENAI_API_KEY",
         urls={"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"},  # LangChain prefers the second.
+        cloud_urls={"AWS_BEDROCK_BASE_URL": "/bedrock/v1"},
         urls_if_set={"AZURE_OPENAI_ENDPOINT": ""},
         ambiguous=("OPENAI_API_BASE", "OPENAI_API_KEY"),
         unset_urls=("OPENAI_WEBSOCKET_BASE_URL",),
@@ -59,11 +72,13 @@ PROVIDER = Provider(
     key_headers=("authorization", "x-api-key", "api-key"),
     secret_fields=SECRET_FIELDS,
     resources=_RESOURCES,
-    from_cloud=_from_azure,
+    from_cloud=_from_cloud,
     endpoints=ENDPOINTS,
     request_id_header="x-request-id",
     request_id=lambda ids: ids.hex("req_", 32),
     passed_headers="openai-(processing-ms|version)",
+    poll_header="openai-poll-after-ms",
+    longest_retry_after=120,
     follow_exchange=follow_conversation,
     complete_error=errors.complete,
     error_body=errors.body,

@@ -5,7 +5,7 @@ from typing import Any
 from looptape.mock_server.model import tokens
 from looptape.mock_server.model.conversation import Part, Tool, ToolChoice
 from looptape.mock_server.model.reply import Reply, Usage
-from looptape.mock_server.providers.endpoints import EndpointError, whole_page
+from looptape.mock_server.providers.endpoints import PAGE_SIZE, EndpointError, EndpointRequest, page_after, whole_page
 from looptape.mock_server.wire.json_values import JsonObject, as_count, as_object, as_text, dumps
 
 
@@ -50,6 +50,13 @@ def read_usage(usage: Any, input_key: str, output_key: str) -> Usage:
 
 def list_page(data: list[JsonObject]) -> JsonObject:
     return {"object": "list", **whole_page(data)}
+
+
+def requested_page(request: EndpointRequest, newest_first: list[JsonObject], size: int = PAGE_SIZE) -> JsonObject:
+    """Return the page that the query's `order`, `after` and `limit` select."""
+    items = newest_first[::-1] if request.query.get("order") == "asc" else newest_first
+    limit = request.query_number("limit", size, least=1)
+    return {"object": "list", **page_after(items, request.query.get("after"), limit)}
 
 
 def missing_parameter(key: str) -> EndpointError:

@@ -95,3 +95,26 @@ def test_a_recording_answers_a_cloud_client(tmp_path, cloud, api):
 def test_a_clouds_credentials_never_go_to_the_provider(path, says):
     with pytest.raises(Unanswerable, match=says):
         Destination(None, {}).url(find_route(HttpRequest("POST", path, {})))
+
+
+REDIRECTED = {
+    "aws": (MESSAGES, lambda: anthropic.AnthropicAWS(api_key="k", workspace_id="w", aws_region="us-east-1")),
+    "google": (
+        MESSAGES,
+        lambda: anthropic.AnthropicGoogleCloud(token_provider=lambda: "t", project="p", workspace_id="w"),
+    ),
+    "bedrock": (RESPONSES, lambda: openai.BedrockOpenAI(api_key="k", aws_region="us-east-1")),
+}
+
+
+@both_forms
+@pytest.mark.parametrize("cloud", REDIRECTED)
+def test_a_tape_redirects_a_cloud_client(cloud, stream):
+    api, make_client = REDIRECTED[cloud]
+    with Tape(LOOP) as tape:
+        talk = Talk(api, tape.url, stream)
+        talk.client = make_client()
+        assert str(talk.client.base_url).startswith(tape.url)
+        assert talk.loop() == LOOP[1]
+    with pytest.raises(Unanswerable, match="cannot be recorded"):
+        Destination(None, {}).url(find_route(HttpRequest("POST", tape.calls[0].path, {})))

@@ -172,3 +172,34 @@ def test_a_websocket_is_refused_clearly(server):
     answer = Raw(server.url, "/v1/realtime", method="GET", headers={"upgrade": "websocket", "connection": "upgrade"})
     assert answer.status == 404
     assert answer.json["error"]["message"].startswith("looptape: WebSockets are not supported")
+
+
+def test_anthropics_lists_are_paged(claude):
+    ids = [claude.beta.files.upload(file=("a.txt", b"a")).id for _ in range(23)][::-1]
+    assert len(claude.beta.files.list().data) == 20
+    assert [file.id for file in claude.beta.files.list(limit=7)] == ids
+    assert [file.id for file in claude.beta.files.list(ids=[ids[1], ids[22], "gone"])] == [ids[1], ids[22]]
+    models = [model.id for model in claude.models.list(limit=2)]
+    assert models == [model.id for model in claude.models.list(limit=1000).data]
+    assert [model.id for model in claude.models.list(before_id=models[3], limit=2).data] == models[1:3]
+
+
+def test_openais_lists_are_paged(gpt):
+    ids = [gpt.files.create(file=("a", b"a"), purpose=purpose).id for purpose in ("batch", "vision", "batch")]
+    assert [file.id for file in gpt.files.list(purpose="batch", order="asc", limit=1)] == ids[::2]
+    assert [file.id for file in gpt.files.list(limit=2).data] == [ids[2], ids[1]]
+    items = gpt.conversations.items.list(gpt.conversations.create(items=[QUESTION] * 21).id)
+    assert (len(items.data), len(list(items))) == (20, 21)
+    with pytest.raises(openai.BadRequestError, match="limit"):
+        gpt.files.list(limit=0)
+
+
+def test_a_compacted_history_can_be_sent_back(server):
+    gpt = client_for(CHAT, server.url)
+    server.reply("One").reply("Two")
+    first = gpt.responses.create(model="m", input="Hello")
+    compacted = gpt.responses.compact(model="m", previous_response_id=first.id)
+    assert [item.type for item in compacted.output] == ["message", "compaction"]
+    history = [item.to_dict(warnings=False) for item in compacted.output]  # The SDK's types lack a user's message.
+    assert gpt.responses.create(model="m", input=[*history, QUESTION]).output_text == "Two"
+    assert server.problems == []

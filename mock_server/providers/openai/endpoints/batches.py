@@ -15,8 +15,8 @@ from looptape.mock_server.providers.endpoints import (
 from looptape.mock_server.providers.openai import errors
 from looptape.mock_server.providers.openai.endpoints import lookups
 from looptape.mock_server.providers.openai.endpoints.files import add_file
-from looptape.mock_server.providers.openai.values import list_page, missing_parameter
-from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, decode_or, encode
+from looptape.mock_server.providers.openai.values import missing_parameter, requested_page
+from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, decode_or, encode, without
 
 endpoints = EndpointTable()
 
@@ -74,7 +74,7 @@ def _result(request: EndpointRequest, path: str, item: JsonObject) -> JsonObject
 
 def _answer(request: EndpointRequest, path: str, body: Any) -> tuple[int, Any]:
     if path in _MODEL_PATHS:
-        return request.call_model(path, as_object(body))
+        return request.call_model(path, without(as_object(body), "background"))
     try:
         return 200, _LOOKUPS[path](dataclasses.replace(request, http=HttpRequest("POST", path, {}, encode(body))))
     except EndpointError as refusal:
@@ -83,7 +83,7 @@ def _answer(request: EndpointRequest, path: str, body: Any) -> tuple[int, Any]:
 
 @endpoints.at("GET /v1/batches")
 def list_batches(request: EndpointRequest) -> JsonObject:
-    return list_page(request.store.newest_first("batch"))
+    return requested_page(request, request.store.newest_first("batch"))
 
 
 @endpoints.at("POST /v1/batches/{id}/cancel")

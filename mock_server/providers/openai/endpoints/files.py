@@ -1,10 +1,12 @@
 """Files."""
 
 from looptape.mock_server.providers.endpoints import EndpointRequest, EndpointTable, file_content
-from looptape.mock_server.providers.openai.values import list_page, missing_parameter
+from looptape.mock_server.providers.openai.values import missing_parameter, requested_page
 from looptape.mock_server.wire.json_values import JsonObject
 
 endpoints = EndpointTable()
+
+_PAGE_SIZE = 10_000
 
 
 def add_file(request: EndpointRequest, name: str, purpose: str, content: bytes) -> JsonObject:
@@ -32,7 +34,10 @@ def upload(request: EndpointRequest) -> JsonObject:
 
 @endpoints.at("GET /v1/files")
 def list_files(request: EndpointRequest) -> JsonObject:
-    return list_page([file for file in request.store.newest_first("file") if file.get("object") == "file"])
+    files = [file for file in request.store.newest_first("file") if file.get("object") == "file"]
+    if purpose := request.query.get("purpose"):
+        files = [file for file in files if file["purpose"] == purpose]
+    return requested_page(request, files, _PAGE_SIZE)
 
 
 @endpoints.at("GET /v1/files/{id}")

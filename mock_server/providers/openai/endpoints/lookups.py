@@ -1,18 +1,17 @@
 """Endpoints with no state: token counts, models, embeddings and moderations."""
 
 import base64
-import math
 import struct
-from hashlib import shake_128
 from typing import Any
 
 from looptape.mock_server.model import tokens
 from looptape.mock_server.model.conversation import RequestContext
 from looptape.mock_server.providers.endpoints import EndpointError, EndpointRequest, EndpointTable
+from looptape.mock_server.providers.openai.endpoints.vectors import unit_vector
 from looptape.mock_server.providers.openai.models import MODELS
 from looptape.mock_server.providers.openai.responses.read import read, stored_history
 from looptape.mock_server.providers.openai.values import list_page, missing_parameter
-from looptape.mock_server.wire.json_values import JsonObject, as_text, encode
+from looptape.mock_server.wire.json_values import JsonObject, as_text
 
 endpoints = EndpointTable()
 
@@ -68,7 +67,7 @@ def embeddings(request: EndpointRequest) -> JsonObject:
         raise EndpointError(400, f"Invalid value for 'dimensions': must be from 1 to {_MAX_DIMENSIONS}.", "dimensions")
     data = []
     for index, given in enumerate(inputs):
-        packed = _unit_vector(given, size)
+        packed = unit_vector(given, size)
         embedding: str | tuple[float, ...]
         if request.body.get("encoding_format") == "base64":
             embedding = base64.b64encode(packed).decode()
@@ -77,13 +76,6 @@ def embeddings(request: EndpointRequest) -> JsonObject:
         data.append({"object": "embedding", "index": index, "embedding": embedding})
     used = sum(map(tokens.estimate, inputs))
     return {"object": "list", "data": data, "model": name, "usage": {"prompt_tokens": used, "total_tokens": used}}
-
-
-def _unit_vector(given: Any, size: int) -> bytes:
-    """Return a vector of packed float32. Equal inputs get equal vectors, and nothing else about them has meaning."""
-    numbers = [n + 0.5 for n in struct.unpack(f"<{size}h", shake_128(encode(given)).digest(2 * size))]
-    length = math.hypot(*numbers)
-    return struct.pack(f"<{size}f", *[n / length for n in numbers])
 
 
 @endpoints.at("POST /v1/moderations")

@@ -2,15 +2,19 @@
 
 from typing import Any
 
-from looptape.mock_server.model.conversation import StoredHistory
+from looptape.mock_server.model import tokens
+from looptape.mock_server.model.conversation import RequestContext, StoredHistory
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.model.ids import Ids
 from looptape.mock_server.model.memory import Memory, ServedReply
+from looptape.mock_server.model.reply import Usage
 from looptape.mock_server.providers.endpoints import EndpointError, EndpointRequest, EndpointTable
-from looptape.mock_server.providers.openai.responses.read import NAME, input_items
+from looptape.mock_server.providers.openai.responses import render
+from looptape.mock_server.providers.openai.responses.background import without_result
+from looptape.mock_server.providers.openai.responses.read import NAME, input_items, read, stored_history
 from looptape.mock_server.providers.openai.responses.stream import stream
-from looptape.mock_server.providers.openai.values import list_page
-from looptape.mock_server.wire.events import Event
+from looptape.mock_server.providers.openai.values import list_page, missing_parameter, requested_page
+from looptape.mock_server.wire.events import Event, expand
 from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, decode, decode_or, dumps, objects
 
 endpoints = EndpointTable()
@@ -25,10 +29,41 @@ def _served(request: EndpointRequest, id: str) -> ServedReply:
 
 @endpoints.at("GET /v1/responses/{id}")
 def retrieve_response(request: EndpointRequest, id: str) -> JsonObject | list[Event]:
-    response = _served(request, id).response
+    """Return a response, or its events. One that runs in the background has finished when it is first asked for."""
+    served = _served(request, id)
+    response = served.result or served.response
     if request.query.get("stream") != "true":
         return response
-    return stream(response, {})
+    seen = request.query_number("starting_after", -1, least=-1)
+    return expand(stream(response, {}))[seen + 1 :]
+
+
+@endpoints.at("POST /v1/responses/{id}/cancel")
+def cancel_response(request: EndpointRequest, id: str) -> JsonObject:
+    served = _served(request, id)
+    if not served.response.get("background"):
+        raise EndpointError(400, "Only responses created with `background` set to true can be cancelled.")
+    return without_result(served.response, "cancelled") if served.result else served.response
+
+
+@endpoints.at("POST /v1/responses/compact")
+def compact(request: EndpointRequest) -> JsonObject:
+    """Return the user's messages, and one opaque item in place of the rest of the history."""
+    if not request.body.get("model"):
+        raise missing_parameter("model")
+    context = RequestContext(request.http.headers, request.memory, stored_history(request.body, request.memory))
+    conversation = read(request.body, context)
+    ids = request.store.ids
+    id = ids.hex("resp_", 50)
+    kept = _as_stored(id, [item for item in objects(conversation.items) if item.get("role") == "user"])
+    summary = {"id": ids.hex("cmp_", 50), "type": "compaction", "encrypted_content": ids.letters("gAAAAAB", 177)}
+    return {
+        "id": id,
+        "object": "response.compaction",
+        "created_at": request.now,
+        "output": [*kept, summary],
+        "usage": render.usage(Usage(tokens.input_tokens(conversation), tokens.estimate(summary))),
+    }
 
 
 @endpoints.at("DELETE /v1/responses/{id}")
@@ -39,7 +74,7 @@ def delete_response(request: EndpointRequest, id: str) -> JsonObject:
 
 @endpoints.at("GET /v1/responses/{id}/input_items")
 def response_input(request: EndpointRequest, id: str) -> JsonObject:
-    return _page(request, _as_stored(id, input_items(decode(_served(request, id).request))))
+    return requested_page(request, _as_stored(id, input_items(decode(_served(request, id).request)))[::-1])
 
 
 def _as_stored(owner: str, items: list[Any]) -> list[JsonObject]:
@@ -58,19 +93,6 @@ def _text_part(text: str, role: Any) -> JsonObject:
     if role == "assistant":
         return {"type": "output_text", "annotations": [], "text": text}
     return {"type": "input_text", "text": text}
-
-
-def _page(request: EndpointRequest, items: list[JsonObject]) -> JsonObject:
-    """Return the page of items that the query's `order`, `after` and `limit` select."""
-    if request.query.get("order") != "asc":
-        items = items[::-1]
-    ids = [item["id"] for item in items]
-    after = request.query.get("after")
-    if after in ids:
-        items = items[ids.index(after) + 1 :]
-    limit = request.query.get("limit", "")
-    page = items[: int(limit)] if limit.isdecimal() and len(limit) < 9 else items
-    return {**list_page(page), "has_more": 0 < len(page) < len(items)}
 
 
 def _items(request: EndpointRequest, id: str) -> list[JsonObject]:
@@ -113,7 +135,7 @@ def delete_conversation(request: EndpointRequest, id: str) -> JsonObject:
 
 @endpoints.at("GET /v1/conversations/{id}/items")
 def list_items(request: EndpointRequest, id: str) -> JsonObject:
-    return _page(request, _items(request, id))
+    return requested_page(request, _items(request, id)[::-1])
 
 
 @endpoints.at("POST /v1/conversations/{id}/items")

@@ -5,6 +5,7 @@ from looptape.mock_server.providers.interface import Api, Capabilities
 from looptape.mock_server.providers.openai import errors
 from looptape.mock_server.providers.openai.provider import PROVIDER
 from looptape.mock_server.providers.openai.responses import read, render, response, stream
+from looptape.mock_server.providers.openai.responses.background import BACKGROUND
 from looptape.mock_server.providers.openai.responses.rules import RULES
 
 _TOO_LONG = ApiError(
@@ -33,6 +34,7 @@ RESPONSES = Api(
     stored_history=read.stored_history,
     detach=read.detach,
     response_ids=response.ids,
+    background=BACKGROUND,
     render=render.render,
     stream=stream.stream,
     write_usage=render.usage,
