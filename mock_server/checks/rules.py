@@ -30,6 +30,8 @@ class Trait(Enum):
     """A thinking block or a reasoning item."""
     TOOL_TURNS = auto()
     """A tool call or a tool result."""
+    RICH_BLOCKS = auto()
+    """A block such as an image or a server tool's result, or a tool result that consists of blocks."""
 
 
 Needs = tuple[str | Trait, ...]
@@ -156,6 +158,10 @@ def _traits(conversation: Conversation) -> list[Trait]:
         traits.append(Trait.THOUGHTS)
     if conversation.calls or conversation.results:
         traits.append(Trait.TOOL_TURNS)
+    for block in conversation.blocks:
+        if block.kind == "other" or type(block.value) is list:
+            traits.append(Trait.RICH_BLOCKS)
+            break
     return traits
 
 

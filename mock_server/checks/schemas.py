@@ -5,7 +5,30 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from looptape.mock_server.wire.json_values import decode, encode, show_path
+from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode, encode, show_path
+
+SchemaPath = tuple[str, ...]
+
+_SAYS_ITS_TYPE = ("type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const")
+
+
+def subschemas(schema: Any, path: SchemaPath = ()) -> Iterator[tuple[SchemaPath, JsonObject]]:
+    """Yield a schema and each one inside it, with its path."""
+    if type(schema) is not dict:
+        return
+    yield path, schema
+    for keyword in ("properties", "$defs", "definitions"):
+        for name, inner in as_object(schema.get(keyword)).items():
+            yield from subschemas(inner, (*path, keyword, name))
+    for keyword in ("anyOf", "oneOf", "allOf"):
+        for n, inner in enumerate(as_list(schema.get(keyword))):
+            yield from subschemas(inner, (*path, keyword, str(n)))
+    yield from subschemas(schema.get("items"), (*path, "items"))
+
+
+def is_untyped(schema: JsonObject) -> bool:
+    """True if a schema names no type, and has no reference, union or list of values in its place."""
+    return schema.keys().isdisjoint(_SAYS_ITS_TYPE)
 
 
 def schema_fault(schema: Any) -> str | None:

@@ -25,7 +25,7 @@ from looptape.mock_server.model.reply import ApiError, Reply
 from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import Route
 from looptape.mock_server.recording.recorder import Recorder
-from looptape.mock_server.wire.json_values import JsonObject, decode, decode_or, encode, without
+from looptape.mock_server.wire.json_values import JsonObject, decode, decode_or, encode, has_half_surrogate, without
 
 _PARSED_SIZE = 3
 """How many times its bytes JSON takes once it is parsed."""
@@ -112,8 +112,13 @@ class ModelCall:
             if not isinstance(body, dict):
                 raise ValueError("expected an object")
         except ValueError as error:
-            problem = own_problem("invalid-json", f"the body cannot be read: {error}", "Send one JSON object.")
-            raise Refused(problem, ApiError(400, self._api.provider.invalid_json(str(error)))) from None
+            complaint = str(error)
+            hint = "Send one JSON object."
+            if has_half_surrogate(self._details.body):
+                complaint = "no low surrogate in string"
+                hint = "A text was cut in the middle of a character, such as an emoji. Cut between code points."
+            problem = own_problem("invalid-json", f"the body cannot be read: {complaint}", hint)
+            raise Refused(problem, ApiError(400, self._api.provider.invalid_json(complaint))) from None
         return body
 
     def _check_rules(self, conversation: Conversation, violations: list[Violation], match: Match | None) -> None:

@@ -1,5 +1,6 @@
 """JSON as it crosses the wire: decoding, encoding, paths, and reading values whose shape nobody has checked."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,6 +14,7 @@ MAX_DEPTH = 128
 encode = msgspec.json.Encoder().encode
 canonical = msgspec.json.Encoder(order="sorted").encode
 _decode = msgspec.json.Decoder().decode
+_ESCAPES = re.compile(rb"(?P<half>\\u[dD][89abAB]\w\w(?!\\u[dD][c-fC-F]))|\\.")
 
 
 def decode(data: bytes | str) -> Any:
@@ -45,6 +47,11 @@ def _is_too_deep(value: Any) -> bool:
             return False
         level = below
     return True
+
+
+def has_half_surrogate(data: bytes) -> bool:
+    """True if JSON text escapes the first half of a surrogate pair, and not the second."""
+    return any(escape["half"] for escape in _ESCAPES.finditer(data))
 
 
 def decode_or(data: bytes | str, default: Any) -> Any:

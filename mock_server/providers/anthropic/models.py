@@ -17,16 +17,23 @@ class Model(Struct, frozen=True):
     sampling: bool = True
     manual_thinking: bool = True
     adaptive_thinking: bool = True
+    disabled_thinking: bool = True
+    thinks_by_default: bool | None = None
+    efforts: tuple[str, ...] | None = None
+    """The levels of `output_config.effort`. Empty if it takes none."""
     forced_tools: bool = True
     binds_thinking: bool = False
 
 
-_4_0 = Model(prefill=True, system_role=False, adaptive_thinking=False)
+_EFFORTS = ("low", "medium", "high")
+
+_4_0 = Model(prefill=True, system_role=False, adaptive_thinking=False, thinks_by_default=False, efforts=())
 _4_5 = replace(_4_0, max_tokens=64_000, temperature_with_top_p=False)
-_4_6 = Model(max_tokens=128_000, prefill=False, system_role=False)
-_4_7 = replace(_4_6, sampling=False, manual_thinking=False)
+_4_6 = Model(max_tokens=128_000, prefill=False, system_role=False, thinks_by_default=False, efforts=(*_EFFORTS, "max"))
+_4_7 = replace(_4_6, sampling=False, manual_thinking=False, efforts=None)
 _4_8 = replace(_4_7, system_role=True)
-_5_5 = replace(_4_8, forced_tools=False, binds_thinking=True)
+_5 = replace(_4_8, thinks_by_default=True)
+_5_5 = replace(_5, forced_tools=False, binds_thinking=True)
 
 MODELS = {
     "claude-sonnet-4-0": _4_0,
@@ -34,25 +41,25 @@ MODELS = {
     "claude-opus-4-1": replace(_4_0, temperature_with_top_p=False),
     "claude-haiku-4-5": _4_5,
     "claude-sonnet-4-5": _4_5,
-    "claude-opus-4-5": replace(_4_5, temperature_with_top_p=True),
+    "claude-opus-4-5": replace(_4_5, temperature_with_top_p=True, efforts=_EFFORTS),
     "claude-sonnet-4-6": replace(_4_6, temperature_with_top_p=False),
     "claude-opus-4-6": _4_6,
     "claude-mythos-preview": Model(prefill=False),
     "claude-opus-4-7": _4_7,
     "claude-opus-4-8": _4_8,
-    "claude-sonnet-5": _4_8,
-    "claude-opus-5": _4_8,
-    "claude-fable-5": _4_8,
-    "claude-mythos-5": _4_8,
-    "claude-fable-5-1": _5_5,
+    "claude-sonnet-5": _5,
+    "claude-opus-5": _5,
+    "claude-fable-5": replace(_5, disabled_thinking=False),
+    "claude-mythos-5": replace(_5, disabled_thinking=False),
+    "claude-fable-5-1": replace(_5_5, disabled_thinking=False),
     "claude-mythos-5-1": replace(_5_5, binds_thinking=False),
     "claude-haiku-5-5": replace(_5_5, forced_tools=True),
     "claude-sonnet-5-5": _5_5,
     "claude-opus-5-5": _5_5,
-    "claude-sonnet-5-6": _4_8,
-    "claude-opus-5-6": _4_8,
-    "claude-fable-5-2": _4_8,
-    "claude-mythos-5-2": _4_8,
+    "claude-sonnet-5-6": _5,
+    "claude-opus-5-6": _5,
+    "claude-fable-5-2": _5,
+    "claude-mythos-5-2": _5,
 }
 
 # A date, and what Bedrock and Vertex put around a name.

@@ -48,8 +48,33 @@ def empty_array(at: JsonPath) -> Finding:
     return invalid(at, why, "empty_array")
 
 
+def empty_string(at: JsonPath) -> Finding:
+    why = "empty string. Expected a string with minimum length 1, but got an empty string instead."
+    return invalid(at, why, "empty_string")
+
+
+def too_many(at: JsonPath, number: int, limit: int) -> Finding:
+    why = f"Expected an array with maximum length {limit}, but got an array with length {number} instead."
+    return invalid(at, f"array too long. {why}", "array_above_max_length")
+
+
+def unsupported(at: JsonPath, instead: str = "", hint: str = "") -> Finding:
+    param = show_path(at)
+    message = f"Unsupported parameter: '{param}' is not supported with this model. {instead}"
+    return Finding(at, message.rstrip(), param, "unsupported_parameter", hint or instead)
+
+
+def unsupported_value(at: JsonPath, why: str, supported: tuple[str, ...]) -> Finding:
+    message = f"Unsupported value: {why}. Supported values are: {_listed(supported)}."
+    return Finding(at, message, show_path(at), "unsupported_value", f"Pass one of {', '.join(supported)}.")
+
+
 def not_among(at: JsonPath, value: Any, supported: tuple[str, ...], hint: str = "") -> Finding:
-    *first, last = [f"'{one}'" for one in supported]
-    conjunction = ", and " if len(first) > 1 else " and "
-    message = f"Invalid value: '{value}'. Supported values are: {', '.join(first)}{conjunction}{last}."
+    message = f"Invalid value: '{value}'. Supported values are: {_listed(supported)}."
     return Finding(at, message, show_path(at), "invalid_value", hint)
+
+
+def _listed(values: tuple[str, ...]) -> str:
+    *first, last = [f"'{value}'" for value in values]
+    conjunction = ", and " if len(first) > 1 else " and "
+    return f"{', '.join(first)}{conjunction}{last}"

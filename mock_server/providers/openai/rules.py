@@ -1,13 +1,13 @@
 """The rules that both OpenAI APIs have: on the key, on function definitions, and on schemas."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any
 
 from msgspec import Struct
 
 from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable
+from looptape.mock_server.checks.schemas import is_untyped, subschemas
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.providers.openai.findings import invalid, too_long
 from looptape.mock_server.wire.json_values import (
@@ -25,7 +25,6 @@ _NAME = re.compile(r"[a-zA-Z0-9_-]+")
 _NOT_AT_ROOT = ("oneOf", "anyOf", "allOf", "enum", "const", "not")
 
 Definitions = Callable[[Conversation], Iterable[tuple[JsonPath, JsonObject]]]
-SchemaPath = tuple[str, ...]
 
 
 class _Schema(Struct):
@@ -47,25 +46,11 @@ class _Schema(Struct):
         return Finding(self.at, message, show_path(self.at), code, doubtful=doubtful)
 
 
-def _subschemas(schema: Any, context: SchemaPath = ()) -> Iterator[tuple[SchemaPath, JsonObject]]:
-    """Yield a schema and each one inside it, with the path that OpenAI calls its context."""
-    if type(schema) is not dict:
-        return
-    yield context, schema
-    for keyword in ("properties", "$defs", "definitions"):
-        for name, inner in as_object(schema.get(keyword)).items():
-            yield from _subschemas(inner, (*context, keyword, name))
-    for keyword in ("anyOf", "oneOf", "allOf"):
-        for n, inner in enumerate(as_list(schema.get(keyword))):
-            yield from _subschemas(inner, (*context, keyword, str(n)))
-    yield from _subschemas(schema.get("items"), (*context, "items"))
-
-
 @lru_cache(maxsize=512)
 def _flaws(encoded: bytes) -> dict[str, str]:
     """Describe the first flaw of each kind in a schema. Cached, as an application sends the same ones again."""
     flaws: dict[str, str] = {}
-    for context, schema in _subschemas(decode(encoded)):
+    for context, schema in subschemas(decode(encoded)):
         types = as_list(schema.get("type")) or [schema.get("type")]
         here = f"In context={context},"
         if "object" in types and schema.get("additionalProperties") is not False:
@@ -80,6 +65,12 @@ def _flaws(encoded: bytes) -> dict[str, str]:
             flaws.setdefault("oneOf", f"{here} 'oneOf' is not permitted.")
         if "array" in types and "items" not in schema and "prefixItems" not in schema:
             flaws.setdefault("items", f"{here} array schema missing items.")
+        if context and is_untyped(schema):
+            flaws.setdefault("untyped", f"{here} schema must have a 'type' key.")
+        if schema.get("format") == "uri":
+            flaws.setdefault("uri", f"{here} 'uri' is not a valid format.")
+        if context and "$ref" in schema and "description" in schema:
+            flaws.setdefault("$ref", f"context={context}, $ref cannot have keywords {{'description'}}.")
     return flaws
 
 
@@ -170,9 +161,31 @@ def shared_rules(api: str, functions: Definitions, formats: Definitions, format_
         """A strict schema uses `oneOf`."""
         return strict_flaws(conversation, "oneOf")
 
-    @rules.warn(
-        f"{api}-schema-array-without-items", DISPUTED, "Give the array `items`; `{}` allows anything.", needs=("tools",)
+    @rules.reject(f"{api}-strict-untyped", STRONG, "Give it a `type`, or turn `strict` off.", needs=tools_or_format)
+    def strict_untyped(conversation: Conversation) -> Findings:
+        """A property or item in a strict schema has no type, as for Python's `Any`."""
+        return strict_flaws(conversation, "untyped")
+
+    @rules.reject(f"{api}-strict-uri-format", STRONG, "Make it a plain string.", needs=tools_or_format)
+    def strict_uri_format(conversation: Conversation) -> Findings:
+        """A strict schema has `format: uri`."""
+        return strict_flaws(conversation, "uri")
+
+    @rules.reject(
+        f"{api}-strict-described-ref", THIN, "Move the description into the definition.", needs=tools_or_format
     )
+    def strict_described_ref(conversation: Conversation) -> Findings:
+        """A `$ref` in a strict schema has a `description` beside it."""
+        return strict_flaws(conversation, "$ref")
+
+    @rules.warn(f"{api}-schema-id", THIN, "Remove `$id`, or make it a URI.", needs=("tools",))
+    def schema_id(conversation: Conversation) -> Findings:
+        """The `$id` of a function's schema has a space."""
+        for schema in function_schemas(conversation):
+            if " " in (id := as_text(schema.root.get("$id"))):
+                yield schema.finding(f"'{id}' is not a 'uri-reference'.")
+
+    @rules.warn(f"{api}-schema-array-without-items", DISPUTED, "Give the array `items`, with a type.", needs=("tools",))
     def array_without_items(conversation: Conversation) -> Findings:
         """An array in a function's schema has no `items`."""
         for schema in function_schemas(conversation):

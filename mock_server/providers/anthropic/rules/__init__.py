@@ -1,6 +1,17 @@
 """What the Messages API refuses, in its own order: field types and unknown keys, then the conversation."""
 
 from looptape.mock_server.checks.rules import RuleTable
-from looptape.mock_server.providers.anthropic.rules import pairing, parameters, shape, thinking, tools, turns
+from looptape.mock_server.providers.anthropic.rules import (
+    blocks,
+    pairing,
+    parameters,
+    schemas,
+    shape,
+    thinking,
+    tools,
+    turns,
+)
 
-RULES = RuleTable(shape.rules, tools.rules, parameters.rules, pairing.rules, turns.rules, thinking.rules)
+RULES = RuleTable(
+    shape.rules, blocks.rules, tools.rules, schemas.rules, parameters.rules, pairing.rules, turns.rules, thinking.rules
+)

@@ -1,12 +1,15 @@
 """Rules that pair each tool call with its result."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
+from operator import attrgetter
 
 from looptape.mock_server.checks.pairing import ANSWER_EVERY_CALL, lacking_results, stray_result_hint, unanswered_hint
 from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation, Part
-from looptape.mock_server.providers.anthropic.rules.places import at_place, message_index
+from looptape.mock_server.providers.anthropic.rules.places import at_place, message_index, resumes
+from looptape.mock_server.wire.json_values import as_text
 
 rules = RuleTable()
 
@@ -25,6 +28,22 @@ def _repeated(parts: Sequence[Part]) -> Iterator[Part]:
         if part.id in seen:
             yield part
         seen.add(part.id)
+
+
+def _due(conversation: Conversation, calls: list[Part]) -> list[Part]:
+    """Return those of a turn's calls that need a result now.
+
+    The calls before a `fallback` block were given up, and a turn that is being resumed is not over.
+    """
+    if not calls:
+        return []
+    index = bisect_right(conversation.turns, message_index(calls[0]), key=attrgetter("start")) - 1
+    turn = conversation.turns[index]
+    if turn is conversation.turns[-1] and resumes(conversation):
+        return []
+    since_fallback = takewhile(lambda part: part.raw.get("type") != "fallback", reversed(turn.parts))
+    standing = {part.id for part in since_fallback}
+    return [call for call in calls if call.id in standing]
 
 
 def _unanswered(calls: Sequence[Part], place: Part, hint: str = "") -> Finding:
@@ -86,7 +105,7 @@ def result_without_use(conversation: Conversation) -> Findings:
 def use_without_result(conversation: Conversation) -> Findings:
     """A tool call has no result in the user turn that follows it. Results split over several messages warn."""
     for calls, turn in conversation.unpaired:
-        if missing := lacking_results(calls, turn.results):
+        if missing := lacking_results(_due(conversation, calls), turn.results):
             yield _unanswered(missing, missing[0], unanswered_hint(conversation, missing[0]))
     yield from _split_results(conversation)
 
@@ -127,7 +146,7 @@ def result_not_first(conversation: Conversation) -> Findings:
         leading = list(takewhile(lambda part: part.kind == "tool_result", turn.parts))
         if not turn.results or len(leading) == len(turn.parts):
             continue
-        if late := lacking_results(calls, leading):
+        if late := lacking_results(_due(conversation, calls), leading):
             yield _unanswered(late, turn.parts[len(leading)])
 
 
@@ -141,3 +160,30 @@ def id_reused(conversation: Conversation) -> Findings:
     """A tool call's id appears again in a later turn."""
     for call in _repeated(conversation.calls):
         yield at_place(call.at, _UNIQUE)
+
+
+@rules.reject(
+    "anthropic-server-result-without-use",
+    STRONG,
+    "Keep a server tool's call and its result together, in the history and in a script.",
+    needs=(Trait.RICH_BLOCKS,),
+)
+def server_result_without_use(conversation: Conversation) -> Findings:
+    """A server tool's result has no `server_tool_use` block before it."""
+    if conversation.partial:
+        return
+    called = set()
+    for block in conversation.blocks:
+        if block.kind != "other":
+            continue
+        kind = as_text(block.raw.get("type"))
+        if kind == "server_tool_use":
+            called.add(as_text(block.raw.get("id")))
+        elif kind.endswith("_tool_result"):
+            id = as_text(block.raw.get("tool_use_id"))
+            if id.startswith("srvtoolu_") and id not in called:
+                yield at_place(
+                    block.at,
+                    f"unexpected `tool_use_id` found in `{kind}` blocks: {id}. Each `{kind}` block must have a "
+                    "corresponding `server_tool_use` block before it.",
+                )

@@ -1,12 +1,22 @@
 """Rules on limits, sampling, thinking settings and cache markers."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from looptape.mock_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable
-from looptape.mock_server.model.conversation import Conversation
+from looptape.mock_server.model.conversation import Conversation, StoredHistory
 from looptape.mock_server.providers.anthropic.models import facts
-from looptape.mock_server.providers.anthropic.rules.places import at_place, thinking_type
-from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_count, as_number, objects
+from looptape.mock_server.providers.anthropic.rules.places import at_place, has_beta, message_index, thinking_type
+from looptape.mock_server.wire.json_values import (
+    JsonObject,
+    JsonPath,
+    as_count,
+    as_list,
+    as_number,
+    as_object,
+    as_text,
+    objects,
+)
 
 rules = RuleTable()
 
@@ -32,12 +42,17 @@ def _sampling_changed(conversation: Conversation, least_top_p: float) -> Iterato
 
 
 def _cache_markers(conversation: Conversation) -> list[tuple[JsonPath, JsonObject]]:
-    """Return each `cache_control` with the place of its block, in the order in which the API reads them."""
+    """Return each `cache_control` with the place of its block, in the order in which the API reads them.
+
+    What a thread holds is left out: its markers were for the turns that sent them.
+    """
+    stored = conversation.context.stored_history or StoredHistory([])
     markers = []
     for key in ("tools", "system"):
-        if key in conversation.body:
+        if key in conversation.body and conversation.body[key] is not stored.settings.get(key):
             markers += _markers_in((key,), conversation.body[key])
-    for block in conversation.blocks:
+    first_sent = bisect_left(conversation.blocks, len(stored.items), key=message_index)
+    for block in conversation.blocks[first_sent:]:
         if type(block.value) is list and block.kind == "tool_result":
             markers += _markers_in((*block.at, "content"), block.value)
         if "cache_control" in block.raw and type(block.raw["cache_control"]) is dict:
@@ -58,6 +73,8 @@ def max_tokens_above_limit(conversation: Conversation) -> Findings:
     """`max_tokens` is over the model's limit."""
     asked = as_count(conversation.body.get("max_tokens"))
     limit = facts(conversation.model).max_tokens
+    if limit == 128_000 and has_beta(conversation, "output-300k"):
+        limit = 300_000
     if limit and asked > limit:
         allowed = f"which is the maximum allowed number of output tokens for {conversation.model}"
         yield at_place(("max_tokens",), f"{asked} > {limit}, {allowed}")
@@ -76,7 +93,7 @@ def sampling_range(conversation: Conversation) -> Findings:
     "anthropic-thinking-type-unsupported", STRONG, "Use the kind of thinking that the model has.", needs=("thinking",)
 )
 def thinking_type_unsupported(conversation: Conversation) -> Findings:
-    """Thinking is `enabled` on 4.7 and later, or `adaptive` on 4.5 and earlier."""
+    """Thinking is `enabled` on 4.7 and later, `adaptive` on 4.5 and earlier, or `disabled` where it is always on."""
     kind = thinking_type(conversation)
     model = facts(conversation.model)
     if kind == "enabled" and not model.manual_thinking:
@@ -89,6 +106,57 @@ def thinking_type_unsupported(conversation: Conversation) -> Findings:
     if kind == "adaptive" and not model.adaptive_thinking:
         hint = "Pass `thinking={'type': 'enabled', 'budget_tokens': ...}`."
         yield Finding(("thinking", "type"), "adaptive thinking is not supported on this model", hint=hint)
+    if kind == "disabled" and not model.disabled_thinking:
+        yield Finding(
+            ("thinking", "type"),
+            '"thinking.type.disabled" is not supported for this model. Thinking defaults to adaptive mode when not '
+            "specified.",
+            hint="Leave `thinking` out: this model always thinks.",
+        )
+
+
+@rules.reject("anthropic-effort-unsupported", STRONG, "Leave `effort` out for this model.", needs=("output_config",))
+def effort_unsupported(conversation: Conversation) -> Findings:
+    """`output_config.effort` is a level that the model lacks, on a model up to 4.6."""
+    effort = as_text(as_object(conversation.body["output_config"]).get("effort"))
+    levels = facts(conversation.model).efforts
+    if not effort or levels is None or effort in levels:
+        return
+    at = ("output_config", "effort")
+    if levels:
+        supported = ", ".join(sorted(levels))
+        message = f"This model does not support effort level '{effort}'. Supported levels: {supported}."
+        yield Finding(at, message, hint=f"Pass one of {supported}.")
+    else:
+        yield Finding(at, "This model does not support the effort parameter.")
+
+
+@rules.reject(
+    "anthropic-clear-thinking-without-thinking",
+    THIN,
+    "Turn thinking on, or leave the edit out.",
+    needs=("context_management",),
+)
+def clear_thinking(conversation: Conversation) -> Findings:
+    """`context_management` clears thinking, and thinking is off."""
+    kind = thinking_type(conversation)
+    off_by_default = not kind and facts(conversation.model).thinks_by_default is False
+    if kind != "disabled" and not off_by_default:
+        return
+    for i, edit in enumerate(objects(as_object(conversation.body["context_management"]).get("edits"))):
+        if edit.get("type") == "clear_thinking_20251015":
+            message = "`clear_thinking_20251015` strategy requires `thinking` to be enabled or adaptive"
+            yield Finding(("context_management", "edits", i), message)
+
+
+@rules.reject("anthropic-blank-stop-sequence", STRONG, "Remove that stop sequence.", needs=("stop_sequences",))
+def blank_stop_sequence(conversation: Conversation) -> Findings:
+    """A stop sequence is empty, or only whitespace."""
+    for i, sequence in enumerate(as_list(conversation.body["stop_sequences"])):
+        if sequence == "":
+            yield Finding(("stop_sequences", i), "stop_sequences: each stop sequence must be non-empty")
+        elif as_text(sequence).isspace():
+            yield Finding(("stop_sequences", i), "stop_sequences: each stop sequence must contain non-whitespace")
 
 
 @rules.reject(
@@ -106,8 +174,7 @@ def budget_too_small(conversation: Conversation) -> Findings:
 )
 def budget_not_below_max(conversation: Conversation) -> Findings:
     """The thinking budget is not under `max_tokens`, without interleaved thinking."""
-    betas = f"{conversation.context.headers.get('anthropic-beta')} {conversation.body.get('anthropic_beta')}"
-    if "interleaved-thinking" in betas:
+    if has_beta(conversation, "interleaved-thinking"):
         return
     budget = _budget(conversation)
     if budget is not None and budget >= as_count(conversation.body.get("max_tokens")):

@@ -21,3 +21,13 @@ def message_index(part: Part) -> int:
 
 def thinking_type(conversation: Conversation) -> str:
     return as_text(as_object(conversation.body.get("thinking")).get("type"))
+
+
+def has_beta(conversation: Conversation, name: str) -> bool:
+    """True if the request turns on a beta with this in its name, by header or, on a cloud, in its body."""
+    return name in f"{conversation.context.headers.get('anthropic-beta')} {conversation.body.get('anthropic_beta')}"
+
+
+def resumes(conversation: Conversation) -> bool:
+    """True if the request has a token to go on with the turn that ends its history."""
+    return bool(as_object(conversation.body.get("resumption")).get("token"))

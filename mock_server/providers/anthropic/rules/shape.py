@@ -133,7 +133,7 @@ def _missing_in_messages(conversation: Conversation) -> Findings:
             continue
         if "role" not in message:
             yield at_place(("messages", i, "role"), "Field required")
-        if "content" not in message:
+        if "content" not in message and not (message.get("role") == "system" and message.get("output_config")):
             yield at_place(("messages", i, "content"), "Field required")
 
 
@@ -298,3 +298,11 @@ def error_result_non_text(conversation: Conversation) -> Findings:
     for result in conversation.results:
         if result.error_flag and any(inner.get("type") != "text" for inner in objects(result.value)):
             yield at_place(result.at, "all content must be type `text` if `is_error` is true", inside="tool_result")
+
+
+@rules.warn("anthropic-tool-use-name-length", THIN, "Replay the call with its tool's name.", needs=(Trait.TOOL_TURNS,))
+def name_length(conversation: Conversation) -> Findings:
+    """A tool call's name has more than 200 characters."""
+    for call in conversation.calls:
+        if len(call.name) > 200:
+            yield at_place(call.at, "String should have at most 200 characters", inside="tool_use.name")

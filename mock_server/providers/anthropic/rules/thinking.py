@@ -2,10 +2,10 @@
 
 from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation, Part, StoredHistory, Turn
-from looptape.mock_server.model.memory import ServedReply, thought_key
+from looptape.mock_server.model.memory import Memory, ServedReply, thought_key
 from looptape.mock_server.providers.anthropic.models import facts
-from looptape.mock_server.providers.anthropic.read import normalize
-from looptape.mock_server.providers.anthropic.rules.places import at_place, message_index, thinking_type
+from looptape.mock_server.providers.anthropic.read import NAME, normalize
+from looptape.mock_server.providers.anthropic.rules.places import at_place, message_index, resumes, thinking_type
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode, without
 
 rules = RuleTable()
@@ -29,6 +29,12 @@ def _thoughts(parts: list[Part]) -> list[Part]:
     return [part for part in parts if part.kind == "thinking"]
 
 
+def _issuer(memory: Memory, signature: str) -> str:
+    """Return the API on which this server issued a signature. Empty if it did not."""
+    served = memory.get(signature)
+    return served.api if served else ""
+
+
 def _origins(conversation: Conversation, turn: Turn) -> list[ServedReply]:
     """Return the replies of this server that a turn replays. There are several after a pause."""
     origins = []
@@ -43,15 +49,18 @@ def _origins(conversation: Conversation, turn: Turn) -> list[ServedReply]:
     "anthropic-thinking-invalid-signature", STRONG, f"Keep the signature whole. {_AS_SERVED}", needs=(Trait.THOUGHTS,)
 )
 def invalid_signature(conversation: Conversation) -> Findings:
-    """A thinking block's signature is empty, or is not the one that this server gave it."""
+    """A thinking block's signature is empty, is not the one that this server gave it, or is from another API."""
     memory = conversation.context.memory
     for turn in conversation.turns:
-        unknown = [thought for thought in _thoughts(turn.parts) if not memory.get(thought.signature)]
+        unknown = [thought for thought in _thoughts(turn.parts) if _issuer(memory, thought.signature) != NAME]
         if not unknown:
             continue
         had_thoughts = any(_thoughts(served.parts) for served in _origins(conversation, turn))
         for thought in unknown:
-            if had_thoughts or memory.get(thought_key(thought)) or not thought.signature:
+            # A bridge between APIs joins the encrypted reasoning and its id with an `@`.
+            if _issuer(memory, thought.signature.rpartition("@")[2]):
+                yield at_place(thought.at, _INVALID, "That reasoning is from another API. Leave it out.")
+            elif had_thoughts or memory.get(thought_key(thought)) or not thought.signature:
                 redacted = thought.raw["type"] == "redacted_thinking"
                 yield at_place(thought.at, "Invalid `data` in `redacted_thinking` block" if redacted else _INVALID)
 
@@ -126,8 +135,9 @@ def while_disabled(conversation: Conversation) -> Findings:
     "anthropic-thinking-last-block", THIN, "Drop a reply that ends while it is still thinking.", needs=(Trait.THOUGHTS,)
 )
 def last_block(conversation: Conversation) -> Findings:
-    """An assistant turn ends with a thinking block."""
-    for turn in conversation.turns:
+    """An assistant turn ends with a thinking block, and is not being resumed."""
+    finished = conversation.turns[:-1] if resumes(conversation) else conversation.turns
+    for turn in finished:
         if turn.role == "assistant" and turn.parts and turn.parts[-1].kind == "thinking":
             yield at_place(turn.parts[-1].at[:2], "The final block in an assistant message cannot be `thinking`.")
 

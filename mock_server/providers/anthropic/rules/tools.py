@@ -157,3 +157,24 @@ def forced_unsupported(conversation: Conversation) -> Findings:
     """`tool_choice` forces a tool, on a model that cannot be forced."""
     if conversation.tool_choice.forced and not facts(conversation.model).forced_tools:
         yield at_place(("tool_choice",), 'type "tool" and "any" are not supported for this model.')
+
+
+@rules.reject("anthropic-deferred-tool-cached", STRONG, "Mark the last tool that is not deferred.", needs=("tools",))
+def deferred_tool_cached(conversation: Conversation) -> Findings:
+    """A tool has both `defer_loading` and `cache_control`."""
+    for i, tool in enumerate(objects(conversation.body["tools"])):
+        if tool.get("defer_loading") is True and tool.get("cache_control"):
+            yield Finding(
+                ("tools", i, "cache_control"),
+                f"Tool '{tool.get('name')}' cannot have both defer_loading=true and cache_control set. "
+                "Tools with defer_loading cannot use prompt caching.",
+            )
+
+
+@rules.warn("anthropic-too-many-strict-tools", THIN, "Set `strict` on at most 20 tools.", needs=("tools",))
+def too_many_strict_tools(conversation: Conversation) -> Findings:
+    """More than 20 tools are strict, not counting deferred ones."""
+    tools = objects(conversation.body["tools"])
+    number = sum(tool.get("strict") is True and not tool.get("defer_loading") for tool in tools)
+    if number > 20:
+        yield Finding(("tools",), f"{number} tools are strict, and the limit is 20")

@@ -6,7 +6,7 @@ from looptape.mock_server.checks.rules import STRONG, THIN, Finding, Findings, R
 from looptape.mock_server.model.conversation import Conversation, Part, Turn
 from looptape.mock_server.model.memory import pause_key
 from looptape.mock_server.providers.anthropic.models import facts
-from looptape.mock_server.providers.anthropic.rules.places import at_place
+from looptape.mock_server.providers.anthropic.rules.places import at_place, resumes
 from looptape.mock_server.wire.json_values import as_text, objects
 
 rules = RuleTable()
@@ -16,8 +16,10 @@ _NON_BLANK = "text content blocks must contain non-whitespace text"
 
 
 def _prefill(conversation: Conversation) -> Part | None:
-    """Return the text that the model is asked to go on from. A paused turn that is sent back has none."""
+    """Return the text that the model is asked to go on from. A turn that is resumed or summarized has none."""
     if not conversation.turns or conversation.turns[-1].role != "assistant":
+        return None
+    if resumes(conversation) or conversation.body.get("compaction") is not None:
         return None
     parts = conversation.turns[-1].parts
     if not parts or parts[-1].kind != "text" or any(part.kind == "other" for part in parts):
@@ -89,7 +91,7 @@ def empty_user_turn(conversation: Conversation) -> Findings:
 
 @rules.reject("anthropic-empty-text-block", STRONG, "Leave out a text block when its text is empty.")
 def empty_text(conversation: Conversation) -> Findings:
-    """A text block is empty. In an earlier user turn or a final assistant turn, this only warns."""
+    """A text block is empty. In an earlier user turn or a final assistant turn, one with no cache marker only warns."""
     for k, block in enumerate(objects(conversation.system)):
         if block.get("text") == "":
             yield Finding(("system", k), f"system: {_NON_EMPTY}")
@@ -97,6 +99,8 @@ def empty_text(conversation: Conversation) -> Findings:
         for part in turn.parts:
             if part.kind != "text" or part.value != "":
                 continue
+            if part.raw.get("cache_control"):
+                yield at_place(part.at, "cache_control cannot be set for empty text blocks", inside="text")
             earlier_user_turn = turn.role == "user" and turn is not conversation.last_turn("user")
             final_other_turn = turn.role != "user" and turn is conversation.turns[-1]
             yield Finding(part.at, f"messages: {_NON_EMPTY}", doubtful=earlier_user_turn or final_other_turn)
@@ -121,7 +125,9 @@ def whitespace_only(conversation: Conversation) -> Findings:
     "End the history with a user message. After a reply with no tool calls, stop or ask something new.",
 )
 def prefill_unsupported(conversation: Conversation) -> Findings:
-    """The history ends with assistant text, on 4.6 and later."""
+    """The history ends with assistant text, on 4.6 and later, and is not being compacted, resumed or retried."""
+    if conversation.body.get("fallback_credit_token"):
+        return
     if (prefill := _prefill(conversation)) and facts(conversation.model).prefill is False:
         message = "This model does not support assistant message prefill."
         yield Finding(prefill.at, f"{message} The conversation must end with a user message.")

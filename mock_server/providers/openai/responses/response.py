@@ -14,8 +14,10 @@ def output(response: JsonObject) -> list[JsonObject]:
 
 
 def ids(response: JsonObject) -> list[str]:
-    """Return the id of the response, and of each item in it."""
-    return [as_text(holder.get("id")) for holder in (response, *output(response))]
+    """Return the id of the response and of each item in it, and encrypted reasoning, which names an item as well."""
+    items = output(response)
+    encrypted = [as_text(item["encrypted_content"]) for item in items if "encrypted_content" in item]
+    return [as_text(holder.get("id")) for holder in (response, *items)] + encrypted
 
 
 def stop_reason(response: JsonObject) -> str:

@@ -1,5 +1,8 @@
 """For each rule that needs no memory: a request that breaks it, and words that its message must have."""
 
+import base64
+import struct
+
 from tests.wire import CHAT, MESSAGES, RESPONSES, SCHEMA, body_for
 
 ASK = {"role": "user", "content": "Hi"}
@@ -7,6 +10,14 @@ CLOSED = {**SCHEMA, "additionalProperties": False}
 THINK = {"type": "enabled", "budget_tokens": 1024}
 THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "foreign"}
 IMAGE = {"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}
+IMAGE_URL = {"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}
+SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
+FALLBACK = {"type": "fallback", "from": {"model": "claude-fable-5"}, "to": {"model": "claude-opus-5"}}
+CLEAR_THINKING = {"edits": [{"type": "clear_thinking_20251015"}]}
+RESUME = {"type": "enabled", "token": "t"}
+MARKER = {"type": "ephemeral"}
+RAW_REASONING = {"type": "reasoning", "id": "rs_1", "summary": [], "content": [{"type": "reasoning_text", "text": "a"}]}
 SYSTEM = {"role": "system", "content": "Be brief."}
 
 
@@ -46,6 +57,24 @@ def cached(ttl="5m"):
     return text("a", cache_control={"type": "ephemeral", "ttl": ttl})
 
 
+def png(width=8, height=8, media_type="image/png"):
+    header = b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sII5x", 13, b"IHDR", width, height)
+    source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(header).decode()}
+    return {"type": "image", "source": source}
+
+
+def with_output(schema):
+    return messages(output_config={"format": {"type": "json_schema", "schema": schema}})
+
+
+def closed(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def strict_tools(number):
+    return messages(tools=[{"name": f"f{n}", "input_schema": CLOSED, "strict": True} for n in range(number)])
+
+
 def calls(*ids, arguments="{}"):
     made = [{"id": id, "type": "function", "function": {"name": "f", "arguments": arguments}} for id in ids]
     return {"role": "assistant", "content": None, "tool_calls": made}
@@ -76,6 +105,24 @@ def lacking(key, case):
 
 
 ANTHROPIC = {
+    "tool-use-name-length": (messages(ASK, assistant(use(name="f" * 201)), user(result())), "at most 200 characters"),
+    "openai-image-shape": (messages(user(IMAGE_URL)), "Input tag 'image_url'"),
+    "image-media-type": (answered(result(content=[png(media_type="image/gif")])), "content.0.image.source.base64: The"),
+    "image-dimensions": (messages(user(*[IMAGE] * 20, png(2001))), "many-image requests: 2000 pixels"),
+    "deferred-tool-cached": (with_tool(defer_loading=True, cache_control=MARKER), "cannot have both"),
+    "too-many-strict-tools": (strict_tools(21), "21 tools are strict"),
+    "output-schema": (with_output({"name": "a", "schema": CLOSED}), "Schema type is missing"),
+    "output-schema-constraint": (with_output(closed(a={"type": "integer", "minimum": 0})), "'minimum' is not"),
+    "effort-unsupported": (
+        messages(model="claude-opus-4-6", output_config={"effort": "xhigh"}),
+        "Supported levels: high, low, max, medium.",
+    ),
+    "clear-thinking-without-thinking": (
+        messages(thinking={"type": "disabled"}, context_management=CLEAR_THINKING),
+        "requires `thinking`",
+    ),
+    "blank-stop-sequence": (messages(stop_sequences=["a", ""]), "must be non-empty"),
+    "server-result-without-use": (messages(ASK, assistant(FOUND, SEARCH), ASK), "`server_tool_use` block before it"),
     "required-parameter": (lacking("max_tokens", messages()), "max_tokens: Field required"),
     "null-parameter": (messages(system=None), "system: Input should be a valid array"),
     "content-wrong-type": (messages({"role": "user", "content": 7}), "messages.0.content: Input should be a valid"),
@@ -141,6 +188,11 @@ ANTHROPIC = {
 }
 
 CHAT_ONLY = {
+    "too-many-stops": (chat(stop=list("abcde")), "maximum length 4"),
+    "cache-key-length": (chat(prompt_cache_key="k" * 65), "maximum length 64"),
+    "max-tokens-above-limit": (chat(model="gpt-4o", max_completion_tokens=16_385), "at most 16384 completion"),
+    "effort-unsupported": (chat(model="gpt-5.1-2025-11-13", reasoning_effort="minimal"), "does not support 'minimal'"),
+    "reasoning-effort-with-tools": (chat(model="gpt-5.4", reasoning_effort="low"), "not supported for gpt-5.4 in"),
     "model-missing": (chat(model=""), "must provide a model"),
     "messages-missing": (lacking("messages", chat()), "Missing required parameter: 'messages'."),
     "messages-empty": (chat(messages=[]), "empty array"),
@@ -173,6 +225,10 @@ CHAT_ONLY = {
 }
 
 RESPONSES_ONLY = {
+    "cache-key-length": (responses(prompt_cache_key="k" * 65), "maximum length 64"),
+    "effort-unsupported": (responses(model="gpt-4.1", reasoning={"effort": "low"}), "'reasoning.effort' is not"),
+    "sampling-while-reasoning": (responses(model="gpt-5.4", reasoning={"effort": "low"}, top_p=0.5), "'top_p' is not"),
+    "reasoning-content": (responses(ASK, RAW_REASONING, model="gpt-5.5"), "maximum length 0"),
     "required-parameter": (lacking("input", responses()), "Missing required parameter: 'input'."),
     "unknown-parameter": (lacking("input", responses(messages=[ASK])), "has moved to 'input'"),
     "number-range": (responses(temperature=-1), "decimal below minimum value"),
@@ -196,6 +252,10 @@ RESPONSES_ONLY = {
 }
 
 FUNCTIONS = {
+    "strict-untyped": ({"strict": True, "parameters": closed(a={"title": "A"})}, "must have a 'type' key"),
+    "strict-uri-format": ({"strict": True, "parameters": closed(a={"type": "string", "format": "uri"})}, "'uri' is"),
+    "strict-described-ref": ({"strict": True, "parameters": closed(a={"$ref": "#", "description": "A"})}, "$ref can"),
+    "schema-id": ({"parameters": {**SCHEMA, "$id": "My Schema"}}, "is not a 'uri-reference'"),
     "tool-name-pattern": ({"name": "a.b"}, "does not match pattern"),
     "tool-name-length": ({"name": "a" * 129}, "length 129"),
     "schema-root-combinator": ({"parameters": {**SCHEMA, "not": {}}}, "at the top level"),
@@ -223,8 +283,39 @@ BROKEN = {
     },
 }
 
-SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
 ACCEPTED = {
+    "a reply to compact": messages(ASK, assistant(text("a")), model="claude-opus-5", compaction={"type": "summarize"}),
+    "text to resume": messages(ASK, assistant(text("a")), model="claude-opus-5", resumption=RESUME),
+    "a call to resume": messages(ASK, assistant(use()), resumption=RESUME),
+    "thinking to resume": messages(ASK, assistant(THOUGHT), resumption=RESUME),
+    "a refused turn to retry": messages(ASK, assistant(text("a")), model="claude-opus-5", fallback_credit_token="t"),
+    "a directive with no content": messages(ASK, {"role": "system", "output_config": {"effort": "low"}}),
+    "a call before a fallback": messages(ASK, assistant(use(), FALLBACK, use("b")), user(result("b"), text("Go on"))),
+    "a server tool's result a turn later": messages(ASK, assistant(SEARCH, use()), user(result()), assistant(FOUND)),
+    "an image at the limit": messages(user(png(8000, 8000))),
+    "twenty large images": messages(user(*[png(2001)] * 20)),
+    "many images at their limit": messages(user(*[png(2000)] * 21)),
+    "an effort that the model has": messages(model="claude-opus-4-6", output_config={"effort": "max"}),
+    "clearing the default thinking": messages(model="claude-opus-5", context_management=CLEAR_THINKING),
+    "thinking turned off": messages(model="claude-opus-5", thinking={"type": "disabled"}),
+    "a stop sequence with a newline": messages(stop_sequences=["\nUser:"]),
+    "a deferred tool": with_tool(defer_loading=True, cache_control=None),
+    "twenty strict tools": strict_tools(20),
+    "a union as the output": with_output({"anyOf": [closed(minimum={"type": "array", "minItems": 1})]}),
+    "chat: an unknown model": chat(model="gpt-5.5-next", max_tokens=10**7, stop="a", reasoning_effort="x", top_p=0),
+    "chat: tools at the default effort": chat(model="gpt-5.5"),
+    "chat: tools and sampling with no effort": chat(model="gpt-5.6-sol", reasoning_effort="none", temperature=0),
+    "chat: sampling where no effort is the default": chat(model="gpt-5.4", temperature=0, top_p=0.5),
+    "chat: four stops on o3-mini": chat(model="o3-mini", stop=list("abcd")),
+    "chat: a null effort": chat(model="gpt-4o", reasoning_effort=None, max_tokens=16_384),
+    "responses: default sampling": responses(model="gpt-5.5", temperature=1, top_p=0.98),
+    "responses: sampling with no effort": responses(model="gpt-5.5", temperature=0, reasoning={"effort": "none"}),
+    "responses: an open model's reasoning": responses(ASK, RAW_REASONING, model="gpt-oss-120b"),
+    "responses: a cache key at the limit": responses(prompt_cache_key="k" * 64),
+    "responses: a reference with no type": responses(ASK, {"id": "rs_foreign"}),
+    "responses: a loose schema that is not strict": responses(
+        tools=[{"type": "function", "name": "f", "parameters": closed(a={}, b={"type": "string", "format": "uri"})}]
+    ),
     "results in another order": messages(ASK, assistant(use(), use("b")), user(result("b"), result())),
     "text after the results": answered(result(), text("Thanks")),
     "a system message after the results": messages(

@@ -1,5 +1,9 @@
 """Every rule, broken on purpose; and requests that only look broken."""
 
+import json
+import urllib.request
+
+import anthropic
 import pytest
 
 from looptape import MockServer
@@ -9,7 +13,12 @@ from tests.mock_server.providers.rules.cases import (
     ACCEPTED,
     ASK,
     BROKEN,
+    FALLBACK,
+    MARKER,
+    RESUME,
     answered,
+    assistant,
+    cached,
     call,
     calls,
     chat,
@@ -19,8 +28,10 @@ from tests.mock_server.providers.rules.cases import (
     result,
     text,
     tool,
+    use,
     user,
 )
+from tests.mock_server.providers.rules.reports import REPORTS
 from tests.wire import MESSAGES, Raw, body_for, every_api, rules_of
 
 RULES = {rule.id: rule for api in APIS.values() for rule in api.rules.all}
@@ -39,7 +50,7 @@ def server():
 
 
 def test_every_rule_has_a_test():
-    assert {*BROKEN, *HEADERS, *test_memory.BROKEN} == set(RULES)
+    assert {*BROKEN, *HEADERS, *test_memory.BROKEN, "responses-foreign-reasoning"} == set(RULES)
 
 
 @pytest.mark.parametrize("id", BROKEN)
@@ -72,6 +83,13 @@ def test_a_missing_header_only_warns(server, id):
 @pytest.mark.parametrize("name", ACCEPTED)
 def test_a_near_miss_is_accepted_in_silence(server, name):
     assert (Raw(server.url, *ACCEPTED[name]).status, server.problems) == (200, [])
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_a_public_report(server, name):
+    report = REPORTS[name]
+    assert Raw(server.url, *report.request).status == report.status
+    assert rules_of(server) == ([report.rule] if report.rule else [])
 
 
 @every_api
@@ -115,6 +133,73 @@ def test_a_refusal_has_the_providers_body_and_nothing_of_ours(server):
     answer = Raw(server.url, *BROKEN["anthropic-sampling-range"][0])
     error = {"type": "invalid_request_error", "message": "top_p: range: 0..1"}
     assert answer.json == {"type": "error", "error": error, "request_id": answer.headers["request-id"]}
+
+
+@pytest.mark.parametrize(
+    ("request_", "rule"),
+    [
+        (messages(ASK, assistant(FALLBACK, use()), ASK), "anthropic-tool-use-without-result"),
+        (messages(ASK, assistant(use()), ASK, resumption=RESUME), "anthropic-tool-use-without-result"),
+        (messages(ASK, {"role": "system"}), "anthropic-block-field-required"),
+        (
+            messages(ASK, assistant(text("a")), model="claude-opus-5", resumption={"type": "enabled"}, compaction=None),
+            "anthropic-prefill-unsupported",
+        ),
+    ],
+)
+def test_an_exemption_goes_no_further(server, request_, rule):
+    assert (Raw(server.url, *request_).status, rules_of(server)) == (400, [rule])
+
+
+@pytest.mark.parametrize(("max_tokens", "outcome"), [(300_000, "succeeded"), (300_001, "errored")])
+def test_a_beta_raises_the_output_limit_of_a_batch(server, max_tokens, outcome):
+    item = {"custom_id": "a", "params": messages(model="claude-opus-4-6", max_tokens=max_tokens)[1]}
+    with anthropic.Anthropic(base_url=server.url, api_key="k") as client:
+        batch = client.beta.messages.batches.create(requests=[item], betas=["output-300k-2026-03-24"])
+        assert [line.result.type for line in client.beta.messages.batches.results(batch.id)] == [outcome]
+
+
+def test_a_thread_counts_only_the_cache_markers_that_are_sent(server):
+    answer = Raw(server.url, *messages(user(cached()), system=[cached()], thread={"type": "create"}))
+    for markers in ([cached()], [cached("1h")], [cached()], [cached()] * 4, [cached()] * 5):
+        assert server.problems == []
+        thread = {"type": "continue", "previous_message_id": answer.json["id"]}
+        answer = Raw(server.url, *messages(user(*markers), thread=thread))
+    assert answer.json["error"]["message"].endswith("Found 5.")
+
+
+def test_a_cache_marker_on_empty_text(server):
+    answer = Raw(server.url, *messages(user(text("", cache_control=MARKER)), assistant(text("a")), ASK))
+    assert answer.json["error"]["message"] == (
+        "messages.0.content.0.text: cache_control cannot be set for empty text blocks"
+    )
+
+
+@pytest.mark.parametrize(("words", "is_half"), [("\ud83d", True), ("\ud83d and more", True), ("\\ud83d 😀", False)])
+def test_half_a_surrogate_pair_is_named(server, words, is_half):
+    unclosed = json.dumps(messages(user(text(words)))[1]).encode()[:-1]
+    request = urllib.request.Request(f"{server.url}/v1/messages", unclosed, {"content-type": "application/json"})
+    with pytest.raises(urllib.error.HTTPError) as refusal:
+        urllib.request.urlopen(request)
+    with refusal.value as response:
+        assert (b"not valid JSON: no low surrogate in string" in response.read()) == is_half
+
+
+@pytest.mark.parametrize("signature", ["{id}", "{encrypted_content}", "{encrypted_content}@{id}"])
+def test_openais_reasoning_is_no_signature_for_claude(signature):
+    with MockServer([{"thinking": "Hm.", "text": "a"}, "ok"]) as server:
+        reasoning = Raw(server.url, *responses()).json["output"][0]
+        thought = {"type": "thinking", "thinking": "", "signature": signature.format(**reasoning)}
+        assert Raw(server.url, *messages(ASK, assistant(thought, text("a")), ASK)).status == 400
+        assert rules_of(server) == ["anthropic-thinking-invalid-signature"]
+
+
+def test_claudes_signature_is_no_reasoning_for_openai():
+    with MockServer([{"thinking": "Hm.", "text": "a"}, "ok"]) as server:
+        signature = Raw(server.url, *messages()).json["content"][0]["signature"]
+        answer = Raw(server.url, *responses(ASK, {"type": "reasoning", "summary": [], "encrypted_content": signature}))
+        assert (answer.status, answer.json["error"]["code"]) == (400, "invalid_encrypted_content")
+        assert rules_of(server) == ["responses-foreign-reasoning"]
 
 
 def test_a_request_over_anthropics_limit(server):

@@ -15,6 +15,7 @@ from looptape.mock_server.providers.openai.findings import (
     ARGUMENTS_AS_SERVED,
     STRING_OR_PARTS,
     empty_array,
+    empty_string,
     missing,
     not_among,
     too_long,
@@ -98,7 +99,7 @@ def tool_calls_empty(conversation: Conversation) -> Findings:
     needs=(Trait.TOOL_TURNS,),
 )
 def call_shape(conversation: Conversation) -> Findings:
-    """A tool call lacks its id, type, function, name or arguments."""
+    """A tool call lacks its id, type, function, name or arguments, or its name is empty."""
     for call in conversation.calls:
         if is_legacy(call):
             continue
@@ -114,6 +115,8 @@ def call_shape(conversation: Conversation) -> Findings:
             yield missing((*call.at, "function"))
         elif type(function) is not dict or function.get("name") is None:
             yield missing((*call.at, "function", "name"))
+        elif function["name"] == "":
+            yield empty_string((*call.at, "function", "name"))
         elif function.get("arguments") is None:
             yield missing((*call.at, "function", "arguments"))
 

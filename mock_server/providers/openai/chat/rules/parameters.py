@@ -4,10 +4,17 @@ from collections.abc import Iterator
 
 from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable
 from looptape.mock_server.model.conversation import Conversation
-from looptape.mock_server.providers.openai.findings import empty_array, invalid, missing, not_among, unknown, wrong_type
-from looptape.mock_server.providers.openai.models import has_fixed_sampling
+from looptape.mock_server.providers.openai.findings import (
+    empty_array,
+    missing,
+    not_among,
+    too_long,
+    too_many,
+    unknown,
+    wrong_type,
+)
 from looptape.mock_server.providers.openai.rules import mentions_json
-from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_number, as_object
+from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, as_text
 
 rules = RuleTable()
 
@@ -96,8 +103,7 @@ def tool_shape(conversation: Conversation) -> Findings:
 def too_many_tools(conversation: Conversation) -> Findings:
     """There are more than 128 tools."""
     if (number := len(as_list(conversation.body["tools"]))) > 128:
-        why = f"Expected an array with maximum length 128, but got an array with length {number} instead."
-        yield invalid(("tools",), f"array too long. {why}", "array_above_max_length")
+        yield too_many(("tools",), number, 128)
 
 
 @rules.warn("chat-tools-empty", DISPUTED, "Leave `tools` out when there are none.", needs=("tools",))
@@ -153,20 +159,15 @@ def json_needs_word(conversation: Conversation) -> Findings:
         yield Finding(("messages",), message, "messages")
 
 
-@rules.reject(
-    "chat-reasoning-model-parameter",
-    STRONG,
-    "Leave it out for this model.",
-    needs=("max_tokens", "stop", "temperature"),
-)
-def reasoning_model_parameter(conversation: Conversation) -> Findings:
-    """`max_tokens`, `stop` or `temperature` is set, on gpt-5, gpt-5-mini or gpt-5-nano."""
-    if not has_fixed_sampling(conversation.model):
-        return
-    for key, instead in (("max_tokens", " Use 'max_completion_tokens' instead."), ("stop", "")):
-        if conversation.body.get(key) is not None:
-            message = f"Unsupported parameter: '{key}' is not supported with this model.{instead}"
-            yield Finding((key,), message, key, "unsupported_parameter", instead.strip())
-    if (value := as_number(conversation.body.get("temperature"))) not in (None, 1):
-        message = f"'temperature' does not support {value} with this model. Only the default (1) value is supported."
-        yield Finding(("temperature",), f"Unsupported value: {message}", "temperature", "unsupported_value")
+@rules.reject("chat-too-many-stops", STRONG, "Pass at most four stop sequences.", needs=("stop",))
+def too_many_stops(conversation: Conversation) -> Findings:
+    """There are more than four stop sequences."""
+    if (number := len(as_list(conversation.body["stop"]))) > 4:
+        yield too_many(("stop",), number, 4)
+
+
+@rules.warn("chat-cache-key-length", THIN, "Hash the key, to 64 characters or fewer.", needs=("prompt_cache_key",))
+def cache_key_length(conversation: Conversation) -> Findings:
+    """`prompt_cache_key` has more than 64 characters."""
+    if len(key := as_text(conversation.body["prompt_cache_key"])) > 64:
+        yield too_long(("prompt_cache_key",), key, 64)

@@ -7,6 +7,7 @@ from looptape.mock_server.model.wording import suggest
 from looptape.mock_server.providers.openai.findings import (
     ARGUMENTS_AS_SERVED,
     STRING_OR_PARTS,
+    empty_string,
     invalid,
     missing,
     not_among,
@@ -23,6 +24,7 @@ rules = RuleTable()
 _DUMP = "pass the item itself, or `item.model_dump(exclude_unset=True, by_alias=True, exclude={'parsed_arguments'})`."
 _NOT_THE_REPLY = "Append the reply's items, and not the reply: `input += response.output`."
 _MAX_ID_LENGTH = 64
+_ID_PREFIXES = {"message": "msg", "function_call": "fc", "custom_tool_call": "ctc"}
 _ROLES = ("assistant", "system", "developer", "user")
 _PARTS = ("input_text", "input_image", "output_text", "refusal", "input_file", "computer_screenshot", "summary_text")
 _KNOWN_KEYS = {
@@ -76,11 +78,13 @@ def _unknown_key(at: JsonPath, kind: str, key: str) -> Finding:
 
 @rules.reject("responses-call-shape", THIN, "Replay a call whole: pass the item itself.", needs=(Trait.TOOL_TURNS,))
 def call_shape(conversation: Conversation) -> Findings:
-    """A function call lacks its `call_id`, name or arguments."""
+    """A function call lacks its `call_id`, name or arguments, or its `call_id` is empty."""
     for call in conversation.calls:
         for key in ("call_id", "name", "arguments"):
             if key not in call.raw and is_sent_as(conversation, call, "function_call"):
                 yield missing((*call.at, key))
+        if call.raw.get("call_id") == "" and is_sent_as(conversation, call, "function_call"):
+            yield empty_string((*call.at, "call_id"))
 
 
 @rules.reject("responses-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED, needs=(Trait.TOOL_TURNS,))
@@ -121,6 +125,9 @@ def content_part_role(conversation: Conversation) -> Findings:
                 yield not_among(("input", i, "content", j, "type"), kind, _PARTS)
             elif kind == "input_text" and item.get("role") == "assistant":
                 yield not_among(("input", i, "content", j), kind, ("output_text", "refusal"))
+            elif kind == "input_image" and type(url := part.get("image_url")) is dict:
+                hint = "That is Chat's shape. Pass the URL itself as `image_url`."
+                yield wrong_type(("input", i, "content", j, "image_url"), "an image URL", url, hint)
 
 
 @rules.reject("responses-id-length", STRONG, "Keep ids as they were served, or make yours shorter.")
@@ -133,17 +140,16 @@ def id_length(conversation: Conversation) -> Findings:
 
 
 @rules.reject(
-    "responses-item-id-prefix",
-    STRONG,
-    "`id` is the item's own; the call's id goes in `call_id`.",
-    needs=(Trait.TOOL_TURNS,),
+    "responses-item-id-prefix", STRONG, "Leave `id` out, or keep it as served. A call's id goes in `call_id`."
 )
 def id_prefix(conversation: Conversation) -> Findings:
-    """A function call's `id` does not begin with `fc`."""
-    for call in conversation.calls:
-        id = call.raw.get("id")
-        if type(id) is not str or id.startswith("fc") or call.raw["type"] != "function_call":
+    """The `id` of a message, function call or custom tool call does not begin with `msg`, `fc` or `ctc`."""
+    for i, item in sent_objects(conversation):
+        if "id" not in item or type(id := item["id"]) is not str:
             continue
-        was_scripted = id != call.id and conversation.context.memory.get(id)  # A script may give an item any id.
+        prefix = _ID_PREFIXES.get("message" if _is_message(item) else as_text(item.get("type")), "")
+        if id.startswith(prefix):
+            continue
+        was_scripted = id != item.get("call_id") and conversation.context.memory.get(id)  # A script may give any id.
         if not was_scripted:
-            yield invalid((*call.at, "id"), f"'{id}'. Expected an ID that begins with 'fc'.", "invalid_value")
+            yield invalid(("input", i, "id"), f"'{id}'. Expected an ID that begins with '{prefix}'.", "invalid_value")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable
 from looptape.mock_server.model.conversation import Conversation
-from looptape.mock_server.providers.openai.findings import invalid, missing, unknown, wrong_type
+from looptape.mock_server.providers.openai.findings import invalid, missing, too_long, unknown, wrong_type
 from looptape.mock_server.providers.openai.rules import mentions_json
 from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_number, as_object, as_text
 
@@ -17,6 +17,10 @@ KNOWN_KEYS = frozenset(
     "reasoning safety_identifier service_tier storage_routing store stream stream_options temperature text "
     "tool_choice tools top_logprobs top_p truncation user".split()
 )
+_MOVED_KEYS = {
+    "messages": ("input", "Pass the history as `input`."),
+    "reasoning_effort": ("reasoning.effort", "Use `reasoning={'effort': ...}`."),
+}
 _STRAY_KEYS = {
     "max_tokens": "Use `max_output_tokens`.",
     "max_completion_tokens": "Use `max_output_tokens`.",
@@ -60,9 +64,10 @@ def required_parameter(conversation: Conversation) -> Findings:
 def unknown_parameter(conversation: Conversation) -> Findings:
     """A parameter of another API, such as `messages` or `max_tokens`. Other unknown keys warn."""
     for key in sorted(conversation.body.keys() - KNOWN_KEYS):
-        if key == "messages":
-            message = "Unsupported parameter: 'messages'. In the Responses API, this parameter has moved to 'input'."
-            yield Finding((key,), message, None, "unsupported_parameter", "Pass the history as `input`.")
+        if key in _MOVED_KEYS:
+            place, hint = _MOVED_KEYS[key]
+            message = f"Unsupported parameter: '{key}'. In the Responses API, this parameter has moved to '{place}'."
+            yield Finding((key,), message, None, "unsupported_parameter", hint)
         hint = f"`{key}` is no parameter of this API. {_STRAY_KEYS.get(key, 'Check its spelling.')}"
         yield unknown((key,), hint, doubtful=key not in _STRAY_KEYS)
     if "include_usage" in as_object(conversation.body.get("stream_options")):
@@ -132,3 +137,12 @@ def json_needs_word(conversation: Conversation) -> Findings:
         if definition.get("type") == "json_object" and not mentions_json(conversation):
             must = "must contain the word 'json' in some form to use 'text.format' of type 'json_object'"
             yield Finding(("input",), f"Response input messages {must}.", "input")
+
+
+@rules.reject(
+    "responses-cache-key-length", STRONG, "Hash the key, to 64 characters or fewer.", needs=("prompt_cache_key",)
+)
+def cache_key_length(conversation: Conversation) -> Findings:
+    """`prompt_cache_key` has more than 64 characters."""
+    if len(key := as_text(conversation.body["prompt_cache_key"])) > 64:
+        yield too_long(("prompt_cache_key",), key, 64)
