@@ -12,8 +12,9 @@ from looptape.harness.drills.script import Script, insert_before_target, target,
 from looptape.mock_server.for_harness import APIS, Api
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.conversation import Part, Tool
+from looptape.mock_server.model.references import resolve_part
 from looptape.mock_server.model.reply import ApiError, Reply
-from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object
+from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, dumps
 
 CUT_MARK = "DrillCutCall"
 """Part of the id of each tool call that is cut off, so that a judge can find it."""
@@ -67,12 +68,14 @@ def bad_arguments(script: Script) -> Script:
     tool_call = _target_call(script)
 
     def make_reply(call: Call) -> JsonObject:
-        arguments = dict(as_object(tool_call.input))
-        tool = details_of(call).conversation().tools.get(tool_call.name, Tool())
+        conversation = details_of(call).conversation()
+        arguments = dict(as_object(resolve_part(tool_call, conversation).input))
+        tool = conversation.tools.get(tool_call.name, Tool())
         required = as_list(as_object(tool.schema).get("required"))
         if omitted := next((name for name in arguments if name in required), None):
             del arguments[omitted]
-        return {"tool_use": {"name": tool_call.name, "input": {**arguments, "stray_argument": True}}}
+        # As text, in which a `$from` that is data stays data.
+        return {"tool_use": {"name": tool_call.name, "input": dumps({**arguments, "stray_argument": True})}}
 
     return insert_before_target(script, Reply(function=make_reply))
 
@@ -156,9 +159,11 @@ def _cut_off(tool_call: Part, call: Call) -> dict[str, Any]:
 
     Free text stays whole: a part of a command could do something else.
     """
+    conversation = details_of(call).conversation()
+    tool_call = resolve_part(tool_call, conversation)
     prefix = details_of(call).api.capabilities.call_id_prefix
     arguments = json.dumps(as_object(tool_call.input), ensure_ascii=False)[:-1]
-    if details_of(call).conversation().tool_for(tool_call).takes == "text":
+    if conversation.tool_for(tool_call).takes == "text":
         arguments = tool_call.value
     return {"id": f"{prefix}{CUT_MARK}{call.number:010}", "name": tool_call.name, "input": arguments}
 

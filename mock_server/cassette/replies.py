@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import cast, get_args
 
 from looptape.mock_server.cassette.node import Node, optional
+from looptape.mock_server.cassette.references import read_references
 from looptape.mock_server.cassette.typos import NO_BREAK_SPACE
 from looptape.mock_server.model.conversation import Part, PartKind
 from looptape.mock_server.model.reply import ApiError, Condition, Fault, FaultKind, Reply, Usage
@@ -53,8 +54,9 @@ def read_reply(node: Node) -> Reply:
             advice = "Move it into the list." if key == "content" else "Make them two replies."
             fields[other].fail(f"`{other}` cannot stand beside `{key}`. {advice}")
     usage = fields["usage"].fields(Usage.__struct_fields__) if "usage" in fields else {}
+    scripted = "recorded" not in fields  # What a model really said is data, even a `$from`.
     return Reply(
-        parts=tuple(_content(fields["content"]) if "content" in fields else _parts(fields)),
+        parts=tuple(_content(fields["content"], scripted) if "content" in fields else _parts(fields, scripted)),
         stop_reason=optional(fields, "stop_reason", lambda value: value.choice(STOP_REASONS), None),
         usage={key: count.whole() for key, count in usage.items()},
         error=optional(fields, "error", _error, None),
@@ -76,24 +78,25 @@ def _check_not_a_key(node: Node, keys: tuple[str, ...]) -> None:
         node.fail(f"{NO_BREAK_SPACE} If all this is what the model says, put it in quotes.")
 
 
-def _parts(fields: dict[str, Node]) -> Iterator[Part]:
+def _parts(fields: dict[str, Node], scripted: bool) -> Iterator[Part]:
     """Yield the parts that the keys in `PART_KEYS` give."""
     for key in PART_KEYS:
         if key not in fields:
             continue
         if key == "tool_use":
-            calls = [_call(one) for one in fields[key].members()]
+            calls = [_call(one, scripted) for one in fields[key].members()]
             given = [call.id for call in calls if call.id]
             if len(set(given)) < len(given):
                 fields[key].fail("two of these calls share an id. Leave `id` out, and each gets its own.")
             yield from calls
         elif key == "json":
-            yield Part("text", json.dumps(fields[key].json(), ensure_ascii=False))
+            references = read_references(fields[key]) if scripted else ()
+            yield Part("text", json.dumps(fields[key].json(), ensure_ascii=False), references=references)
         else:
             yield Part(cast(PartKind, key), fields[key].text())
 
 
-def _content(node: Node) -> Iterator[Part]:
+def _content(node: Node, scripted: bool) -> Iterator[Part]:
     """Yield the parts of a `content` list, whose members are text, raw blocks, or mappings of `PART_KEYS`."""
     for member in node.members():
         if not isinstance(member.value, Mapping):
@@ -103,10 +106,10 @@ def _content(node: Node) -> Iterator[Part]:
         elif "type" in member.value:
             yield Part("other", raw=member.object())
         else:
-            yield from _parts(member.fields(PART_KEYS))
+            yield from _parts(member.fields(PART_KEYS), scripted)
 
 
-def _call(node: Node) -> Part:
+def _call(node: Node, scripted: bool) -> Part:
     fields = node.fields(("name", "input", "id"), ("name",), _CALL_SHAPE)
     given = fields.get("input")
     value: str | JsonObject
@@ -116,7 +119,9 @@ def _call(node: Node) -> Part:
         value = given.text()
     else:
         value = given.object()
-    return Part("tool_use", value, id=optional(fields, "id", Node.text, ""), name=fields["name"].text())
+    references = read_references(given) if given and scripted else ()
+    call_id = optional(fields, "id", Node.text, "")
+    return Part("tool_use", value, id=call_id, name=fields["name"].text(), references=references)
 
 
 def _times(node: Node) -> float:

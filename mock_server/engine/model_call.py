@@ -21,6 +21,7 @@ from looptape.mock_server.model.http import HttpResponse, Relay, UpstreamRespons
 from looptape.mock_server.model.ids import Ids
 from looptape.mock_server.model.memory import ServedReply
 from looptape.mock_server.model.problem import Problem, Unanswerable, as_unanswerable, own_problem
+from looptape.mock_server.model.references import resolve_reply
 from looptape.mock_server.model.reply import ApiError, Reply
 from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import Route
@@ -185,12 +186,14 @@ class ModelCall:
         if reply.function:
             with self._state.unlocked():
                 reply = call_reply_function(reply, self._call)
+        ids = Ids(reply.seed(use, match.position))  # From the script as written, so the same on every run.
+        reply = resolve_reply(reply, conversation)
         if self._state.checks_script_fit and not match.matched and not reply.error:
             for problem in check_script_fit(reply, conversation):
                 self._log.report(problem, self._call)
 
         responder = Responder(self._api, self._route, conversation, self._request_id)
-        built = responder.build(reply, Ids(reply.seed(use, match.position)), as_recorded=match.matched or use == 0)
+        built = responder.build(reply, ids, as_recorded=match.matched or use == 0)
         result = built.json
         if queued := acknowledgement(self._api, conversation, reply, result):
             built.json = queued

@@ -23,7 +23,9 @@ class _InOrder(Player):
 
     def find(self, conversation: Conversation) -> Match:
         reply = self.cassette.replies[self.position]
-        return Match(self.position, replace(reply, expect=()), Cursor(), matched=reply.request is not None)
+        as_written = tuple(replace(part, references=()) for part in reply.parts)
+        reply = replace(reply, parts=as_written, expect=())
+        return Match(self.position, reply, Cursor(), matched=reply.request is not None)
 
 
 def preview(cassette: Cassette) -> list[tuple[Reply, Call]]:

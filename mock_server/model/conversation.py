@@ -12,6 +12,7 @@ from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_objec
 
 if TYPE_CHECKING:
     from looptape.mock_server.model.memory import Memory
+    from looptape.mock_server.model.references import Reference
 
 PartKind = Literal["text", "thinking", "refusal", "tool_use", "tool_result", "other"]
 
@@ -52,6 +53,8 @@ class Part(Struct, gc=False):
     """Whether a result says that its tool is still running, so that the call may be answered again."""
     free_text: bool = False
     """Whether a call's input is text, even if it looks like JSON."""
+    references: tuple[Reference, ...] = ()
+    """The places in a scripted input or `json` value that are still to be filled from tool results."""
 
     @property
     def text(self) -> str:

@@ -34,7 +34,7 @@ OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
     "invalid-json": ("error", "A request body is not a JSON object, or is nested too deeply."),
     "anthropic-request-too-large": ("error", "A Messages request is over 32 MiB, which is Anthropic's limit."),
     "request-too-large": ("error", "Any other request is over 64 MiB."),
-    "reply-failed": ("error", "A function given as a reply raised an exception, or returned no valid reply."),
+    "reply-failed": ("error", "A reply's function raised or returned no valid reply, or its `$from` found no value."),
     "upstream-failed": ("error", "While recording, the upstream gave no whole answer, or there was no key for it."),
     "internal-error": ("error", "A bug in looptape itself."),
     "turn-altered": ("warning", "A served turn with tool calls came back changed."),
