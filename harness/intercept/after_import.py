@@ -26,7 +26,8 @@ class AfterImport:
                 self._callback(module)
 
     def stop(self) -> None:
-        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+        if not sys.is_finalizing():  # By then the interpreter has taken the list away.
+            sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         """Let the later finders find a named module, and wrap its loader."""
