@@ -80,10 +80,10 @@ class Environment:
             else:  # The next newer one will restore what this one replaced.
                 self._changes[position].before |= change.before
 
-    def remove_leftovers(self, at_start: Mapping[str, str]) -> None:
+    def remove_leftovers(self, at_start: Mapping[str, str] | None) -> None:
         """Mend what is left where a tape and someone else's patch overlapped, and were not undone in reverse order.
 
-        `at_start` is the environment from before both.
+        `at_start` is the environment from before both. If it is not known, what the tape found stands in for it.
         """
         while self._closed:
             change = self._closed.popleft()
@@ -91,7 +91,7 @@ class Environment:
                 continue
             for name, ours in change.after.items():
                 value = os.environ.get(name)
-                original = at_start.get(name)
+                original = change.before[name] if at_start is None else at_start.get(name)
                 if value == original:
                     continue
                 if value == ours:  # The patch outlasted the tape, and put the tape's value back.

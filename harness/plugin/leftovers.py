@@ -11,6 +11,8 @@ from functools import partial
 import pytest
 
 _Scope = pytest.Item | pytest.Collector
+_INTERCEPT = "looptape.harness.intercept"
+"""Until this module is loaded, there has been no tape."""
 _WATCHED: pytest.StashKey[bool] = pytest.StashKey()
 
 
@@ -28,10 +30,16 @@ def _watch(scope: _Scope) -> None:
     """Note the environment before a scope's first fixture, and check it after the last has been torn down."""
     if _WATCHED not in scope.stash:
         scope.stash[_WATCHED] = True
-        scope.addfinalizer(partial(_check, scope, os.environ.copy()))
+        at_start = os.environ.copy() if _expects_tape(scope) else None
+        scope.addfinalizer(partial(_check, scope, at_start))
 
 
-def _check(scope: _Scope, at_start: dict[str, str]) -> None:
+def _expects_tape(scope: _Scope) -> bool:
+    """False for a test with no sign of a tape, which is spared the copy. Wider scopes are too few to matter."""
+    return _INTERCEPT in sys.modules or not isinstance(scope, pytest.Function) or "tape" in scope.fixturenames
+
+
+def _check(scope: _Scope, at_start: dict[str, str] | None) -> None:
     del scope.stash[_WATCHED]
-    if intercept := sys.modules.get("looptape.harness.intercept"):  # Without it, there has been no tape.
+    if intercept := sys.modules.get(_INTERCEPT):
         intercept.INTERCEPTOR.environment.remove_leftovers(at_start)

@@ -61,3 +61,37 @@ def test_last(): pass
 def test_each_test_starts_with_the_same_environment(pytester, monkeypatch, offline):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "the-users-own")
     run(pytester, PROJECT, "-o", f"looptape_offline={offline}", passed=11)
+
+
+FIRST_TAPE = """
+import os
+import pytest
+
+@pytest.fixture
+def early(monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1")
+
+def test_fixture(early, monkeypatch, tape):
+    monkeypatch.undo()
+
+def test_late_import(monkeypatch):
+    from looptape import Tape
+    with Tape():
+        monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1")
+
+def test_last():
+    assert "OPENAI_BASE_URL" not in os.environ
+"""
+
+
+@pytest.mark.parametrize("first", ["test_fixture", "test_late_import"])
+def test_the_first_tape_of_a_process_leaves_nothing(pytester, monkeypatch, first):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    pytester.makepyfile(FIRST_TAPE)
+    pytester.runpytest_subprocess("-k", f"{first} or test_last").assert_outcomes(passed=2)
+
+
+def test_a_run_with_no_tape_does_not_copy_the_environment(pytester):
+    pytester.makeconftest("import os; from unittest import mock; os.environ.copy = mock.Mock(wraps=os.environ.copy)")
+    pytester.makepyfile("import os\ndef test_it(monkeypatch): os.environ.copy.assert_not_called()")
+    pytester.runpytest_subprocess("-p", "no:anyio", "-p", "no:hypothesispytest").assert_outcomes(passed=1)
