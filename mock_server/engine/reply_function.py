@@ -16,6 +16,8 @@ from looptape.mock_server.model.problem import Unanswerable
 from looptape.mock_server.model.reply import Reply
 from looptape.mock_server.wire.json_values import without
 
+_RETURN_HINT = "Return text, or a dict with the keys of a reply."
+
 
 def call_reply_function(reply: Reply, call: Call) -> Reply:
     """Return the reply that the function makes for this call. An async one gets an event loop of its own.
@@ -28,16 +30,27 @@ def call_reply_function(reply: Reply, call: Call) -> Reply:
         if inspect.isawaitable(made):
             made = asyncio.run(_result_of(made))
     except BaseException as error:  # `pytest.fail` too
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        message = f"the reply function raised {error!r} at {frame.filename}:{frame.lineno}"
+        message = f"the reply function raised {error!r} at {_origin(error)}"
         raise Unanswerable("reply-failed", message, "Mend the function, or the call that it objects to.") from None
+    if made is None:
+        raise Unanswerable("reply-failed", "the reply function returned None", _RETURN_HINT)
     keys = without(reply.source, "content")
     keys.update(made if isinstance(made, Mapping) else {"text": made})
     try:
         made_reply = read_reply(Node(Document(keys, "the function's reply", single=True), (), keys))
     except CassetteError as error:
-        raise Unanswerable("reply-failed", str(error), "Return text, or a dict with the keys of a reply.") from None
+        raise Unanswerable("reply-failed", str(error), _RETURN_HINT) from None
     return replace(made_reply, place=reply.place, derived=reply.derived)
+
+
+def _origin(error: BaseException) -> str:
+    """Return the file and line that raised the error, leaving out frames that hide themselves, as pytest's do."""
+    shown = [
+        f"{frame.f_code.co_filename}:{line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not frame.f_locals.get("__tracebackhide__")
+    ]
+    return shown[-1]
 
 
 async def _result_of(awaitable: Awaitable[Any]) -> Any:

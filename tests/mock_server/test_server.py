@@ -35,7 +35,13 @@ def test_replies_can_be_added_in_code_and_chain(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("function", "says"), [(lambda call: 1 / 0, "ZeroDivisionError"), (lambda call: {"txet": "a"}, "'text'")]
+    ("function", "says"),
+    [
+        (lambda call: 1 / 0, "ZeroDivisionError"),
+        (lambda call: {"txet": "a"}, "'text'"),
+        (lambda call: None, "returned None"),
+        (lambda call: pytest.fail("no"), "test_server.py:"),
+    ],
 )
 def test_a_reply_function_that_fails_is_a_problem(function, says):
     with MockServer([function]) as server:
