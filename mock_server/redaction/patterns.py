@@ -140,6 +140,7 @@ _SECRET_NAME = (
     r"|(?:api|access|secret|private|account|auth|app|client|license|master|session|signing|encryption|subscription)"
     r"[_-]?key(?:-data)?)"
 )
+_GAP = r"(?:\s|\\[nrt]){1,20}"
 _BASE64 = "A-Za-z0-9+/="
 _NEWLINE = r"(?:\r?\n|(?:\\{1,4}r)?\\{1,4}n)"
 # What stands between the lines of a key that is indented, quoted, numbered or part of a diff.
@@ -220,10 +221,18 @@ SECOND_PASS = (
         rf"|curl [^\n]{{0,200}}?(?:-u|--user) {_QUOTE}[\w.@-]{{0,100}}:){_PASSWORD}",
         _is_password,
     ),
+    Pattern("a credential", ("</",), rf"(?i){_SECRET_NAME}>{_VALUE}</", looks_random),  # XML
+    Pattern("a password", ("</",), rf"(?i)pass(?:word|wd|phrase)>{_PASSWORD}</", _is_password),  # XML
+    Pattern(  # .netrc
+        "a password",
+        ("login",),
+        rf"login{_GAP}[\w.@-]{{1,100}}{_GAP}password{_GAP}{_PASSWORD}",
+        _is_password,
+    ),
 )
 """These read what the first pass has left, so a text ends up the same whether or not it had that pass before."""
 
-TEXT_CLUE = re.compile(r"[=:]|--|(?i:basic )|\S{12}")
+TEXT_CLUE = re.compile(r"[=:]|--|(?i:basic )|password|\S{12}")
 """Found in every text in which a pattern matches, and in few of a request's short strings."""
 
 NAME_CLUE = re.compile(r"token|secret|credential|key|sess|pass|pwd|cookie|auth", re.IGNORECASE)

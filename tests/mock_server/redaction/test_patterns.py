@@ -26,6 +26,8 @@ SECRETS = [
     f"curl -u admin:{SECRET} https://x.example",
     f"https://hooks.slack.com/services/T01/B01/{SECRET}",
     "password: 'Zq7xWv3K'",
+    *(f"<{name}>{SECRET}</{name}>" for name in ("password", "SecretAccessKey", "sts:SessionToken")),
+    *(gap.join(["machine x.example", "login me", "password Zq7xWv3K"]) for gap in (" ", "\n  ")),
 ]
 ORDINARY = [
     "token=next_page",
@@ -37,6 +39,9 @@ ORDINARY = [
     "api_key: YOUR_API_KEY_HERE",
     "cookie = request.cookies.get('a')",
     "Look for -----BEGIN PRIVATE KEY----- in the file",
+    "<password>${env.DB_PASSWORD}</password>",
+    f"<NextContinuationToken>{SECRET}</NextContinuationToken>",
+    "login with password authentication",
     "npm_config_registry_fallback_url",
     f"?page_token={SECRET}&nextPageToken={SECRET}",
 ]
