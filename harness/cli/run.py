@@ -38,4 +38,6 @@ def run(cassette: str, command: tuple[str, ...], **options: Any) -> None:
     for flag, file in (("--report", options["report_file"]), ("--calls", options["calls_file"])):
         if file:
             check_output(flag, file, cassette)
+    if options["report_file"] and options["report_file"] == options["calls_file"]:
+        raise click.UsageError("--report and --calls name the same file. Give each its own.")
     raise SystemExit(run_session(cassette, command, **options))

@@ -113,6 +113,11 @@ def test_a_failed_run_writes_its_files_without_secrets():
         assert "Take [redacted] [redacted]" in text and KEY not in text and "plum-7" not in text
 
 
+def test_the_report_and_the_calls_cannot_share_a_file():
+    result = looptape("run", "hello.yaml", "--report", "out", "--calls", "./out", *asking())
+    assert result.exit_code == 2 and "the same file" in result.stderr
+
+
 @pytest.mark.parametrize("flag", ["--report", "--calls"])
 def test_no_file_overwrites_the_cassette(flag):
     assert "would overwrite" in looptape("run", "hello.yaml", flag, "./hello.yaml", *asking()).stderr
