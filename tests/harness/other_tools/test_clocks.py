@@ -1,5 +1,6 @@
 """The server keeps the real time, whatever a test does to the clock."""
 
+import asyncio
 import time
 from unittest import mock
 
@@ -61,3 +62,8 @@ def test_the_clock_may_be_frozen_before_the_import(tmp_path):
         print(say(server))
     """
     assert output_of(tmp_path, script) == ["ok", "ok"]
+
+
+def test_an_async_reply_function_may_sleep_with_real_asyncio():
+    with freezegun.freeze_time("2024-01-01", real_asyncio=True), Tape([lambda call: asyncio.sleep(0.01, "up")]) as tape:
+        assert text_of(stream(tape)) == "up"
