@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
+from looptape.mock_server.model.estimator import Estimator
 from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_object, as_text, decode_or, dumps
 
 if TYPE_CHECKING:
@@ -175,6 +176,12 @@ class Conversation(Struct):
     max_output_tokens: int = 0
     """0 if the request sets no limit."""
     stop_sequences: list[Any] = []
+    output_schema: Any = None
+    """The JSON schema that the reply must fit, if any."""
+    thinking: bool = False
+    """Whether the request turns thinking on, where that adds to the prompt."""
+    estimator: Estimator = Estimator()
+    """How its model counts tokens."""
     turns: list[Turn] = []
     calls: list[Part] = []
     results: list[Part] = []

@@ -13,7 +13,7 @@ from looptape.mock_server.model.conversation import (
     Turn,
 )
 from looptape.mock_server.model.memory import Memory
-from looptape.mock_server.providers.anthropic import toolsets
+from looptape.mock_server.providers.anthropic import tokens, toolsets
 from looptape.mock_server.providers.normalize import drop_noise, normalize_content
 from looptape.mock_server.wire.json_values import (
     JsonObject,
@@ -67,6 +67,9 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         tool_definitions=body.get("tools"),
         max_output_tokens=as_count(body.get("max_tokens")),
         stop_sequences=as_list(body.get("stop_sequences")),
+        output_schema=as_object(body.get("output_config")).get("format") or body.get("output_format"),
+        thinking=as_object(body.get("thinking")).get("type") == "enabled",
+        estimator=tokens.estimator(as_text(body.get("model"))),
         tool_choice=_tool_choice(as_object(body.get("tool_choice"))),
     )
     conversation.more_tools = conversation.partial or bool(body.get("mcp_servers"))

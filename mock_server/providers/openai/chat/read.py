@@ -5,6 +5,7 @@ from typing import Any
 from looptape.mock_server.checks.pairing import unpaired
 from looptape.mock_server.model.conversation import Conversation, Part, RequestContext, ToolChoice, Turn
 from looptape.mock_server.providers.normalize import drop_noise, normalize_arguments, normalize_content
+from looptape.mock_server.providers.openai import tokens
 from looptape.mock_server.providers.openai.values import named_tool, read_tool_choice
 from looptape.mock_server.wire.json_values import (
     JsonObject,
@@ -43,6 +44,8 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         tool_definitions=body.get("tools") or body.get("functions"),
         max_output_tokens=as_count(body.get("max_completion_tokens") or body.get("max_tokens")),
         stop_sequences=as_list(body.get("stop")) or [body.get("stop")],
+        output_schema=as_object(body.get("response_format")).get("json_schema"),
+        estimator=tokens.estimator(NAME, as_text(body.get("model"))),
         tool_choice=_legacy_choice(body) if body.get("functions") and not body.get("tools") else read_tool_choice(body),
     )
     for function in objects(body.get("functions")):

@@ -12,6 +12,7 @@ from looptape.mock_server.model.conversation import (
 )
 from looptape.mock_server.model.memory import Memory
 from looptape.mock_server.providers.normalize import drop_noise, normalize_arguments, normalize_content
+from looptape.mock_server.providers.openai import tokens
 from looptape.mock_server.providers.openai.responses import tools
 from looptape.mock_server.providers.openai.values import read_tool_choice
 from looptape.mock_server.wire.json_values import (
@@ -19,6 +20,7 @@ from looptape.mock_server.wire.json_values import (
     JsonPath,
     as_count,
     as_list,
+    as_object,
     as_text,
     decode,
     objects,
@@ -83,6 +85,8 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         tool_definitions=body.get("tools"),
         more_tools=bool(body.get("prompt")),
         max_output_tokens=as_count(body.get("max_output_tokens")),
+        output_schema=as_object(as_object(body.get("text")).get("format")).get("schema"),
+        estimator=tokens.estimator(NAME, as_text(body.get("model"))),
         tool_choice=read_tool_choice(body),
     )
     tools.offer_tools(conversation, body.get("tools"))

@@ -1,0 +1,157 @@
+"""Fit the token weights of each model family to real traffic, and say how well they do on traffic not seen.
+
+    python -m benchmarks.fit_tokens TRAFFIC_FOLDER [--write]
+
+It needs numpy. The folder holds a `*.jsonl.gz` file for each source. A line is one exchange, with the `file` that it
+was recorded in, its `api`, its `request` as JSON, its `status`, and its `response` as text. `--write` replaces each
+provider's `token_weights.py`.
+"""
+
+import argparse
+import gzip
+import json
+import re
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from looptape.mock_server.model.estimator import Weights
+from looptape.mock_server.model.tokens import count_request
+from looptape.mock_server.providers.interface import NO_CONTEXT
+from looptape.mock_server.providers.registry import APIS
+
+PROVIDERS = Path(__file__).parent.parent / "mock_server" / "providers"
+NEAR = 0.15
+FOLDS = 5
+PRIOR = np.array(Weights(), dtype=float)
+SPREAD = np.array(Weights(0.005, 0.1, 0.03, 0.1, 0.1, 0.1, 5, 2, 20, 20, 300, 100, 10, 0.3, 100, 0.3))
+"""How far each weight is expected to lie from its default. Where traffic is thin, this holds it near."""
+TOKENIZER_SPREAD = 0.3 * PRIOR * (np.arange(len(PRIOR)) < Weights._fields.index("request"))
+"""Another tokenizer moves all the weights of text together."""
+PULL = np.linalg.inv(np.linalg.cholesky(np.diag(SPREAD**2) + np.outer(TOKENIZER_SPREAD, TOKENIZER_SPREAD)))
+NOISE = 0.1
+OPAQUE = re.compile(
+    r'"(base64|image_url|input_image|input_file|file_id|input_audio|previous_response_id|conversation|mcp_servers|'
+    r'encrypted_content|container|item_reference|document|image|prompt|signature|context_management|defer_loading)"'
+)
+"""Marks a request whose tokens do not follow from its text."""
+HEADER = '''"""The token weights of each model family. `python -m benchmarks.fit_tokens` writes this file."""
+
+from looptape.mock_server.model.estimator import Weights
+
+'''
+
+
+class Sample(NamedTuple):
+    source: str
+    file: str
+    provider: str
+    family: str
+    counts: tuple
+    tokens: int
+
+
+def is_plain(request):
+    own_tools = all(tool.get("type") in (None, "function", "custom") for tool in request.get("tools") or [])
+    return own_tools and not OPAQUE.search(json.dumps(request))
+
+
+def real_tokens(api, response):
+    if response.lstrip().startswith("{"):
+        whole = json.loads(response)
+    else:
+        data = re.findall(r"^data: *(\{.*)$", response, re.MULTILINE)
+        whole = api.fold([json.loads(event) for event in data])
+    return api.read_usage(whole or {}).total_input_tokens
+
+
+def read_samples(folder):
+    for path in sorted(folder.glob("*.jsonl.gz")):
+        with gzip.open(path) as lines:
+            for exchange in map(json.loads, lines):
+                api = APIS[exchange["api"]]
+                if exchange["status"] != 200 or not is_plain(exchange["request"]):
+                    continue
+                if tokens := real_tokens(api, exchange["response"]):
+                    conversation = api.read(exchange["request"], NO_CONTEXT)
+                    family = conversation.estimator.family
+                    counts, _ = count_request(conversation)
+                    yield Sample(path.name, exchange["file"], api.provider.name, family, counts, tokens)
+
+
+def fit(samples):
+    """Return the weights, none negative, with the least relative error. Outliers count for less in each round."""
+    if not samples:
+        return PRIOR
+    shares = np.array([np.array(sample.counts) / sample.tokens for sample in samples])
+    trust = np.ones(len(samples))
+    free = np.ones(len(PRIOR), dtype=bool)
+    for _ in range(40):
+        rows = np.vstack([shares * trust[:, None] / NOISE, PULL])
+        wanted = np.concatenate([trust / NOISE, PULL @ PRIOR])
+        weights = np.zeros(len(PRIOR))
+        weights[free] = np.linalg.lstsq(rows[:, free], wanted, rcond=None)[0]
+        free[weights.argmin()] &= weights.min() >= 0
+        trust = 1 / np.hypot(1, (shares @ weights - 1) / NOISE)
+    return weights.clip(0).round(3)
+
+
+def fit_families(samples, families):
+    return {family: fit([sample for sample in samples if sample.family == family]) for family in sorted(families)}
+
+
+def errors(seen, tested):
+    weights = fit_families(seen, {sample.family for sample in tested})
+    return [abs(weights[sample.family] @ sample.counts / sample.tokens - 1) for sample in tested]
+
+
+def held_out_errors(samples, group_of):
+    """Test each group of samples on a fit to all the others."""
+    found = []
+    for group in set(map(group_of, samples)):
+        others = [sample for sample in samples if group_of(sample) != group]
+        found += errors(others, [sample for sample in samples if group_of(sample) == group])
+    return found
+
+
+def report(title, found):
+    near = np.mean(np.array(found) <= NEAR)
+    print(f"{title}: {near:.1%} of {len(found)} within {NEAR:.0%}, median error {np.median(found):.1%}")
+
+
+def write(provider, samples):
+    lines = ["WEIGHTS = {"]
+    for family, weights in fit_families(samples, {sample.family for sample in samples}).items():
+        lines.append(f'    "{family}": Weights(')
+        lines += [f"        {name}={weight:g}," for name, weight in zip(Weights._fields, weights, strict=True)]
+        lines.append("    ),")
+    (PROVIDERS / provider / "token_weights.py").write_text(HEADER + "\n".join([*lines, "}\n"]))
+
+
+def fold_of(sample):
+    return zlib.crc32(sample.file.encode()) % FOLDS
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+    samples = list(read_samples(arguments.folder))
+    if not samples:
+        parser.error(f"there is no usable traffic in {arguments.folder}")
+    report("seen", errors(samples, samples))
+    report("files not seen", held_out_errors(samples, fold_of))
+    report("source not seen", held_out_errors(samples, lambda sample: sample.source))
+    for family in sorted({sample.family for sample in samples}):
+        own = [sample for sample in samples if sample.family == family]
+        report(f"  {family}, files not seen", held_out_errors(own, fold_of))
+    if arguments.write:
+        for provider in {sample.provider for sample in samples}:
+            write(provider, [sample for sample in samples if sample.provider == provider])
+
+
+if __name__ == "__main__":
+    main()
