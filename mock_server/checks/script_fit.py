@@ -32,7 +32,8 @@ def _check_limits(reply: Reply, conversation: Conversation) -> Iterator[Problem]
 
     limit = conversation.max_output_tokens
     if limit > 0 and reply.ending not in CUT_SHORT:
-        said = tokens.output_tokens(part for part in reply.parts if part.kind in ("text", "tool_use"))
+        spoken = [part for part in reply.parts if part.kind in ("text", "tool_use")]
+        said = tokens.output_tokens(spoken, conversation.estimator)
         if said > 2 * limit + _SPARE_TOKENS:  # The count is an estimate.
             message = f"{reply.place} has about {said:,} tokens, and a model would be cut off at the limit of {limit:,}"
             hint = "Raise the request's limit, or shorten the reply. To test a cut, add `stop_reason: max_tokens`."

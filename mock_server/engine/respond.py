@@ -84,7 +84,9 @@ class Responder:
 
     def _usage(self, reply: Reply) -> Usage:
         """Return the counts that a reply gives, with estimates for the rest."""
-        estimates = Usage(tokens.input_tokens(self._conversation), tokens.output_tokens(reply.parts))
+        estimates = Usage(
+            tokens.input_tokens(self._conversation), tokens.output_tokens(reply.parts, self._conversation.estimator)
+        )
         return replace(estimates, **reply.usage)
 
     def _stream_recording(self, reply: Reply, recorded: Recorded, json: JsonObject | None) -> BuiltResponse | None:
