@@ -82,20 +82,25 @@ def read_samples(folder):
 
 
 def fit(samples):
-    """Return the weights, none negative, with the least relative error. Outliers count for less in each round."""
+    """Return the weights, none negative, with the least relative error."""
     if not samples:
         return PRIOR
     shares = np.array([np.array(sample.counts) / sample.tokens for sample in samples])
-    trust = np.ones(len(samples))
     free = np.ones(len(PRIOR), dtype=bool)
-    for _ in range(40):
+    while (weights := fit_some(shares, free)).min() < 0:
+        free[weights.argmin()] = False
+    return weights.round(3)
+
+
+def fit_some(shares, free):
+    """Fit the weights that are `free`, and leave the rest at 0. Outliers count for less in each round."""
+    weights = PRIOR * free
+    for _ in range(30):
+        trust = 1 / np.hypot(1, (shares @ weights - 1) / NOISE)
         rows = np.vstack([shares * trust[:, None] / NOISE, PULL])
         wanted = np.concatenate([trust / NOISE, PULL @ PRIOR])
-        weights = np.zeros(len(PRIOR))
         weights[free] = np.linalg.lstsq(rows[:, free], wanted, rcond=None)[0]
-        free[weights.argmin()] &= weights.min() >= 0
-        trust = 1 / np.hypot(1, (shares @ weights - 1) / NOISE)
-    return weights.clip(0).round(3)
+    return weights
 
 
 def fit_families(samples, families):

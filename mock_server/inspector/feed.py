@@ -82,7 +82,7 @@ class Feed:
             self._threads.answered(entry.place, details.served.parts)
         if call.usage.total_input_tokens and not entry.charged:
             entry.charged = True
-            if costliest := entry.place.thread.charge(conversation, call.number):
+            if costliest := entry.place.thread.charge(conversation, call.number, call.usage.total_input_tokens):
                 entry.costliest = costliest | {key: views.text(costliest[key], 200) for key in ("id", "name")}
         self.revision += 1
         entry.revision = self.revision

@@ -6,16 +6,23 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from looptape.mock_server.model.conversation import Conversation, Part
-from looptape.mock_server.model.tokens import estimate
+from looptape.mock_server.model.tokens import part_tokens
 from looptape.mock_server.wire.json_values import JsonObject
 
 RolePart = tuple[str, Part]
 """A part, with the role of its turn."""
 
 
+def tokens_within(part: Part, conversation: Conversation, input_tokens: int) -> int:
+    """Estimate a part of a request. If the request's own count is known, the part is no larger."""
+    tokens = part_tokens(part, conversation.estimator)
+    return min(tokens, input_tokens) if input_tokens else tokens
+
+
 class _Resent(Struct):
     """The calls that carried one tool result: the first, the last, and how many."""
 
+    tokens: int
     first: int
     last: int
     times: int = 0
@@ -27,24 +34,26 @@ class Thread:
     def __init__(self, number: int) -> None:
         self.number = number
         self._results: dict[tuple[str, int], _Resent] = {}
-        """Keyed by a result's id and its size in tokens."""
+        """Keyed by a result's id and the length of its text."""
 
-    def charge(self, conversation: Conversation, call: int) -> JsonObject | None:
+    def charge(self, conversation: Conversation, call: int, input_tokens: int) -> JsonObject | None:
         """Count the tool results in a call that was paid for, and return the one that has cost most so far."""
         for result in conversation.results:
-            identity = (result.key, estimate(result.value))
+            identity = (result.key, len(result.text))
             if (resent := self._results.get(identity)) is None:
-                resent = self._results[identity] = _Resent(first=call, last=call)
+                tokens = part_tokens(result, conversation.estimator)
+                resent = self._results[identity] = _Resent(tokens, first=call, last=call)
+            resent.tokens = min(resent.tokens, input_tokens)
             resent.last = call
             resent.times += 1
         if not self._results:
             return None
-        (key, tokens), resent = max(self._results.items(), key=_total_tokens)
+        (key, _), resent = max(self._results.items(), key=_total_tokens)
         name = next((part.name for part in conversation.calls if part.key == key), "")
         return {
             "id": key,
             "name": name,
-            "tokens": tokens,
+            "tokens": resent.tokens,
             "first": resent.first,
             "last": resent.last,
             "times": resent.times,
@@ -52,8 +61,8 @@ class Thread:
 
 
 def _total_tokens(result: tuple[tuple[str, int], _Resent]) -> int:
-    (_, tokens), resent = result
-    return tokens * resent.times
+    _, resent = result
+    return resent.tokens * resent.times
 
 
 class Place(Struct, eq=False):

@@ -3,11 +3,10 @@
 import json
 from collections.abc import Sequence
 
-from looptape.mock_server.inspector.threads import Place, parts_with_roles
+from looptape.mock_server.inspector.threads import Place, parts_with_roles, tokens_within
 from looptape.mock_server.model.call import Call, details_of, error_message
 from looptape.mock_server.model.conversation import Conversation, Part, text_of
 from looptape.mock_server.model.problem import Problem
-from looptape.mock_server.model.tokens import estimate
 from looptape.mock_server.model.wording import printable
 from looptape.mock_server.redaction.messages import LONGEST_SECRET
 from looptape.mock_server.redaction.scrubber import Scrubber
@@ -35,8 +34,8 @@ class Views:
             shown = f"{shown[:width]}… ({len(text):,} characters)"
         return printable(shown)
 
-    def part(self, role: str, part: Part, name: str = "") -> JsonObject:
-        """Return the view of one part. `name` is the tool's, for a result."""
+    def part(self, role: str, part: Part, name: str = "", tokens: int = 0) -> JsonObject:
+        """Return the view of one part. For a result, `name` is the tool's and `tokens` is its size."""
         if part.kind == "tool_use":
             text = json.dumps(self._scrubber.value(part.input), ensure_ascii=False)
         elif part.kind == "other":
@@ -47,7 +46,7 @@ class Views:
         if part.kind in ("tool_use", "tool_result"):
             view |= {"id": self.text(part.id, 200), "name": self.text(part.name or name, 200)}
         if part.kind == "tool_result":
-            view |= {"error": part.is_error, "tokens": estimate(part.value)}
+            view |= {"error": part.is_error, "tokens": tokens}
         return without_empty(view)
 
     def problem(self, problem: Problem, conversation: Conversation | None = None, shown: int = 0) -> JsonObject:
@@ -68,7 +67,10 @@ class Views:
         usage = call.usage
         names = {part.key: part.name for part in conversation.calls}
         new_parts = parts_with_roles(conversation)[place.shown :]
-        sent = [self.part(role, part, names.get(part.key, "")) for role, part in new_parts]
+        sent = [
+            self.part(role, part, names.get(part.key, ""), tokens_within(part, conversation, usage.total_input_tokens))
+            for role, part in new_parts
+        ]
         if place.new_system and (system := text_of(conversation.system)):
             sent.insert(0, self.part("system", Part("text", system, at=conversation.system_path)))
         if not conversation.body:

@@ -1,5 +1,6 @@
 """Token estimates: count what a request holds, and weigh the counts as its family of models does."""
 
+import math
 import re
 import string
 from collections.abc import Iterable, Iterator
@@ -122,7 +123,7 @@ def _json_text(value: Any) -> str:
 
 
 def _weigh(counts: Iterable[float], weights: Weights) -> float:
-    return sum(map(mul, counts, weights))
+    return math.fsum(map(mul, counts, weights))
 
 
 def _count_text(text: str) -> tuple[float, ...]:

@@ -6,6 +6,7 @@ from looptape.mock_server.model import tokens
 from looptape.mock_server.model.conversation import Part, Tool, ToolChoice
 from looptape.mock_server.model.reply import Reply, Usage
 from looptape.mock_server.providers.endpoints import PAGE_SIZE, EndpointError, EndpointRequest, page_after, whole_page
+from looptape.mock_server.providers.interface import RenderContext
 from looptape.mock_server.wire.json_values import JsonObject, as_count, as_object, as_text, dumps
 
 
@@ -32,10 +33,12 @@ def service_tier(request: JsonObject) -> str:
     return "default" if asked in ("", "auto") else asked
 
 
-def reasoning_tokens(reply: Reply, usage: Usage) -> int:
+def reasoning_tokens(reply: Reply, context: RenderContext) -> int:
     """Estimate how many of a reply's output tokens its thinking took."""
     thoughts = [part for part in reply.parts if part.kind == "thinking"]
-    return min(tokens.output_tokens(thoughts), usage.output_tokens) if thoughts else 0
+    if not thoughts:
+        return 0
+    return min(tokens.output_tokens(thoughts, context.conversation.estimator), context.usage.output_tokens)
 
 
 def read_usage(usage: Any, input_key: str, output_key: str) -> Usage:

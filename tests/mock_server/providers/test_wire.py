@@ -140,7 +140,7 @@ def test_usage_reads_alike_on_every_api(api):
 def test_an_image_is_not_counted_by_its_bytes():
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "QUJD" * 250_000}}
     with MockServer(["A cat."]) as server:
-        Talk(MESSAGES, server.url).send([{"role": "user", "content": [image]}])
+        Talk(MESSAGES, server.url).send([{"role": "user", "content": [image]}], tools=[])
     assert 1000 < server.calls[0].usage.input_tokens < 2000
 
 

@@ -22,7 +22,7 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
     counts = context.usage
     if "output_tokens" not in reply.usage:
         counts = replace(counts, output_tokens=counts.output_tokens * choices)
-    reasoning = min(reasoning_tokens(reply, counts) * choices, counts.output_tokens)
+    reasoning = min(reasoning_tokens(reply, context) * choices, counts.output_tokens)
     return {
         "id": context.ids.letters("chatcmpl-", 29),
         "object": "chat.completion",

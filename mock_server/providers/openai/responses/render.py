@@ -50,7 +50,7 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
         "output": _output(reply, context),
         "previous_response_id": request.get("previous_response_id"),
         "service_tier": service_tier(request),
-        "usage": usage(context.usage, reasoning_tokens(reply, context.usage)),
+        "usage": usage(context.usage, reasoning_tokens(reply, context)),
         **ECHOED,
     }
     response.update((key, request[key]) for key in request if key in ECHOED and request[key] is not None)
