@@ -25,7 +25,7 @@ from looptape.mock_server.recording.destination import Destination
 from looptape.mock_server.recording.recorder import Recorder
 from looptape.mock_server.redaction.messages import hiding
 
-RECORD_MODES = ("none", "missing", "changed", "all", "accept")
+RECORD_MODES = ("none", "missing", "changed", "all", "accept", "learn")
 
 
 class Core:
@@ -180,7 +180,7 @@ def _open(cassette: Source | Cassette | None, record: str) -> tuple[str, Cassett
         if record != "none":
             raise ValueError("recording needs the path of a cassette to save to")
         return record, Cassette() if cassette is None else load(cassette)
-    if record in ("none", "accept"):
+    if record in ("none", "accept", "learn"):
         return record, load(cassette)
     if record != "all" and Path(cassette).exists():
         return "none" if record == "missing" else record, load(cassette)

@@ -23,9 +23,9 @@ from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import APIS, check_rule_ids, find_route, providers
 from looptape.mock_server.recording.destination import check_origin
 from looptape.mock_server.recording.recorder import Recorder
-from looptape.mock_server.recording.saving import remove_side_files
 from looptape.mock_server.redaction.messages import hiding, remembering_secrets, without_secrets
-from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY, REDACTED
+from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY
+from looptape.mock_server.redaction.spans import REDACTED
 from looptape.mock_server.server import as_entries, core_of
 from looptape.mock_server.standalone import Standalone
 
@@ -64,7 +64,6 @@ __all__ = [
     "providers",
     "recorded_error",
     "remembering_secrets",
-    "remove_side_files",
     "scrubber_for",
     "server_session",
     "shared_length",

@@ -22,6 +22,8 @@ MAX_NESTING = 160
 MAX_ALIASED = 16 * 2**20
 """How much all aliases may expand to, in characters. Each value counts eight more."""
 
+HOME = "<looptape-home>"
+"""Stands in a recording for the home folder of whoever reads it."""
 SIDE_FILE = "<looptape-file "
 
 _LOCATED_DEPTH = 6
@@ -62,6 +64,8 @@ class Document(Struct):
     """Whether it is one reply given in code, which its name locates well enough."""
     refers: bool = False
     """Whether some text refers to a side file."""
+    has_home: bool = False
+    """Whether some text has the placeholder of the home folder."""
     odd_spaced: dict[JsonPath, str] = {}
     """The word at the start of each unquoted text that has a colon and an odd space after it. It may be a key."""
 
@@ -244,6 +248,8 @@ class _Builder:
             value = self._bytes(event)
         if SIDE_FILE in text:
             self._document.refers = True
+        if HOME in text:
+            self._document.has_home = True
         if event.anchor:
             self._anchors[event.anchor] = value, len(text) + 8, 0
         self._add(value, 0)

@@ -20,10 +20,19 @@ def read_ignore(node: Node) -> Ignore:
         node.expected("one regex or one path", advice)
     if "regex" in fields:
         return fields["regex"].regex()
-    text = fields["path"].text().removeprefix("$.")
-    if not _PATH.fullmatch(text):
-        fields["path"].expected("a path such as `metadata.user_id` or `messages[*].content`")
-    return tuple(int(step) if re.fullmatch(r"\d{1,9}", step) else step for step in re.findall(r"[^.\[\]]+", text))
+    return read_path(fields["path"])
+
+
+def read_path(node: Node) -> JsonPath:
+    if not _PATH.fullmatch(node.text().removeprefix("$.")):
+        node.expected("a path such as `metadata.user_id` or `messages[*].content`")
+    return split_path(node.text())
+
+
+def split_path(text: str) -> JsonPath:
+    """Return the steps of a path as a person writes it."""
+    steps = re.findall(r"[^.\[\]]+", text.removeprefix("$."))
+    return tuple(int(step) if re.fullmatch(r"\d{1,9}", step) else step for step in steps)
 
 
 def without_path(value: Any, path: JsonPath) -> Any:

@@ -17,14 +17,16 @@ from looptape.mock_server.cassette.node import Node, members_of, optional
 from looptape.mock_server.cassette.recorded import RecordingReader
 from looptape.mock_server.cassette.replies import read_reply
 from looptape.mock_server.cassette.side_files import with_side_files
+from looptape.mock_server.cassette.vary import Vary, read_vary, with_home
 from looptape.mock_server.model.reply import Reply
 from looptape.mock_server.wire.json_values import JsonObject
 
-VERSION = 1
+VERSION = 2
+"""Format 2 adds `vary`, the home folder's placeholder, and references in `echo`."""
 PLAY_MODES = ("once", "repeat", "per-conversation")
 MATCH_MODES = ("request", "order")
 SETTINGS = ("play", "match", "ignore", "redact")
-KEYS = ("looptape", *SETTINGS, "replies", "exchanges")
+KEYS = ("looptape", *SETTINGS, "vary", "replies", "exchanges")
 
 Source = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
 """A path, or a list or mapping shaped like the YAML."""
@@ -45,6 +47,8 @@ class Cassette(Struct, frozen=True):
     settings: JsonObject = {}
     """The four above as they were written, for a new recording to keep."""
     name: str = ""
+    vary: Vary | None = None
+    """None for a cassette in format 1, in which nothing is paired."""
 
     @property
     def is_recording(self) -> bool:
@@ -62,6 +66,7 @@ class Cassette(Struct, frozen=True):
             self.redact + more.redact,
             self.settings | more.settings,
             self.name or more.name,
+            self.vary | more.vary if self.vary and more.vary else self.vary or more.vary,
         )
 
 
@@ -97,6 +102,9 @@ def is_recording(file: Path) -> bool:
 def from_document(document: Document) -> Cassette:
     """Check a parsed document and build its cassette. Raises CassetteError."""
     root = Node(document, (), with_side_files(document))
+    is_format_2 = isinstance(root.value, Mapping) and (str(root.value.get("looptape")) == "2" or "vary" in root.value)
+    if is_format_2 and document.has_home:
+        root = replace(root, value=with_home(root.value))
     if root.value is None:
         root.fail("the cassette is empty. Write `replies:` and a list, such as `- text: Hello`.")
     if isinstance(root.value, list | tuple):
@@ -108,7 +116,7 @@ def from_document(document: Document) -> Cassette:
     if not isinstance(fields["replies"].value, list | tuple):
         fields["replies"].expected("a list of replies", "Start each with `- `.")
 
-    recording = RecordingReader()
+    recording = RecordingReader(echo_refers=is_format_2)
     replies = []
     for node in fields["replies"].members():
         reply = read_reply(node)
@@ -120,6 +128,7 @@ def from_document(document: Document) -> Cassette:
         replies=tuple(replies),
         exchanges=tuple(map(read_exchange, members_of(fields, "exchanges"))),
         name=document.name if document.file else "",
+        vary=optional(fields, "vary", read_vary, Vary()) if is_format_2 else None,
     )
 
 
@@ -145,7 +154,7 @@ def _check_format(root: Node) -> None:
     if "interactions" in root.value:
         root.fail("this is a vcrpy cassette. Convert it with `looptape import`.")
     version = Node(root.document, ("looptape",), root.value.get("looptape", VERSION))
-    if version.unquoted() != VERSION:
+    if version.unquoted() not in (1, VERSION):
         version.fail(
-            f"this looptape reads format {VERSION}, and the cassette says {version.value!r}. Upgrade looptape."
+            f"this looptape reads formats 1 and {VERSION}, and the cassette says {version.value!r}. Upgrade looptape."
         )

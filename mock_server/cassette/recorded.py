@@ -11,15 +11,19 @@ from looptape.mock_server.cassette.packing import unpack
 from looptape.mock_server.cassette.template import checksum, fill
 from looptape.mock_server.model.ids import Ids
 from looptape.mock_server.model.reply import ApiError, Recorded, RecordedRequest, Reply, Usage
-from looptape.mock_server.providers.interface import NO_CONTEXT, RenderContext
+from looptape.mock_server.providers.interface import NO_CONTEXT, Api, RenderContext
 from looptape.mock_server.providers.registry import APIS
 from looptape.mock_server.wire.events import Event
-from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode, without
+from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode, encode, without
 
 REQUEST_KEYS = ("call", "api", "continues", "keep", "removed", "body")
 RECORDED_KEYS = ("api", "status", "headers", "seconds", "despite", "echo", "body", "text", "checksum", "events")
 
 _HEADER = re.compile(r"[a-z0-9-]+: [ -~]*")
+LONG_VALUE = 200
+"""The bytes from which a value is written only once."""
+
+_AS_REQUESTED = {"$": "request"}
 _MAX_ITEMS = 5_000_000
 
 
@@ -30,7 +34,7 @@ class Link(Struct, frozen=True):
     history: list[Any]
     """Its request's items, and then its reply's."""
     echo: JsonObject
-    """The keys of its response that only repeat the request's settings."""
+    """Its `echo`, as that is stored."""
 
 
 def recorded_response(reply: Reply) -> JsonObject | None:
@@ -55,7 +59,10 @@ def recorded_events(recorded: Recorded, response: JsonObject | None) -> list[Eve
     """Return the provider's own events. None if there were none, or if the reply has been edited since."""
     if recorded.events is None or not recorded.checksum:
         return recorded.events
-    if response is None or recorded.checksum != checksum(response):
+    if response is None:
+        return None
+    # In format 1, the checksum covers the echo too.
+    if recorded.checksum != checksum_of(APIS[recorded.api], response) and recorded.checksum != checksum(response):
         return None
     try:
         return unpack(recorded.events, response)
@@ -63,7 +70,23 @@ def recorded_events(recorded: Recorded, response: JsonObject | None) -> list[Eve
         return None
 
 
-def link(reply: Reply, request: RecordedRequest) -> Link:
+def checksum_of(api: Api, response: JsonObject) -> str:
+    """Return the checksum of what a response says itself, so that it holds when a changed request is accepted."""
+    return checksum(without(response, *api.echoed))
+
+
+def stored_echo(api: Api, body: JsonObject, request: RecordedRequest | None) -> JsonObject:
+    """Return what a response repeats of its request. If that is given, a long value in it is only referred to."""
+    echo = {key: body[key] for key in api.echoed if key in body}
+    if request is None:
+        return echo
+    for key, value in request.settings.items():
+        if key in echo and len(encoded := encode(value)) >= LONG_VALUE and encoded == encode(echo[key]):
+            echo[key] = _AS_REQUESTED
+    return echo
+
+
+def link(reply: Reply, request: RecordedRequest, *, echo_refers: bool) -> Link:
     """Return what a later request inherits if it `continues` this call."""
     api = APIS[request.api]
     recorded = reply.recorded
@@ -74,7 +97,7 @@ def link(reply: Reply, request: RecordedRequest) -> Link:
         context = RenderContext(api.read(request.settings, NO_CONTEXT), Usage(), Ids(reply.seed(0)), 0)
         response = api.render(reply, context)
     body = as_object(recorded and recorded.body)
-    return Link(request, request.items + api.output(response), {key: body[key] for key in api.echoed if key in body})
+    return Link(request, request.items + api.output(response), stored_echo(api, body, request if echo_refers else None))
 
 
 def read_status(node: Node) -> int:
@@ -93,7 +116,8 @@ def read_headers(node: Node) -> dict[str, str]:
 class RecordingReader:
     """Reads replies in order, since a request holds only what is new since the call that it continues."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, echo_refers: bool) -> None:
+        self._echo_refers = echo_refers
         self._links: dict[int, Link] = {}
         self._items = 0
 
@@ -113,7 +137,7 @@ class RecordingReader:
         if request and "call" in request_fields:
             number = request_fields["call"].whole()
             reply = replace(reply, label=f"call {number}")
-            self._links[number] = link(reply, request)
+            self._links[number] = link(reply, request, echo_refers=self._echo_refers)
         return reply
 
     def _parent(self, node: Node) -> Link:
@@ -156,10 +180,11 @@ def _recorded(node: Node, request: RecordedRequest | None, parent: Link | None) 
         body = fields["text"].text()
     status = optional(fields, "status", read_status, 200)
     if isinstance(body, dict) and status == 200:
+        echo = parent.echo if parent else {}
         if "echo" in fields:
-            body.update(_json(fields["echo"], dict))
-        elif parent:
-            body.update(parent.echo)
+            echo = _json(fields["echo"], dict)
+        for key, value in echo.items():
+            body[key] = request.settings.get(key) if request and value == _AS_REQUESTED else value
     events = None
     if "events" in fields:
         events = _json(fields["events"], list)

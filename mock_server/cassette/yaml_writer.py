@@ -6,18 +6,41 @@ import sys
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from looptape.mock_server.cassette.document import scalar
 from looptape.mock_server.wire.json_values import dumps, encode
 
 _ONE_LINE = 90
+_ODD_SPACE = re.compile(r"[^\S \t\n]|[\u200b-\u200d\u2060]")
+"""Without quotes, the loader would take it for a slip."""
 _SPACE_AT_LINE_END = re.compile(r"[^\S\n]$", re.MULTILINE)
 """Editors and commit hooks trim it, so it may stand only inside quotes."""
 _NEEDS_ESCAPES = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\U0010ffff]")
 
 
+class Shared(Struct):
+    """A value that stands in several places: with an anchor in the first, and as an alias in the others."""
+
+    anchor: str
+    value: Any
+    is_first: bool
+
+
 class _Dumper(yaml.SafeDumper):
-    """Writes no aliases, and indents lists. Pure Python, since the C dumper escapes emoji and refuses blocks."""
+    """Indents lists, and aliases only what is `Shared`. Pure Python, since the C dumper escapes emoji."""
+
+    def represent_shared(self, shared: Shared) -> yaml.Node:
+        node = self.represent_data(shared.value if shared.is_first else "")
+        vars(node)["shared"] = shared
+        return node
+
+    def anchor_node(self, node: yaml.Node) -> None:
+        super().anchor_node(node)
+        if shared := vars(node).get("shared"):
+            self.anchors[node] = shared.anchor
+            if not shared.is_first:  # It was written in an earlier entry.
+                self.serialized_nodes[node] = True
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -52,7 +75,7 @@ class _Dumper(yaml.SafeDumper):
 
 def _text_style(text: str) -> str | None:
     """Return the plainest YAML style that reads back as this text. None is no quotes."""
-    if _NEEDS_ESCAPES.search(text) or _SPACE_AT_LINE_END.search(text):
+    if _NEEDS_ESCAPES.search(text) or _SPACE_AT_LINE_END.search(text) or (_ODD_SPACE.search(text) and "\n" not in text):
         return '"'
     if "\n" in text:
         return '"' if text[0].isspace() or text.endswith("\n\n") else "|"
@@ -67,6 +90,7 @@ def _is_short(value: Any) -> bool:
     return len(data) <= _ONE_LINE and b"\\n" not in data
 
 
+_Dumper.add_representer(Shared, _Dumper.represent_shared)
 _Dumper.add_representer(str, lambda to, text: to.represent_scalar("tag:yaml.org,2002:str", text, _text_style(text)))
 _Dumper.add_representer(dict, lambda to, value: to.represent_mapping("tag:yaml.org,2002:map", value, _is_short(value)))
 _Dumper.add_representer(list, lambda to, value: to.represent_sequence("tag:yaml.org,2002:seq", value, _is_short(value)))

@@ -15,7 +15,7 @@ _SPARE_TOKENS = 16
 def check_script_fit(reply: Reply, conversation: Conversation) -> Iterator[Problem]:
     """Yield a warning for each way in which the request rules the reply out."""
     for call in reply.calls:
-        if problem := _check_call(call, reply.place, conversation):
+        if problem := check_tool_call(call, reply.place, conversation):
             yield problem
     if conflict := _conflict_with(conversation.tool_choice, reply):
         hint = "Mend the script, or `tool_choice`."
@@ -45,7 +45,8 @@ def _check_limits(reply: Reply, conversation: Conversation) -> Iterator[Problem]
             yield own_problem("stop-sequence-ignored", message, "End the text before it, or drop that stop sequence.")
 
 
-def _check_call(call: Part, place: str, conversation: Conversation) -> Problem | None:
+def check_tool_call(call: Part, place: str, conversation: Conversation) -> Problem | None:
+    """Return a warning if the request does not offer this tool, or its schema rules the input out."""
     tool = conversation.tools.get(call.name)
     if tool is None and not conversation.more_tools:
         message = f"{place} calls {call.name!r}, which the request does not offer"

@@ -69,8 +69,7 @@ class ModelCall:
             if recorder and recorder.goes_upstream(match):
                 return self._relay(recorder, conversation, violations)
             if recorder and match is None:
-                match = player.find_nearest(conversation)
-                recorder.note_changed_request()
+                match = recorder.rematch(conversation)
 
             self._check_rules(conversation, violations, match)
             if match is None:

@@ -60,11 +60,11 @@ class OtherRequest:
         recorder = self._state.recorder
         if recorder and recorder.live:
             return None
-        accepts_changes = recorder is not None and not recorder.relays
+        accepts_changes = recorder is not None and recorder.mode == "accept"
         try:
             replay = self._state.exchanges.take(self._route.proper, any_content=accepts_changes)
         except Unanswerable:
-            if recorder:  # It has changed, so it goes upstream.
+            if recorder and recorder.relays:  # It has changed, so it goes upstream.
                 return None
             raise
         if replay is None:

@@ -27,6 +27,7 @@ def import_vcr(source: Path, target: Path) -> Counter[str]:
     """Write `target`, and count the interactions that became `calls` or `exchanges`, or were `skipped`."""
     state = State(Cassette(), Log())
     recorder = state.recorder = Recorder(target, "all", Destination("http://localhost", {}), state.player)
+    recorder.run = None
     skipped = 0
     for number, interaction in enumerate(_interactions(source), 1):
         try:

@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from hashlib import blake2b
 from typing import Any
 
 from looptape.mock_server.cassette.ignore import Ignore, without_path
-from looptape.mock_server.matching.difference import differences
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.reply import RecordedRequest
 from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import APIS
-from looptape.mock_server.redaction.scrubber import REDACTED, Scrubber
+from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.json_values import JsonObject, canonical, encode, map_text, without
 
 Fingerprint = tuple[bytes, ...]
 """A digest of the API and the settings, and then one for each item of history."""
 
-_ANY_SECRET = rf"(?:{re.escape(REDACTED)}|([^\s\"',;&]{{12,4096}}?))"
 _CACHED_BYTES = 32 * 2**20
-_SETTINGS = -1
+SETTINGS_POSITION = -1
 """Stands for a request's settings where the position of an item is expected."""
 
 
@@ -41,30 +40,13 @@ class Comparison:
         self._scrubber = scrubber
         self._digests: dict[tuple[str, int, bytes], bytes] = {}
         self._cached_bytes = 0
-        self._scrubber_version = scrubber.version
 
-    @property
-    def is_stale(self) -> bool:
-        """Whether a secret has been learned that earlier fingerprints may hold in the clear."""
-        return self._scrubber.version != self._scrubber_version
-
-    def equal_but_for_secrets(self, recorded: JsonObject, sent: JsonObject) -> bool:
-        """True if two views are equal, or differ only where the recorded one is redacted. Those values are learned.
-
-        The header that gave a secret away while recording need not be sent on replay.
-        """
-        secrets: list[str] = []
-        for difference in differences(recorded, sent):
-            old, new = difference.recorded, difference.sent
-            if not (isinstance(old, str) and isinstance(new, str) and REDACTED in old):
-                return False
-            found = re.fullmatch(_ANY_SECRET.join(map(re.escape, old.split(REDACTED))), new)
-            if found is None:
-                return False
-            secrets += filter(None, found.groups())
-        for secret in secrets:
-            self._scrubber.learn_value(secret)
-        return True
+    def part(self, request: RecordedRequest, position: int) -> Any:
+        """Return the item at a position, or the `SETTINGS_POSITION`, as it is compared."""
+        api = APIS[request.api]
+        if position == SETTINGS_POSITION:
+            return self._settings(api, request.settings)
+        return self._item(api, position, request.items[position])
 
     def view(self, request: RecordedRequest) -> JsonObject:
         """Return a model request as it is compared."""
@@ -84,7 +66,7 @@ class Comparison:
         `item_digests` is a cache by the identity of an item, to pass along for requests that share their items.
         """
         api = APIS[request.api]
-        digests = [self._digest(api, _SETTINGS, request.settings)]
+        digests = [self._digest(api, SETTINGS_POSITION, request.settings)]
         for position, item in enumerate(request.items):
             digest = item_digests.get(id(item)) if item_digests is not None else None
             if digest is None:
@@ -96,7 +78,7 @@ class Comparison:
 
     def _digest(self, api: Api, position: int, value: Any) -> bytes:
         """Digest the settings or one item. Cached, since each call repeats the history of the one before."""
-        is_settings = position == _SETTINGS
+        is_settings = position == SETTINGS_POSITION
         position_matters = is_settings or self._paths
         encoded = encode(value)
         key = (api.name, position if position_matters else 0, encoded)
@@ -132,10 +114,14 @@ class Comparison:
 
     def _masked(self, value: Any) -> Any:
         """Replace secrets and ignored text with placeholders."""
-        value = self._scrubber.value(value)
-        for regex in self._regexes:
-            value = map_text(value, lambda text: regex.sub("<ignored>", text))  # noqa: B023 (used at once)
-        return value
+        return masked(self._scrubber.value(value), self._regexes)
+
+
+def masked(value: Any, regexes: Iterable[re.Pattern[str]]) -> Any:
+    """Copy a value with a placeholder for whatever these regexes match."""
+    for regex in regexes:
+        value = map_text(value, partial(regex.sub, "<ignored>"))
+    return value
 
 
 def _int_if_whole(value: Any) -> Any:

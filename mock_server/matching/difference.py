@@ -54,17 +54,21 @@ def shared_length(one: Sequence[Any], other: Sequence[Any]) -> int:
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
-def request_changed(recorded: Any, sent: Any, place: str, steps: NextSteps) -> Unanswerable:
+def request_changed(
+    recorded: Any, sent: Any, place: str, steps: NextSteps, *, looks_generated: bool = False
+) -> Unanswerable:
     """Return the error that lists how a request differs from the recording at `place`."""
     found = list(islice(differences(recorded, sent), _SHOWN + 1))
     lines = [f"this request equals no recording. It differs from the nearest, {place}, as [-recorded-]{{+sent+}}:"]
-    lines += [f"  {printable(show_path(one.at))}: {_describe(one)}" for one in found[:_SHOWN]]
+    lines += [f"  {printable(show_path(one.at))}: {describe_difference(one)}" for one in found[:_SHOWN]]
     if len(found) > _SHOWN:
         lines.append("  and more")
     hint = (
         f"If the change is meant, keep the recorded replies with {steps.accept}, or record again from this call on "
         f"with {steps.record_changed}."
     )
+    if looks_generated:
+        hint += f"\nWhat differs looks generated. If it differs on every run, let it vary: run once with {steps.learn}."
     if volatile := list(dict.fromkeys(filter(None, map(_volatile, found)))):
         ignore = ", ".join(f"{{regex: '{regex}'}}" for regex in volatile)
         hint += f"\nIf the value differs on every run, add this to the cassette:\n  ignore: [{ignore}]"
@@ -79,7 +83,8 @@ def _volatile(difference: Difference) -> str | None:
     return None
 
 
-def _describe(difference: Difference) -> str:
+def describe_difference(difference: Difference) -> str:
+    """Show a difference on one line, as `[-recorded-]{+sent+}`."""
     old, new = difference.recorded, difference.sent
     if isinstance(old, str) and isinstance(new, str):
         return _word_by_word(old, new)

@@ -47,8 +47,8 @@ class ExchangePlayer:
         same_route = [n for n, exchange in enumerate(cassette.exchanges) if _route(exchange.request) == _route(sent)]
         if not same_route:
             return None
-        view = self._player.comparison.other
-        is_same = self._player.comparison.equal_but_for_secrets
+        view = self._player.recordings.comparison.other
+        is_same = self._player.recordings.equal
         wanted = view(sent)
         equal = [n for n in same_route if is_same(view(cassette.exchanges[n].request), wanted)]
         candidates = equal or same_route

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from looptape.mock_server.matching.comparison import Comparison
+from looptape.mock_server.cassette.vary import VaryPattern
 from looptape.mock_server.matching.conditions import unmet_condition
 from looptape.mock_server.matching.difference import request_changed
+from looptape.mock_server.matching.recordings import Recordings, Sent
+from looptape.mock_server.matching.varying.bindings import Pair
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.next_steps import NextSteps
 from looptape.mock_server.model.problem import Problem, Unanswerable, own_problem
-from looptape.mock_server.model.reply import RecordedRequest, Reply
-from looptape.mock_server.model.wording import count
+from looptape.mock_server.model.reply import Reply
+from looptape.mock_server.model.wording import clip, count
 
 _SHOWN = 5
 _GO_ON = "If the loop should go on, send the tool results and call again."
@@ -26,13 +28,38 @@ def no_cassette(steps: NextSteps) -> Unanswerable:
 
 
 def not_recorded(
-    sent: RecordedRequest, nearest: RecordedRequest, place: str, comparison: Comparison, steps: NextSteps
+    sent: Sent, recordings: Recordings, position: int, learnable: Sequence[VaryPattern], steps: NextSteps
 ) -> Unanswerable:
-    """Explain how a request differs from the nearest recording, which is at `place`."""
-    if nearest.api == sent.api:
-        return request_changed(comparison.view(nearest), comparison.view(sent), place, steps)
-    message = f"this call is to {sent.api}, and the nearest recording, {place}, to {nearest.api}"
-    return Unanswerable("request-changed", message, "With `match: order`, a recording plays on any API.")
+    """Explain how a call differs from the nearest recording. `learnable` are patterns that would make it equal one."""
+    reply, fingerprint = recordings.cassette.replies[position], recordings.fingerprints[position]
+    assert reply.request
+    if reply.request.api != sent.request.api:
+        message = (
+            f"this call is to {sent.request.api}, and the nearest recording, {reply.place}, to {reply.request.api}"
+        )
+        return Unanswerable("request-changed", message, f"Record it again with {steps.record_changed}.")
+    if pair := recordings.wrong_id(fingerprint, sent):
+        return _wrong_id(pair, recordings.pairing.bindings.partners(pair.recorded), reply.place, steps)
+    reconciled, _ = recordings.reconcile(fingerprint, sent)
+    view = recordings.comparison.view
+    return request_changed(view(reply.request), view(reconciled), reply.place, steps, looks_generated=bool(learnable))
+
+
+def not_acceptable(why: str, steps: NextSteps) -> Unanswerable:
+    """Explain why a recorded reply cannot be kept for a changed request."""
+    hint = f"If the change is meant, the model has to answer it: record again with {steps.record_changed}."
+    return Unanswerable("accept-refused", f"this change cannot be accepted: {why}", hint)
+
+
+def _wrong_id(pair: Pair, partners: Sequence[str], place: str, steps: NextSteps) -> Unanswerable:
+    """Explain that an id is not the one that the recorded id has stood for in this run."""
+    if partners:
+        why = f"which in this run has been {clip(partners[0])}"
+    else:
+        why = "and today's id already stands for another one"
+    message = f"this request has the id {clip(pair.today)} where {place} has {clip(pair.recorded)}, {why}"
+    hint = f"Check which id the code sends here. If the change is meant, record again with {steps.record_changed}."
+    return Unanswerable("request-changed", message, hint)
 
 
 def no_condition_fits(replies: Sequence[Reply], conversation: Conversation) -> Unanswerable:

@@ -3,17 +3,21 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from looptape.mock_server.cassette.load import Cassette
 from looptape.mock_server.cassette.secrets import teach
+from looptape.mock_server.cassette.vary import VaryPattern
 from looptape.mock_server.matching import misses
-from looptape.mock_server.matching.comparison import Comparison, Fingerprint, recorded_request
+from looptape.mock_server.matching.comparison import Fingerprint
 from looptape.mock_server.matching.conditions import unmet_condition
 from looptape.mock_server.matching.cursor import ConversationCursors, Cursor
-from looptape.mock_server.matching.difference import shared_length
+from looptape.mock_server.matching.recordings import Identified, Recordings, Sent
+from looptape.mock_server.matching.varying.carry import carry, carry_secrets
+from looptape.mock_server.matching.varying.pairing import Pairing
 from looptape.mock_server.model.conversation import Conversation, Part
 from looptape.mock_server.model.next_steps import IN_CODE
 from looptape.mock_server.model.problem import Problem, Unanswerable
@@ -27,9 +31,16 @@ class Match(Struct, frozen=True):
 
     position: int
     reply: Reply
+    """With today's values in it."""
     cursor: Cursor
     matched: bool = False
-    """Whether the call equals the reply's recorded request."""
+    """Whether the call stands for the reply's recorded request."""
+    pairing: Pairing | None = None
+    """The values that this has paired."""
+    learned: tuple[VaryPattern, ...] = ()
+    """The new patterns that it took."""
+    accepted: RecordedRequest | None = None
+    """The recorded request with today's changes, if it took those."""
 
 
 def _words(request: RecordedRequest) -> set[bytes]:
@@ -43,7 +54,6 @@ class Player:
     def __init__(self, cassette: Cassette, scrubber: Scrubber) -> None:
         self.cassette = cassette
         self.scrubber = scrubber
-        self.comparison = Comparison(cassette.ignore, scrubber)
         self.taken: defaultdict[int, int] = defaultdict(int)
         """How often each reply has been served, by its position, over all cursors."""
         self.next_steps = IN_CODE
@@ -55,22 +65,30 @@ class Player:
         self._cursor = Cursor()
         """The cursor that all calls share, unless the cassette plays per conversation."""
         self._conversations = ConversationCursors()
-        self._index: dict[Fingerprint, list[int]] | None = None
-        self._fingerprints: dict[int, Fingerprint] = {}
-        """The fingerprint of each recorded request, by its position. Built by `_indexed`."""
-        self._scripted: list[int] = []
-        """The positions of the replies that belong to no recorded request. Built by `_indexed`."""
+        self._recordings: Recordings | None = None
+
+    @property
+    def play(self) -> str:
+        return self.cassette.play or self.default_play
+
+    @property
+    def recordings(self) -> Recordings:
+        """The index of the cassette as it is now. It is built on first use, and keeps the pairs of the one before."""
+        if self._recordings is None or self._recordings.cassette is not self.cassette:
+            bindings = self._recordings.pairing.bindings if self._recordings else None
+            self._recordings = Recordings(self.cassette, self.scrubber, bindings)
+        return self._recordings
+
+    @property
+    def by_request(self) -> bool:
+        """Whether calls are compared with recorded requests, rather than given replies in order."""
+        return self.cassette.match != "order" and bool(self.recordings.fingerprints)
 
     def extend(self, more: Cassette) -> None:
         """Add another cassette's replies and settings to those that are playing."""
         self.cassette = self.cassette.extended(more)
         self.has_functions |= any(reply.function for reply in more.replies)
         teach(self.scrubber, more)
-        self._compare_afresh()
-
-    def _compare_afresh(self) -> None:
-        self.comparison = Comparison(self.cassette.ignore, self.scrubber)
-        self._index = None
 
     def switch(self, cassette: Cassette) -> None:
         """Start on another cassette. Ids stay unique, since conversations may go on."""
@@ -78,100 +96,55 @@ class Player:
         self.cassette = Cassette()
         self._cursor = Cursor()
         self._conversations = ConversationCursors()
+        self._recordings = None
         self.taken.clear()
         self.extend(cassette)
-
-    @property
-    def play(self) -> str:
-        return self.cassette.play or self.default_play
-
-    @property
-    def by_request(self) -> bool:
-        """Whether calls are compared with recorded requests, rather than given replies in order."""
-        return self.cassette.match != "order" and bool(self._indexed())
 
     def find(self, conversation: Conversation) -> Match | None:
         """Return the reply that a call should get, without using it up. None if no reply fits."""
         cursor = self._cursor
         if self.play == "per-conversation":
             cursor = self._conversations.resume(conversation)
-        sent = self._identify(recorded_request(conversation)) if self.by_request else None
-        match = self._first_fit(cursor, conversation, sent)
-        if match is None and (self.play == "repeat" or (self.play == "per-conversation" and sent)):
-            match = self._first_fit(Cursor(), conversation, sent)  # Start again from the top.
+        identified = self._identify(conversation, cursor) if self.by_request else None
+        match = self._first_fit(cursor, conversation, identified)
+        if match is None and (self.play == "repeat" or (self.play == "per-conversation" and identified)):
+            match = self._first_fit(Cursor(), conversation, identified)  # Start again from the top.
         return match
 
-    def _identify(self, request: RecordedRequest) -> Fingerprint:
-        """Return the fingerprint of the recorded request that this one stands for, or else its own."""
-        sent = self.comparison.fingerprint(request)
-        if sent not in self._indexed() and self.comparison.is_stale:
-            self._compare_afresh()
-            sent = self.comparison.fingerprint(request)
-        if sent in self._indexed():
-            return sent
-        view = self.comparison.view(request)
-        for position, fingerprint in self._fingerprints.items():
-            recorded = self.cassette.replies[position].request
-            if recorded and recorded.api == request.api and len(fingerprint) == len(sent):
-                if self.comparison.equal_but_for_secrets(self.comparison.view(recorded), view):
-                    return fingerprint
-        return sent
+    def find_by_learning(self, conversation: Conversation) -> Match | None:
+        """Return the reply that a call would get if the differences that look generated were allowed to vary."""
+        sent = Sent(conversation, self.recordings.comparison)
+        return self._first_fit(self._cursor, conversation, self.recordings.learn(sent, self._is_left_in(self._cursor)))
 
-    def pass_over_recording(self) -> int | None:
-        """Give up the next recorded reply, because a live call takes its place. Returns its position."""
-        self._indexed()
-        for position in self._fingerprints:
-            if not self._used_up(self._cursor, position):
-                self._cursor.used[position] = self.cassette.replies[position].times
-                return position
-        return None
-
-    def find_nearest(self, conversation: Conversation) -> Match | None:
+    def find_by_accepting(self, conversation: Conversation) -> Match | None:
         """Return the reply that a call would get if it equalled the unused recording most like it."""
-        nearest = self._nearest(recorded_request(conversation), unused=True)
-        if nearest is None or not nearest.reply.request or nearest.reply.request.api != conversation.api:
+        sent = Sent(conversation, self.recordings.comparison)
+        position = self._nearest(sent, unused=True)
+        recorded = None if position is None else self.cassette.replies[position].request
+        if position is None or recorded is None or recorded.api != conversation.api:
             return None
-        return self._first_fit(self._cursor, conversation, self._fingerprints[nearest.position])
-
-    def _nearest(self, request: RecordedRequest, *, unused: bool) -> Match | None:
-        """Return the recording whose request is most like this one.
-
-        One that is not used up comes first, and with `unused` no other will do. Next come the fewest differing items,
-        the longest shared start of history, and the most words in common.
-        """
-        sent = self.comparison.fingerprint(request)
-
-        def distance(position: int) -> tuple[bool, int, int]:
-            recorded = self._fingerprints[position]
-            changed = sum(old != new for old, new in zip(recorded, sent, strict=False))
-            added_or_removed = abs(len(recorded) - len(sent))
-            shared_history = shared_length(recorded[1:], sent[1:])
-            return self._used_up(self._cursor, position), changed + 2 * added_or_removed, -shared_history
-
-        self._indexed()
-        distances = {position: distance(position) for position in self._fingerprints}
-        if not distances:
-            return None
-        least = min(distances.values())
-        all_used_up = least[0]
-        if unused and all_used_up:
-            return None
-        words = _words(request)
-
-        def likeness(position: int) -> float:
-            recorded = _words(self.cassette.replies[position].request or request)
-            return len(words & recorded) / len(words | recorded)
-
-        position = max((position for position in distances if distances[position] == least), key=likeness)
-        return Match(position, self.cassette.replies[position], self._cursor)
+        fingerprint = self.recordings.fingerprints[position]
+        accepted, pairing = self.recordings.reconcile(fingerprint, sent)
+        match = self._first_fit(self._cursor, conversation, Identified(fingerprint, pairing))
+        return match and replace(match, accepted=accepted)
 
     def take(self, match: Match) -> int:
         """Use a reply once. Returns a number for this use, counted from 0, from which its ids are seeded."""
         match.cursor.used[match.position] = match.cursor.used.get(match.position, 0) + 1
         if self.play != "per-conversation":
             self._cursor = match.cursor
+        if match.pairing:
+            self.recordings.commit(match.pairing)
         self.taken[match.position] += 1
         return self._earlier_uses + self.taken[match.position] - 1
+
+    def pass_over_recording(self) -> int | None:
+        """Give up the next recorded reply, because a live call takes its place. Returns its position."""
+        for position in self.recordings.fingerprints:
+            if not self._used_up(self._cursor, position):
+                self._cursor.used[position] = self.cassette.replies[position].times
+                return position
+        return None
 
     def served(self, match: Match, conversation: Conversation, parts: list[Part] | None) -> None:
         """Note the outcome of a taken reply: the parts that were sent, or None if it failed."""
@@ -195,13 +168,12 @@ class Player:
         replies = self.cassette.replies
         if not replies and not self.cassette.name:
             return misses.no_cassette(self.next_steps)
-        if self.by_request:
-            request = recorded_request(conversation)
-            nearest = self._nearest(request, unused=self.play == "once")
-            if nearest and nearest.reply.request and self.comparison.fingerprint(request) not in self._indexed():
-                return misses.not_recorded(
-                    request, nearest.reply.request, nearest.reply.place, self.comparison, self.next_steps
-                )
+        if self.by_request and not self._identify(conversation, self._cursor).fingerprint:
+            sent = Sent(conversation, self.recordings.comparison)
+            position = self._nearest(sent, unused=self.play == "once")
+            if position is not None:
+                learnable = self.recordings.learn(sent, self._is_left_in(self._cursor)).learned
+                return misses.not_recorded(sent, self.recordings, position, learnable, self.next_steps)
         conditional = [
             reply for position, reply in enumerate(replies) if reply.when and not self._used_up(self._cursor, position)
         ]
@@ -209,21 +181,58 @@ class Player:
             return misses.no_condition_fits(conditional, conversation)
         return misses.ran_out(len(replies), conversation, self.next_steps, by_request=self.by_request)
 
+    def _identify(self, conversation: Conversation, cursor: Cursor) -> Identified:
+        """Find the recorded request that a call stands for."""
+        sent = Sent(conversation, self.recordings.comparison)
+        return self.recordings.identify(sent, self._is_left_in(cursor), may_start_over=self.play != "once")
+
+    def _nearest(self, sent: Sent, *, unused: bool) -> int | None:
+        """Return the position of the recording whose request is most like this one.
+
+        One that is not used up comes first, and with `unused` no other will do. Next come the fewest differing items,
+        the longest shared start of history, and the most words in common.
+        """
+        distances = {
+            position: (self._used_up(self._cursor, position), self.recordings.distance(fingerprint, sent))
+            for position, fingerprint in self.recordings.fingerprints.items()
+        }
+        least = min(distances.values(), default=None)
+        if least is None or (unused and least[0]):
+            return None
+        words = _words(sent.request)
+
+        def likeness(position: int) -> float:
+            recorded = _words(self.cassette.replies[position].request or sent.request)
+            return len(words & recorded) / len(words | recorded)
+
+        return max((position for position in distances if distances[position] == least), key=likeness)
+
     def _used_up(self, cursor: Cursor, position: int) -> bool:
         return cursor.used.get(position, 0) >= self.cassette.replies[position].times
 
-    def _first_fit(self, cursor: Cursor, conversation: Conversation, sent: Fingerprint | None) -> Match | None:
-        """Return the first reply that is left and fits. `sent` is None unless requests are compared."""
+    def _is_left_in(self, cursor: Cursor) -> Callable[[Fingerprint], bool]:
+        """Return a test for whether a recorded request still has a reply."""
+        positions = self.recordings.positions
+        return lambda fingerprint: not all(self._used_up(cursor, position) for position in positions[fingerprint])
+
+    def _first_fit(self, cursor: Cursor, conversation: Conversation, identified: Identified | None) -> Match | None:
+        """Return the first reply that is left and fits. `identified` is None unless requests are compared."""
         replies = self.cassette.replies
         while cursor.start < len(replies) and self._used_up(cursor, cursor.start):
             cursor.start += 1
         candidates: Iterable[int] = range(cursor.start, len(replies))
-        if sent is not None:
-            candidates = sorted([*self._indexed().get(sent, ()), *self._scripted_due(cursor)])
+        if identified:
+            recorded = self.recordings.positions.get(identified.fingerprint, ())
+            candidates = sorted([*recorded, *self._scripted_due(cursor)])
         for position in candidates:
             reply = replies[position]
-            if not self._used_up(cursor, position) and not (reply.when and unmet_condition(reply.when, conversation)):
-                return Match(position, reply, cursor, matched=sent is not None and reply.request is not None)
+            if self._used_up(cursor, position) or (reply.when and unmet_condition(reply.when, conversation)):
+                continue
+            if identified and identified.pairing and reply.request:
+                if self.cassette.vary:
+                    reply = carry_secrets(carry(reply, identified.pairing.bindings), conversation, self.scrubber)
+                return Match(position, reply, cursor, True, identified.pairing, identified.learned)
+            return Match(position, reply, cursor)
         return None
 
     def _scripted_due(self, cursor: Cursor) -> list[int]:
@@ -231,32 +240,8 @@ class Player:
 
         One with a `when` may be served at any time. Any other waits until the recordings before it are used up.
         """
-        if not self._scripted:
+        scripted = self.recordings.scripted
+        if not scripted:
             return []
-        next_recording = next((at for at in self._fingerprints if not self._used_up(cursor, at)), math.inf)
-        return [at for at in self._scripted if at < next_recording or self.cassette.replies[at].when]
-
-    def _indexed(self) -> dict[Fingerprint, list[int]]:
-        """Return the positions of the replies for each recorded request, building the index on first use.
-
-        An error or a fault that was written in by hand belongs to the request of the next recording.
-        """
-        if self._index is not None:
-            return self._index
-        self._index = {}
-        self._fingerprints = {}
-        self._scripted = []
-        item_digests: dict[int, bytes] = {}
-        failures: list[int] = []
-        for position, reply in enumerate(self.cassette.replies):
-            if reply.request:
-                fingerprint = self.comparison.fingerprint(reply.request, item_digests)
-                self._fingerprints[position] = fingerprint
-                self._index.setdefault(fingerprint, []).extend([*failures, position])
-                failures = []
-            elif (reply.error or reply.fault) and not reply.when:
-                failures.append(position)
-            else:
-                self._scripted.append(position)
-        self._scripted += failures
-        return self._index
+        next_recording = next((at for at in self.recordings.fingerprints if not self._used_up(cursor, at)), math.inf)
+        return [at for at in scripted if at < next_recording or self.cassette.replies[at].when]

@@ -7,6 +7,7 @@ class NextSteps(Struct, frozen=True, kw_only=True):
     """How the user takes each step. All but `add_cassette` follow the word "with"."""
 
     accept: str
+    learn: str
     record_changed: str
     record_missing: str
     add_cassette: str
@@ -15,6 +16,7 @@ class NextSteps(Struct, frozen=True, kw_only=True):
 
 IN_CODE = NextSteps(
     accept='`record="accept"`',
+    learn='`record="learn"`',
     record_changed='`record="changed"`',
     record_missing='`record="missing"`',
     add_cassette="Pass a cassette to `Tape(...)` or `MockServer(...)`, or add a reply with its `reply(...)`.",
@@ -22,6 +24,7 @@ IN_CODE = NextSteps(
 
 IN_PYTEST = NextSteps(
     accept="`--tape-accept`",
+    learn="`--tape-learn`",
     record_changed="`--tape-record=changed`",
     record_missing="`--tape-record=missing`",
     add_cassette='Mark the test with `@pytest.mark.cassette("name.yaml")`, or add a reply with `tape.reply(...)`.',
@@ -30,6 +33,7 @@ IN_PYTEST = NextSteps(
 
 IN_PYTEST_UNMARKED = NextSteps(
     accept="`--tape-accept`, once the `cassette` marker names the file",
+    learn="`--tape-learn`, once the `cassette` marker names the file",
     record_changed="`--tape-record=changed`, once the `cassette` marker names the file",
     record_missing="`--tape-record=missing`, once the `cassette` marker names the file",
     add_cassette=IN_PYTEST.add_cassette,
@@ -38,6 +42,7 @@ IN_PYTEST_UNMARKED = NextSteps(
 
 ON_RUN = NextSteps(
     accept="`--record accept`",
+    learn="`--record learn`",
     record_changed="`--record changed`",
     record_missing="`--record missing`",
     add_cassette="Write a reply in the cassette.",
@@ -46,6 +51,7 @@ ON_RUN = NextSteps(
 
 ON_OTHER_COMMANDS = NextSteps(
     accept="`looptape run CASSETTE --record accept -- COMMAND`",
+    learn="`looptape run CASSETTE --record learn -- COMMAND`",
     record_changed="`looptape run CASSETTE --record changed -- COMMAND`",
     record_missing="`looptape record CASSETTE -- COMMAND`",
     add_cassette=ON_RUN.add_cassette,

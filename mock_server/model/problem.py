@@ -29,6 +29,7 @@ OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
     "unused-replies": ("error", "The run ended with replies that no call took."),
     "expectation-failed": ("error", "A call did not fit the `expect` of its reply."),
     "request-changed": ("error", "A request equals no recorded one."),
+    "accept-refused": ("error", "A changed request cannot be accepted, since the recorded reply no longer fits it."),
     "no-cassette": ("error", "A call came with no cassette to answer it."),
     "live-call": ("error", "A call was about to leave for a real provider."),
     "invalid-json": ("error", "A request body is not a JSON object, or is nested too deeply."),

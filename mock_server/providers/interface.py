@@ -231,6 +231,8 @@ class Api:
     """The same for the rest of the request."""
     transport_keys: tuple[str, ...] = ("stream",)
     """The keys of a request that say how to send the reply, and have no bearing on what it says."""
+    unseen_fields: tuple[str, ...] = ()
+    """The paths in a request that never reach the model, and that a new recording therefore lets vary."""
 
     # History that the server holds
     continuation_keys: tuple[str, ...] = ()

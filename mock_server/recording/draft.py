@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from looptape.mock_server.cassette.exchanges import Exchange
 from looptape.mock_server.model.reply import RecordedRequest, Reply
 from looptape.mock_server.recording.entries import scrub_exchange, scrub_reply
-from looptape.mock_server.recording.writer import Writer
+from looptape.mock_server.recording.writer import Writer, Written
 from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.json_values import JsonObject, encode
 
@@ -29,14 +29,15 @@ class Entry(Struct, eq=False):
 class Draft:
     """A cassette that is being recorded."""
 
-    def __init__(self, heading: str, settings: JsonObject, scrubber: Scrubber) -> None:
+    def __init__(self, heading: str, version: int, scrubber: Scrubber) -> None:
         self.replies: list[Entry] = []
         self.exchanges: list[Exchange] = []
-        self._new_writer = partial(Writer, heading, settings, scrubber)
+        self._new_writer = partial(Writer, heading, version, scrubber)
         self._scrubber = scrubber
         self._items: dict[bytes, Any] = {}
         self._writer = self._new_writer()
         self._written: list[Entry | Exchange] = []
+        self._last_text = ""
 
     @property
     def has_answer(self) -> bool:
@@ -53,20 +54,28 @@ class Draft:
         self.replies = [one for one in self.replies if one is not entry]
         self.exchanges = [one for one in self.exchanges if one is not entry]
 
-    def write(self) -> Writer:
-        """Write all the entries, with every secret scrubbed that is known by now."""
-        self._writer = self._new_writer()
-        self._written = []
-        return self._write_the_rest()
+    def request_text(self) -> str:
+        """Return all that the requests say, as JSON, to look for values in."""
+        settings = {encode(entry.request.settings) for entry in self.replies if entry.request}
+        return b" ".join([*settings, *self._items, *(encode(one.request) for one in self.exchanges)]).decode()
 
-    def write_quickly(self) -> Writer:
+    def write(self, settings: JsonObject) -> Written:
+        """Write all the entries, with every secret scrubbed that is known by now."""
+        self._start_again()
+        return self._write_the_rest().written(settings, share=True)
+
+    def write_quickly(self, settings: JsonObject) -> Written:
         """Add the new entries to the text of the last time, unless that is out of date. A proxy does this each call."""
         current = {id(entry) for entry in (*self.replies, *self.exchanges)}
-        if any(id(entry) not in current for entry in self._written) or self._scrubber.holds_learned(
-            self._writer.text()
-        ):
-            return self.write()
-        return self._write_the_rest()
+        if any(id(entry) not in current for entry in self._written) or self._scrubber.holds_learned(self._last_text):
+            self._start_again()
+        written = self._write_the_rest().written(settings, share=False)
+        self._last_text = written.text
+        return written
+
+    def _start_again(self) -> None:
+        self._writer = self._new_writer()
+        self._written = []
 
     def _write_the_rest(self) -> Writer:
         written = {id(entry) for entry in self._written}

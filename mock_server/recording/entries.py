@@ -9,9 +9,9 @@ from looptape.mock_server.cassette.document import CassetteError, Document
 from looptape.mock_server.cassette.exchanges import Exchange, describe_request, scrubbed_body
 from looptape.mock_server.cassette.node import Node
 from looptape.mock_server.cassette.packing import pack
-from looptape.mock_server.cassette.recorded import recorded_events, recorded_response
+from looptape.mock_server.cassette.recorded import checksum_of, recorded_events, recorded_response
 from looptape.mock_server.cassette.replies import PART_KEYS, read_reply
-from looptape.mock_server.cassette.template import checksum, split
+from looptape.mock_server.cassette.template import split
 from looptape.mock_server.model.http import HttpRequest, UpstreamResponse
 from looptape.mock_server.model.reply import Recorded, Reply
 from looptape.mock_server.providers.interface import Api
@@ -73,7 +73,7 @@ def _from_stream(api: Api, events: list[Event], recorded: Recorded, scrubber: Sc
     if not response or (reply := _readable(api, response, recorded)) is None or reply.recorded is None:
         return Reply(recorded=replace(recorded, events=events))
     if packed := pack(events, response):
-        return replace(reply, recorded=replace(reply.recorded, events=packed, checksum=checksum(response)))
+        return replace(reply, recorded=replace(reply.recorded, events=packed, checksum=checksum_of(api, response)))
     return replace(reply, recorded=replace(reply.recorded, events=events))
 
 

@@ -3,24 +3,35 @@
 import math
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from looptape.mock_server.cassette.document import CassetteError
 from looptape.mock_server.cassette.exchanges import Exchange
-from looptape.mock_server.cassette.load import load
+from looptape.mock_server.cassette.load import VERSION, load
+from looptape.mock_server.cassette.vary import Vary, VaryPattern
+from looptape.mock_server.matching import misses
 from looptape.mock_server.matching.comparison import recorded_request
+from looptape.mock_server.matching.difference import describe_difference, differences
 from looptape.mock_server.matching.player import Match, Player
+from looptape.mock_server.matching.varying.learn import measured_durations
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.http import HttpRequest, Progress, UpstreamResponse, is_retried
+from looptape.mock_server.model.reply import RecordedRequest
+from looptape.mock_server.model.wording import clip
 from looptape.mock_server.providers.registry import APIS
 from looptape.mock_server.recording.destination import Destination
 from looptape.mock_server.recording.draft import Draft, Entry
 from looptape.mock_server.recording.entries import exchange_from, reply_from
+from looptape.mock_server.recording.merge import merge
+from looptape.mock_server.recording.review import Change, added_text, changes, objection, with_echo_of
 from looptape.mock_server.recording.saving import back_up, heading_of, rescue, save
-from looptape.mock_server.recording.writer import Writer
+from looptape.mock_server.recording.varying import RunFacts, always_varying
+from looptape.mock_server.recording.writer import Written
 from looptape.mock_server.wire.json_values import JsonObject
 
 
@@ -45,7 +56,8 @@ class Attempt(Struct, eq=False):
 class Recorder:
     """Records to `file`.
 
-    `mode` is `all`, `changed`, or `accept`, which takes today's requests for the recorded ones and relays none.
+    `mode` is `all` or `changed`, or one of two that relay nothing: `accept` takes today's changes into the recorded
+    requests, and `learn` adds patterns for the values that vary.
     """
 
     def __init__(self, file: Path, mode: str, destination: Destination, player: Player) -> None:
@@ -54,17 +66,25 @@ class Recorder:
         self.destination = destination
         self.live = mode == "all"
         """Whether the old recordings have been given up."""
-        self.relays = mode != "accept"
+        self.relays = mode in ("all", "changed")
         self.as_it_goes = False
         """Whether to save after each response, as a proxy does."""
         self.broken = False
         """Whether the recording lacks something, and so must not replace the cassette."""
-        self.partial = mode == "accept"
+        self.partial = not self.relays
         """Whether the run may leave calls out, so that an unused recording is not known to be out of date."""
         self.saved = False
         self.rescued: Path | None = None
         """Where the recording is, if it could not become the cassette."""
-        self.draft = Draft(heading_of(file), player.cassette.settings, player.scrubber)
+        self.changes: list[Change] = []
+        """What has been accepted."""
+        self.learned: list[VaryPattern] = []
+        self.run: RunFacts | None = RunFacts()
+        """None if the responses were received at another time and place."""
+        # Accepting changes nothing else, so a cassette in format 1 stays in it.
+        self._version = 1 if mode == "accept" and player.cassette.vary is None else VERSION
+        self.draft = Draft(heading_of(file), self._version, player.scrubber)
+        self._accepted_values: list[Any] = []
         self._player = player
         self._old = player.cassette
         self._replaces_a_file = file.exists()
@@ -75,7 +95,6 @@ class Recorder:
         self._replaced: set[int] = set()
         """The positions of those that a live call has taken the place of."""
         self._has_paid = False
-        self._has_changed_request = False
         for key in destination.keys.values():
             player.scrubber.learn_value(key)
 
@@ -90,9 +109,18 @@ class Recorder:
         is_by_hand = match.reply.request is None and match.position < len(self._old.replies)
         return self.live and not is_by_hand
 
-    def note_changed_request(self) -> None:
-        """Note that a request which equals no recorded one is being accepted."""
-        self._has_changed_request = True
+    def rematch(self, conversation: Conversation) -> Match | None:
+        """Find a reply for a call that equals no recording. Raises `accept-refused` if the nearest no longer fits."""
+        if self.mode == "learn":
+            match = self._player.find_by_learning(conversation)
+        else:
+            match = self._player.find_by_accepting(conversation)
+        why = objection(match.reply, conversation) if match and match.matched and match.accepted else None
+        if match is None or why:
+            self.broken = True
+        if why:
+            raise misses.not_acceptable(why, self._player.next_steps)
+        return match
 
     def note_failure(self) -> None:
         """Note that a request got no response from the upstream. A proxy goes on without it."""
@@ -100,18 +128,33 @@ class Recorder:
             self.broken = True
 
     def keep_reply(self, match: Match, conversation: Conversation) -> None:
-        """Carry a replayed reply of the old cassette over into the new one, with today's request."""
-        if match.position not in self._kept and match.position < len(self._old.replies):
-            self._kept.add(match.position)
-            request = recorded_request(conversation) if match.reply.request else None
-            self.draft.add(Entry(match.reply, request, match.position))
+        """Carry a replayed reply of the old cassette over into the new one."""
+        if self.mode == "learn":
+            self._learn(match, conversation)
+        if match.position in self._kept or match.position >= len(self._old.replies):
+            return
+        self._kept.add(match.position)
+        old = self._old.replies[match.position]
+        if old.request and self.relays:  # The live calls will have today's values, so this one has them too.
+            self.draft.add(Entry(match.reply, recorded_request(conversation), match.position))
+        elif old.request and match.accepted:
+            self._note_changes(old.request, match.accepted, conversation)
+            self.draft.add(Entry(with_echo_of(match.accepted, old), match.accepted, match.position))
+        else:
+            self.draft.add(Entry(old, old.request, match.position))
 
     def keep_exchange(self, exchange: Exchange, request: JsonObject) -> None:
         """Carry a replayed exchange over into the new cassette, with today's request."""
-        if not self.relays and request != exchange.request:
-            self.note_changed_request()
         self._kept_exchanges.append(exchange)
-        self.draft.exchanges.append(replace(exchange, request=request))
+        recordings = self._player.recordings
+        if self.relays:
+            exchange = replace(exchange, request=request)
+        elif not recordings.equal(*map(recordings.comparison.other, (exchange.request, request))):
+            subject = f"{request['method']} {clip(request['path'])}"
+            found = differences(exchange.request, request)
+            self.changes += [Change(subject, describe_difference(difference)) for difference in found]
+            exchange = replace(exchange, request=request)
+        self.draft.exchanges.append(exchange)
 
     def begin(self, request: HttpRequest, retry: int) -> Attempt:
         """Note that a request goes upstream. A retry replaces the attempt that it repeats.
@@ -143,6 +186,10 @@ class Recorder:
         if attempt.superseded:
             return
         scrubber = self._player.scrubber
+        for result in conversation.new_results():  # The model may pass a secret on without the label that gave it away.
+            text = result.text
+            for start, end, _ in scrubber.find(text):
+                scrubber.learn_value(text[start:end])
         reply = reply_from(APIS[conversation.api], upstream, despite, scrubber)
         if attempt.retry and is_retried(upstream.status):  # The SDK has to give up on replay as well.
             reply = replace(reply, source={**reply.source, "times": attempt.retry + 1})
@@ -162,16 +209,58 @@ class Recorder:
         was_replayed = bool(self._kept)
         self._keep_unused()
         drops_replies = was_replayed and len(self._kept) < len(self._old.replies)
-        if not (self._has_paid or self._has_changed_request or drops_replies):
+        if not (self._has_paid or self.changes or self.learned or drops_replies):
             return
-        if keep and not self.broken and not self._has_too_little():
-            written = self.draft.write()
+        if keep and not self.broken and not self._has_too_little() and not self._is_cut_short():
+            written = self._write()
             try:
                 self._save(written, check=True)
             except (OSError, CassetteError) as error:
                 raise CassetteError(f"{self.file} was not saved: {error}. {self._rescue(written)}") from None
         elif self._has_paid:
-            print(f"looptape: {self.file} was not saved. {self._rescue(self.draft.write())}", file=sys.stderr)
+            print(f"looptape: {self.file} was not saved. {self._rescue(self._write())}", file=sys.stderr)
+
+    def _learn(self, match: Match, conversation: Conversation) -> None:
+        """Note the patterns that a call needed, and those for any duration that its tools have measured."""
+        names = {call.key: call.name for call in conversation.calls}
+        patterns = list(match.learned)
+        for result in conversation.new_results():
+            patterns += measured_durations(result.text, names.get(result.key, ""))
+        known = self._old.vary.patterns if self._old.vary else ()
+        self.learned += [pattern for pattern in dict.fromkeys(patterns) if pattern not in (*known, *self.learned)]
+
+    def _note_changes(self, recorded: RecordedRequest, accepted: RecordedRequest, conversation: Conversation) -> None:
+        views = [self._player.recordings.comparison.view(request) for request in (recorded, accepted)]
+        self.changes += [change for change in changes(views[0], views[1], conversation) if change not in self.changes]
+        self._accepted_values += added_text(views[0], views[1])
+
+    def _settings(self) -> JsonObject:
+        """Return the new cassette's settings: those of the old one, and what may vary."""
+        if self._version == 1:
+            return self._old.settings
+        vary = self._old.vary or Vary()
+        if self.mode == "all":
+            vary = Vary(fields=vary.fields, patterns=vary.patterns)
+        if self.relays or self._old.vary is None:
+            vary |= always_varying({entry.request.api for entry in self.draft.replies if entry.request})
+        if self.run:
+            new_text = self.draft.request_text() if self.relays else " ".join(self._accepted_values)
+            vary |= self.run.vary(new_text, vary, is_recorded_now=self.relays)
+        return _with_vary(self._old.settings, vary | Vary(patterns=tuple(self.learned)))
+
+    def _write(self) -> Written:
+        """Write the draft. Where nothing was recorded anew, the file keeps every line that has not changed."""
+        written = self.draft.write(self._settings())
+        if self.relays:
+            return written
+        old = Draft(heading_of(self.file), self._version, self._player.scrubber)
+        for position, reply in enumerate(self._old.replies):
+            old.add(Entry(reply, reply.request, position))
+        old.exchanges += self._old.exchanges
+        old_text = old.write(_with_vary(self._old.settings, self._old.vary)).text
+        with suppress(OSError, UnicodeError):
+            return replace(written, text=merge(self.file.read_text("utf-8-sig"), old_text, written.text))
+        return written
 
     def _keep_unused(self) -> None:
         """Carry over what no call took: every reply that was written by hand, and after a partial run, the rest too."""
@@ -189,7 +278,7 @@ class Recorder:
         self._has_paid = True
         if self.as_it_goes and not self._has_too_little():
             try:
-                self._save(self.draft.write_quickly(), check=not self.saved)
+                self._save(self.draft.write_quickly(self._settings()), check=not self.saved)
             except (OSError, CassetteError) as error:
                 print(f"looptape: {self.file} cannot be saved yet: {error}", file=sys.stderr)
 
@@ -197,7 +286,14 @@ class Recorder:
         """True if a proxy has had no successful call yet. A health check must not cost the old cassette."""
         return self.as_it_goes and self._replaces_a_file and not self.draft.has_answer
 
-    def _save(self, written: Writer, *, check: bool) -> None:
+    def _is_cut_short(self) -> bool:
+        """True if a run that may have left calls out would replace a recording with a shorter one."""
+        if self.partial and self.mode == "all":
+            with suppress(CassetteError):
+                return len(load(self.file).replies) > len(self.draft.replies)
+        return False
+
+    def _save(self, written: Written, *, check: bool) -> None:
         if not self.saved and self._replaces_a_file and self._may_lose_work():
             print(f"looptape: A copy of the file that it replaced is at {back_up(self.file)}", file=sys.stderr)
         save(written, self.file, check=check)
@@ -214,10 +310,14 @@ class Recorder:
         except CassetteError:
             return self.file.is_file() and self.file.stat().st_size > 0
 
-    def _rescue(self, written: Writer) -> str:
+    def _rescue(self, written: Written) -> str:
         """Keep the recording somewhere else, and return a sentence that says where."""
         try:
             self.rescued = rescue(written, self.file)
         except OSError as error:
             return f"It could not be kept in the temporary folder either: {error.strerror or error}."
         return f"The recording is at {self.rescued}"
+
+
+def _with_vary(settings: JsonObject, vary: Vary | None) -> JsonObject:
+    return {**settings, "vary": vary.document()} if vary and vary.document() else settings

@@ -16,7 +16,7 @@ from pathlib import Path
 from looptape.mock_server.cassette import side_files
 from looptape.mock_server.cassette.document import parse_document
 from looptape.mock_server.cassette.load import from_document
-from looptape.mock_server.recording.writer import Writer
+from looptape.mock_server.recording.writer import Written
 
 
 def heading_of(file: Path) -> str:
@@ -28,12 +28,12 @@ def heading_of(file: Path) -> str:
         return ""
 
 
-def save(written: Writer, file: Path, *, check: bool = True) -> None:
+def save(written: Written, file: Path, *, check: bool = True) -> None:
     """Write a recording and its side files in place of a cassette. Raises OSError.
 
     With `check`, first load the text again, and raise CassetteError if it is not whole. That is nearly all of the cost.
     """
-    data = written.text().encode()
+    data = written.text.encode()
     file = file.resolve()
     file.parent.mkdir(parents=True, exist_ok=True)
     with _sole_writer(file.parent) as is_alone:
@@ -46,11 +46,11 @@ def save(written: Writer, file: Path, *, check: bool = True) -> None:
                 _remove_leftovers(file)
 
 
-def rescue(written: Writer, file: Path) -> Path:
+def rescue(written: Written, file: Path) -> Path:
     """Write a recording that must not replace the cassette into a private temporary folder, and return its path."""
     kept = _temporary_twin(file)
     _write_side_files(written, kept)
-    kept.write_bytes(written.text().encode())
+    kept.write_bytes(written.text.encode())
     return kept
 
 
@@ -105,7 +105,7 @@ def _remove_leftovers(file: Path) -> None:
         folder.rmdir()
 
 
-def _write_side_files(written: Writer, file: Path) -> None:
+def _write_side_files(written: Written, file: Path) -> None:
     folder = side_files.folder_of(file)
     for name, data in written.files.items():
         if not side_files.is_whole(folder / name):
@@ -124,7 +124,3 @@ def _write_atomically(file: Path, data: bytes) -> None:
     finally:
         with suppress(OSError):
             temporary.unlink()
-
-
-def remove_side_files(file: Path, keep: set[str]) -> None:
-    _remove_leftovers(file)

@@ -1,5 +1,6 @@
 """Write a recording as YAML. Each request is written as what it adds to an earlier one."""
 
+from collections.abc import Callable
 from itertools import accumulate
 
 from msgspec import Struct
@@ -7,13 +8,15 @@ from msgspec.structs import replace
 
 from looptape.mock_server.cassette.document import CassetteError
 from looptape.mock_server.cassette.exchanges import Exchange
-from looptape.mock_server.cassette.load import VERSION, Cassette
-from looptape.mock_server.cassette.recorded import Link, link
+from looptape.mock_server.cassette.load import Cassette
+from looptape.mock_server.cassette.recorded import Link, link, stored_echo
 from looptape.mock_server.cassette.side_files import extract
+from looptape.mock_server.cassette.vary import home_folder, without_home
 from looptape.mock_server.cassette.yaml_writer import yaml_lines, yaml_member
 from looptape.mock_server.matching.comparison import Comparison, Fingerprint
 from looptape.mock_server.model.reply import Recorded, RecordedRequest, Reply
 from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.recording.sharing import share_long_values
 from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.json_values import JsonObject, canonical, dumps, encode, without
 
@@ -28,42 +31,55 @@ class _Earlier(Struct):
     link: Link
 
 
-class Writer:
-    """Makes the text of a cassette, entry by entry, and the data of its side files."""
+class Written(Struct, frozen=True):
+    """A cassette as it goes to disk."""
 
-    def __init__(self, heading: str, settings: JsonObject, scrubber: Scrubber) -> None:
-        self._replies: list[str] = []
+    text: str
+    files: dict[str, bytes]
+    """The data of its side files, by name."""
+    check: Callable[[Cassette], None]
+    """Raises CassetteError unless a cassette that was loaded from the text holds every request."""
+
+
+class Writer:
+    """Makes the text of a cassette, entry by entry, in format 1 or 2."""
+
+    def __init__(self, heading: str, version: int, scrubber: Scrubber) -> None:
+        self._replies: list[JsonObject] = []
+        self._reply_texts: list[str] = []
         self._fingerprints: list[Fingerprint | None] = []
         self._exchanges: list[str] = []
-        self.files: dict[str, bytes] = {}
+        self._files: dict[str, bytes] = {}
         self._heading = heading
-        self._settings = settings
+        self._version = version
+        self._home = home_folder() if version > 1 else ""
         self._scrubber = scrubber
         self._comparison = Comparison((), scrubber)
         self._by_prefix: dict[int, _Earlier] = {}
         self._answered = 0
         """How many calls have a 200, and so a number."""
 
-    def text(self) -> str:
-        """Return the whole cassette as YAML."""
-        text = self._heading + yaml_lines({"looptape": VERSION, **self._settings})
-        if self._replies:
-            text += "replies:\n" + "\n".join(self._replies)
+    def written(self, settings: JsonObject, *, share: bool) -> Written:
+        """Return the whole cassette. Without `share`, the text of the earlier entries is reused, which is quicker."""
+        if share and self._version > 1:
+            replies = [yaml_member(keys) for keys in share_long_values(self._replies)]
         else:
-            text += "replies: []\n"
+            replies = self._reply_texts
+            replies += map(yaml_member, self._replies[len(replies) :])
+        text = self._heading + yaml_lines({"looptape": self._version, **without_home(settings, self._home)})
+        text += "replies:\n" + "\n".join(replies) if replies else "replies: []\n"
         if self._exchanges:
             text += "\nexchanges:\n" + "\n".join(self._exchanges)
-        return text
+        return Written(text, self._files, self._check)
 
-    def check(self, loaded: Cassette) -> None:
-        """Raise CassetteError unless `loaded`, which was read from this text, holds every request."""
+    def _check(self, loaded: Cassette) -> None:
         digests: dict[int, bytes] = {}
         read = [reply.request and self._comparison.fingerprint(reply.request, digests) for reply in loaded.replies]
         if read != self._fingerprints or len(loaded.exchanges) != len(self._exchanges):
             raise CassetteError("the new text does not load back as it was recorded, which is a bug in looptape")
 
     def add_exchange(self, exchange: Exchange) -> None:
-        self._exchanges.append(yaml_member(extract(exchange.document(), self.files)))
+        self._exchanges.append(yaml_member(self._as_stored(exchange.document())))
 
     def add_reply(self, reply: Reply, request: RecordedRequest | None) -> None:
         """Add a reply that has been scrubbed, with its request if it has one."""
@@ -78,12 +94,17 @@ class Writer:
                 self._answered += 1
                 keys["request"] = {"call": self._answered, **keys["request"]}
                 labelled = replace(reply, label=f"call {self._answered}")
-                self._index(_Earlier(self._answered, link(labelled, request)))
+                self._index(_Earlier(self._answered, link(labelled, request, echo_refers=self._version > 1)))
         if reply.recorded:
             inherited_echo = parent.link.echo if parent else {}
-            keys["recorded"] = _recorded_keys(reply.recorded, inherited_echo, name_api=not request)
-        self._replies.append(yaml_member(extract(keys, self.files)))
+            referred_to = request if self._version > 1 else None
+            keys["recorded"] = _recorded_keys(reply.recorded, inherited_echo, referred_to, name_api=not request)
+        self._replies.append(self._as_stored(keys))
         self._fingerprints.append(fingerprint)
+
+    def _as_stored(self, keys: JsonObject) -> JsonObject:
+        """Return an entry with references in place of its large files, and without the author's home folder."""
+        return dict(without_home(extract(keys, self._files), self._home))
 
     def _index(self, earlier: _Earlier) -> None:
         """File a call under every prefix of its history, for `_parent` to find."""
@@ -130,7 +151,9 @@ def _prefixes(api: str, fingerprint: Fingerprint) -> list[int]:
     return list(accumulate(fingerprint[1:], lambda so_far, digest: hash((so_far, digest)), initial=hash(api)))
 
 
-def _recorded_keys(recorded: Recorded, inherited_echo: JsonObject, *, name_api: bool) -> JsonObject:
+def _recorded_keys(
+    recorded: Recorded, inherited_echo: JsonObject, request: RecordedRequest | None, *, name_api: bool
+) -> JsonObject:
     """Return the `recorded` key of a reply, without what is a default or is inherited from its parent."""
     keys: JsonObject = {}
     if name_api:
@@ -146,7 +169,7 @@ def _recorded_keys(recorded: Recorded, inherited_echo: JsonObject, *, name_api: 
     body = recorded.body
     if isinstance(body, dict):
         if recorded.status == 200:
-            echo = {key: body[key] for key in APIS[recorded.api].echoed if key in body}
+            echo = stored_echo(APIS[recorded.api], body, request)
             if canonical(echo) != canonical(inherited_echo):
                 keys["echo"] = dumps(echo)
             body = without(body, *echo)

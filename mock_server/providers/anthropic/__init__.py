@@ -100,6 +100,7 @@ MESSAGES = Api(
     normalize_settings=read.normalize_settings,
     # The clouds take the last two in the body, in place of headers.
     transport_keys=("stream", "stream_options", "anthropic_version", "anthropic_beta"),
+    unseen_fields=("metadata.user_id",),
     continuation_keys=("thread",),
     stored_history=read.stored_history,
     detach=read.detach,

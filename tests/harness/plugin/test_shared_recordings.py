@@ -57,3 +57,9 @@ def test_a_selected_test_replaces_only_its_own_call(pytester, cassette):
 def test_a_whole_run_drops_a_call_that_is_no_longer_made(pytester, cassette):
     run(pytester, suite(third="pass"), passed=3)
     assert "Old b" in cassette.read_text() and "Old c" not in cassette.read_text()
+
+
+def test_a_selected_test_does_not_record_a_longer_cassette_anew(pytester, cassette):
+    before = cassette.read_text()
+    run(pytester, suite().replace('"changed"', '"all"'), "-k", "test_a", passed=1)
+    assert cassette.read_text() == before

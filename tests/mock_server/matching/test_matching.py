@@ -54,7 +54,7 @@ def test_a_miss_shows_the_changed_words_and_the_ways_out(path):
     problem = server.problems[0]
     assert (problem.rule, problem.path) == ("request-changed", "max_tokens")
     assert problem.message.splitlines() == [
-        f"this request equals no recording. It differs from the nearest, {path}:3, as [-recorded-]{{+sent+}}:",
+        f"this request equals no recording. It differs from the nearest, {path}:7, as [-recorded-]{{+sent+}}:",
         "  max_tokens: [-2048-]{+9+}",
         "  system: ... Be kind. Answer in [-English-]{+French+} only. Be kind. Be ...",
     ]
@@ -67,7 +67,7 @@ def test_a_miss_shows_the_changed_words_and_the_ways_out(path):
     [
         ("2026-01-05", "2026-02-11"),
         ("2026-01-05T10:00:00Z", "2026-01-05T10:07:31.5Z"),
-        ("0b5f3c1e-7d2a-4c8e-9f61-2a3b4c5d6e7f", "ffffffff-0000-4c8e-9f61-aaaaaaaaaaaa"),
+        ("0b5f3c1e7d2a4c8e9f612a3b4c5d6e7f", "ffffffff00004c8e9f61aaaaaaaaaaaa"),
     ],
 )
 def test_the_ignore_line_that_a_miss_offers_mends_it(path, then, now):
@@ -198,5 +198,5 @@ def test_accept_pairs_by_likeness_and_keeps_the_heading(path):
             "Rome",
             "Paris",
         ]
-    assert path.read_text().startswith("# Reviewed\nlooptape: 1\n")
+    assert path.read_text().startswith("# Reviewed\nlooptape: 2\n")
     assert "Italy?" in path.read_text() and "Paris" not in path.read_text()

@@ -25,7 +25,7 @@ from tests.wire import (
     results_for,
 )
 
-TEXT = "Dear customer,\n\tyour order has shipped. 🎉\n"
+TEXT = "Dear customer,  \n\tyour order has shipped. 🎉\n"
 RICH = [{"thinking": "Two orders.", "text": "Looking.", "tool_use": [CALL, OTHER_CALL]}, TEXT]
 
 
@@ -42,8 +42,8 @@ def test_a_recording_reads_like_a_script_and_replays_in_both_forms(path, api, st
     new = results_for(api, [call["id"] for call in first["tool_use"]])
     assert (second["request"]["continues"], list(second["request"]["body"].values())) == (1, [new])
     stored = path.read_text(encoding="utf-8")
-    assert stored.startswith("looptape: 1\n")
-    assert "- text: |\n      Dear customer,\n      \tyour order has shipped. 🎉\n" in stored
+    assert stored.startswith("looptape: 2\n")
+    assert '- text: "Dear customer,  \\n\\\n      \\tyour order has shipped. 🎉\\n"\n' in stored
     assert (stored.count("customer"), stored.count("Looking"), stored.count("Where is")) == (1, 1, 1)
     for form in (False, True):
         with MockServer(path) as server:

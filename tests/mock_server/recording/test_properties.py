@@ -1,6 +1,6 @@
 """Any reply survives stream and fold, and save and load. The event reader does not care how bytes are split."""
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from looptape import MockServer
@@ -32,6 +32,7 @@ REPLY = st.lists(PART, max_size=4).map(lambda parts: {"content": parts})
 
 @settings(seeded, max_examples=400)
 @given(JSON)
+@example({"\xa00": None})
 def test_any_json_survives_yaml(value):
     text = f"replies:\n{yaml_member({'a': value})}\n{yaml_member({'b': value})}"
     assert canonical(parse_document(text.encode(), "x").value) == canonical({"replies": [{"a": value}, {"b": value}]})

@@ -35,6 +35,7 @@ CHAT = Api(
     rules=RULES,
     normalize=read.normalize,
     transport_keys=("stream", "stream_options"),
+    unseen_fields=("metadata", "prompt_cache_key", "safety_identifier", "user"),
     render=render.render,
     stream=stream.stream,
     wants_usage=stream.wants_usage,

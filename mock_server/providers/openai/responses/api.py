@@ -30,6 +30,7 @@ RESPONSES = Api(
     rules=RULES,
     normalize=read.normalize,
     transport_keys=("stream", "stream_options"),
+    unseen_fields=("client_metadata", "metadata", "prompt_cache_key", "safety_identifier", "user"),
     continuation_keys=("previous_response_id",),
     stored_history=read.stored_history,
     detach=read.detach,

@@ -1,0 +1,126 @@
+"""Put today's values into a recorded reply, in place of those that the model saw when it was recorded."""
+
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from looptape.mock_server.matching.varying.bindings import Bindings, Pair, is_short, occurrences, without_overlaps
+from looptape.mock_server.model.conversation import Conversation
+from looptape.mock_server.model.reply import Reply
+from looptape.mock_server.redaction.scrubber import Scrubber
+from looptape.mock_server.redaction.spans import REDACTED
+from looptape.mock_server.wire.json_values import decode_or, dumps, map_text
+
+_SPOKEN = ("text", "refusal", "tool_use", "content")
+_ID_WORDS = frozenset({"id", "ids", "number", "no", "row", "pid", "port"})
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_LABEL = re.compile(r"(#|[A-Za-z_]+)[\"'*`]*[\s:=.]*[\"'*`\[/]*$")
+"""What stands right before a value in text, such as the `order_id` of `"order_id": 7`."""
+
+
+def carry(reply: Reply, bindings: Bindings) -> Reply:
+    """Return the reply with today's values in its text and its tool inputs. Thinking is signed, so it stays."""
+    changed = bindings.changed()
+    if not changed:
+        return reply
+    carrier = _Carrier(changed)
+    parts = tuple(
+        part if part.kind == "thinking" else replace(part, value=carrier.value(part.value, part.name))
+        for part in reply.parts
+    )
+    recorded = reply.recorded
+    if recorded is None or not isinstance(recorded.body, dict):
+        return replace(reply, parts=parts)
+    body = map_text(recorded.body, carrier.long_values)
+    if parts == reply.parts and body == recorded.body:
+        return reply
+    source = {key: carrier.value(value) if key in _SPOKEN else value for key, value in reply.source.items()}
+    return replace(reply, parts=parts, source=source, recorded=replace(recorded, body=body, events=None, checksum=""))
+
+
+def carry_secrets(reply: Reply, conversation: Conversation, scrubber: Scrubber) -> Reply:
+    """Fill in the redacted inputs of a reply's tool calls, such as a token that the model took from a tool's result.
+
+    Each gets the latest secret in today's results that has the same label, or else the latest of all.
+    """
+    if not any(REDACTED in dumps(call.value) for call in reply.calls):
+        return reply
+    found: dict[str, str] = {}
+    for result in conversation.results:
+        text = result.text
+        for start, end, _ in scrubber.find(text):
+            found[_label_before(text, start)] = found[""] = text[start:end]
+
+    def fill(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name: fill(member, name) for name, member in value.items()}
+        if isinstance(value, list):
+            return [fill(member, key) for member in value]
+        if not (isinstance(value, str) and REDACTED in value):
+            return value
+        secret = found.get(key, found[""])
+        scrubber.learn_value(secret)  # It comes back in the history, where it may have no label.
+        return value.replace(REDACTED, secret)
+
+    if not found:
+        return reply
+    parts = tuple(replace(part, value=fill(part.value)) if part.kind == "tool_use" else part for part in reply.parts)
+    return replace(reply, parts=parts, recorded=reply.recorded and replace(reply.recorded, events=None, checksum=""))
+
+
+def _label_before(text: str, offset: int) -> str:
+    found = _LABEL.search(text[max(0, offset - 40) : offset])
+    return found[1] if found else ""
+
+
+class _Carrier:
+    """Replaces values. A short one, such as a row's number, is replaced only where its label says that it is an id."""
+
+    def __init__(self, changed: dict[str, list[Pair]]) -> None:
+        self._changed = changed
+
+    def value(self, value: Any, tool: str = "", key: str = "") -> Any:
+        """Copy a text, or the input of a tool. `key` is the one that the value stands under."""
+        if isinstance(value, dict):
+            return {name: self.value(member, tool, name) for name, member in value.items()}
+        if isinstance(value, list):
+            return [self.value(member, tool, key) for member in value]
+        if isinstance(value, str) and value not in self._changed:
+            return self._text(value, tool, short=True)
+        text = value if isinstance(value, str) else dumps(value)
+        today = self._today(text, key, tool) if text in self._changed else text
+        if today == text:
+            return value
+        return today if isinstance(value, str) else decode_or(today, value)
+
+    def long_values(self, text: str) -> str:
+        """Replace only the values that cannot be there by chance."""
+        return self._text(text, "", short=False)
+
+    def _text(self, text: str, tool: str, *, short: bool) -> str:
+        pieces = []
+        done = 0
+        for start, end in without_overlaps(occurrences(text, self._changed)):
+            label = _label_before(text, start) if short else ""
+            pieces += [text[done:start], self._today(text[start:end], label, tool)]
+            done = end
+        return "".join([*pieces, text[done:]])
+
+    def _today(self, recorded: str, label: str, tool: str) -> str:
+        """Choose today's value. Of several things with one short id, the label says which, and else the tool's name."""
+        newest_first = self._changed[recorded][::-1]
+        if not is_short(recorded):
+            return newest_first[0].today
+        words = _words(label)
+        is_id = label == "#" or bool(words & _ID_WORDS)
+        for telling in (words - _ID_WORDS, _words(tool) if is_id else set()):
+            best = max(newest_first, key=lambda pair: len(telling & _words(pair.source)))
+            if telling & _words(best.source):
+                return best.today
+        return newest_first[0].today if is_id else recorded
+
+
+def _words(name: str) -> set[str]:
+    """Return the words of a name such as `create_order` or `orderIds`, in the singular."""
+    return {word.lower().removesuffix("s") for word in _WORD.findall(name) if len(word) > 1}

@@ -1,0 +1,174 @@
+"""Write a pattern for a difference that looks generated. A changed word never does, nor a number with no label."""
+
+import re
+from collections.abc import Iterator
+
+from looptape.mock_server.cassette.vary import VaryPattern
+from looptape.mock_server.matching.difference import shared_length
+from looptape.mock_server.matching.varying.pairing import Mismatch, ValuePlace
+
+_TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_.:][A-Za-z0-9]+)*")
+_PATH = re.compile(r"/[^\s\"'`<>()\[\],;:\\]*[^\s\"'`<>()\[\],;:\\./]")
+_PATH_VALUE = r"/[^\s\"'`<>()\[\],;:\\]+"
+_CAMEL_CASE = re.compile(r"[A-Za-z][a-z]+(?:[A-Z][a-z]+)+")
+_SEPARATOR = re.compile(r"([-_.:])")
+_NUMBER = r"\d+(?:\.\d+)?(?:e-?\d+)?"
+_AMOUNT = re.compile(rf"({_NUMBER})([a-zµ]*)")
+_TIMESTAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?|\d\d:\d\d:\d\d(?:\.\d+)?"
+
+_ID_LABEL = re.compile(r"(?i)(?:#|(?<![a-z])(?:ids?|rowid|pid|row|no\.?|number|serial)|(?-i:[a-z]Ids?))\W{0,5}$")
+_COUNTER_LABEL = re.compile(
+    r"(?i)(?<![a-z])(?:port|seq|sequence|counter|request|run|job|session|process|tokens)\W{0,5}$"
+)
+_FOLDER_LABEL = re.compile(r"(?i)(?:cwd|dir|directory|folder|home|root|workspace|work in)\W{0,6}$")
+_ADDRESS = re.compile(r"((?:localhost|\d+\.\d+\.\d+\.\d+):)\d+")
+_TIMING_LABEL = r"(?:wall[ _]time|elapsed|took|latency|execution[ _]time|run[ _]?time|duration)"
+_MEASURED_LABEL = re.compile(rf"(?i){_TIMING_LABEL}\w*\W{{0,5}}$")
+_TIME_UNIT = re.compile(r" ?(?:[mµun]s|s|secs?|seconds?|milliseconds?)\b")
+_MEASUREMENT = re.compile(
+    rf"(?i)({_TIMING_LABEL}(?:(?:_ms|ms)\W{{1,4}}(?=\d)|\w*\W{{1,4}}(?=\d+\.\d+ ?(?:m?s|sec)|\d+ ?ms\b))){_NUMBER}"
+)
+_MAX_CONTEXT = 30
+
+
+def learn_pattern(mismatch: Mismatch) -> VaryPattern | None:
+    """Return the narrowest pattern that accounts for a difference, or None if it does not look generated."""
+    recorded, sent = mismatch.recorded, mismatch.sent
+    if not (isinstance(recorded, str) and isinstance(sent, str)) or mismatch.wrong_id:
+        return None
+    for regex, describe in ((_PATH, _path), (re.compile(_TIMESTAMP), _timestamp), (_TOKEN, _token)):
+        old = _match_around(regex, recorded, mismatch.recorded_offset)
+        new = old and regex.match(sent, mismatch.sent_offset - (mismatch.recorded_offset - old.start()))
+        if old and new and old[0] != new[0] and (found := describe(old, new[0], mismatch.place)):
+            value, is_id = found
+            return VaryPattern(re.compile(_context(recorded, old.start()) + value), is_id, mismatch.place.tool)
+    return None
+
+
+def measured_durations(result: str, tool: str) -> Iterator[VaryPattern]:
+    """Yield a pattern for each duration that a tool has measured. It may be equal on two runs, and not on the next."""
+    for found in _MEASUREMENT.finditer(result):
+        yield VaryPattern(re.compile(f"{_escaped(found[1])}({_NUMBER})"), is_id=False, tool=tool)
+
+
+def _match_around(regex: re.Pattern[str], text: str, offset: int) -> re.Match[str] | None:
+    """Return the match that holds an offset, or ends at it."""
+    for found in regex.finditer(text, max(0, offset - 500), offset + 500):
+        if found.start() <= offset <= found.end():
+            return found
+    return None
+
+
+def _path(old: re.Match[str], new: str, place: ValuePlace) -> tuple[str, bool] | None:
+    """Describe a folder that has moved. What follows it must be the same, so another file is no such change."""
+    if old.string[: old.start()][-1:].isalnum() and not old.string.endswith("\\n", 0, old.start()):
+        return None
+    if old[0].startswith("//"):  # A URL, whose parts are tokens.
+        return None
+    recorded, today = old[0].split("/"), new.split("/")
+    shared = min(shared_length(recorded[::-1], today[::-1]), len(recorded) - 2, len(today) - 2)
+    if shared:
+        inside = _escaped("/" + "/".join(recorded[-shared:]))
+        return f"({_PATH_VALUE}?){inside}", False
+    is_folder = "." not in recorded[-1][1:] and "." not in today[-1][1:]
+    if (is_folder and _FOLDER_LABEL.search(_before(old))) or _token_shape(recorded[-1], today[-1], place):
+        return f"({_PATH.pattern})", False
+    return None
+
+
+def _timestamp(old: re.Match[str], new: str, place: ValuePlace) -> tuple[str, bool] | None:
+    """Describe a clock. One that reads a round minute on both runs is an appointment."""
+    return None if old[0].endswith(":00") and new.endswith(":00") else (f"({_TIMESTAMP})", False)
+
+
+def _token(old: re.Match[str], new: str, place: ValuePlace) -> tuple[str, bool] | None:
+    """Describe an id, a counter, a port or a duration."""
+    recorded, today = _AMOUNT.fullmatch(old[0]), _AMOUNT.fullmatch(new)
+    if recorded and today and recorded[2] == today[2] and _is_measured(old, recorded[1], today[1], place):
+        return f"({_NUMBER}){recorded[2]}", False
+    has_id_label = _ID_LABEL.search(_before(old)) is not None
+    if (old[0] + new).isdecimal():
+        if _COUNTER_LABEL.search(_before(old)):
+            return r"(\d+)", False
+        return (r"(\d+)", True) if has_id_label or min(len(old[0]), len(new)) >= 8 else None
+    if (address := _ADDRESS.fullmatch(old[0])) and new.startswith(address[1]):
+        return rf"{_escaped(address[1])}(\d+)", False
+    shape = _token_shape(old[0], new, place, has_id_label=has_id_label)
+    return (f"({shape})", True) if shape else None
+
+
+def _is_measured(old: re.Match[str], recorded: str, today: str, place: ValuePlace) -> bool:
+    """True if two numbers are durations that were measured. Whole seconds are more likely a setting."""
+    found = _TIME_UNIT.match(old.string, old.start() + len(recorded))
+    unit = found[0].strip() if found else ""
+    is_fine = "." in recorded + today or unit in ("ms", "us", "µs", "ns", "milliseconds")
+    if label := _MEASURED_LABEL.search(_before(old)):
+        return is_fine or "ms" in label[0].lower() or (bool(unit) and "duration" not in label[0].lower())
+    return bool(unit and place.tool) and is_fine
+
+
+def _token_shape(old: str, new: str, place: ValuePlace, *, has_id_label: bool = False) -> str | None:
+    """Return a regex for two ids such as `job-8f3a2c`. The parts that are equal words stay as they are."""
+    old_parts, new_parts = _SEPARATOR.split(old), _SEPARATOR.split(new)
+    is_date_or_version = re.fullmatch(r"\d{4}-\d\d-\d\d.*|v?\d+(\.\d+)+", old)
+    if old_parts[1::2] != new_parts[1::2] or is_date_or_version:
+        return None
+    is_numbered = has_id_label or (bool(place.tool) and re.fullmatch(r"[A-Za-z]+[-_]\d+", old) is not None)
+    shape = ""
+    for one, other in zip(old_parts, new_parts, strict=True):
+        if _looks_random(one, other):
+            shape += _random_shape(one, other)
+        elif one == other:
+            shape += _escaped(one)
+        elif (one + other).isdecimal() and (is_numbered or min(len(one), len(other)) >= 5):
+            shape += r"\d+"
+        else:
+            return None
+    return shape
+
+
+def _looks_random(one: str, other: str) -> bool:
+    """True for two strings of about one length that no person would have typed."""
+    if min(len(one), len(other)) < 4 or abs(len(one) - len(other)) > 2 or (one + other).isdecimal():
+        return False
+    both = f"{one} {other}"
+    if re.fullmatch("[0-9a-f ]+|[0-9A-F ]+", both):
+        return any(character.isdigit() for character in both)
+    if len(one) < 6 or (_CAMEL_CASE.fullmatch(one) and _CAMEL_CASE.fullmatch(other)):
+        return False
+    switches_to_digits = len(re.findall(r"(?=[A-Za-z]\d|\d[A-Za-z])", both))
+    switches_of_case = len(re.findall(r"[a-z][A-Z]", both))
+    is_unsayable = re.search(r"(?i)[bcdfghjklmnpqrstvwxz]{6}", both) is not None
+    if shared_length(one, other) > len(one) // 2:  # One name with another ending, such as `sha256` and `sha512`.
+        return False
+    return switches_to_digits >= 3 or (
+        len(one) == len(other) and (is_unsayable or 3 * switches_of_case >= len(one) + 3)
+    )
+
+
+def _random_shape(one: str, other: str) -> str:
+    """Return a regex for the alphabet and the length of two random strings."""
+    alphabet = "A-Za-z0-9"
+    if len(one) >= 6 and re.fullmatch("[0-9a-f]+", one + other):
+        alphabet = "0-9a-f"
+    return f"[{alphabet}]{{{len(one)}}}" if len(one) == len(other) else f"[{alphabet}]+"
+
+
+def _before(found: re.Match[str]) -> str:
+    return found.string[max(0, found.start() - _MAX_CONTEXT) : found.start()]
+
+
+def _context(text: str, start: int) -> str:
+    """Return a regex for the label of the value at `start`: its last two words on that line, with what follows them."""
+    before = text[max(0, start - _MAX_CONTEXT) : start]
+    label = re.search(r"(?:(?<![\w/.-])[A-Za-z_]+ )?(?<![A-Za-z0-9])[A-Za-z_]+[^\w\n]{0,6}$", before)
+    if label and (label.start() or start <= _MAX_CONTEXT):
+        return _escaped(label[0])
+    if start == 0 or before.endswith("\n"):
+        return "(?m)^"
+    return _escaped(re.split(r"[\w\n]", before)[-1][-6:])
+
+
+def _escaped(text: str) -> str:
+    """Escape text for a regex, as little as is needed, since people read these."""
+    return re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", text)
