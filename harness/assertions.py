@@ -9,6 +9,7 @@ from looptape.harness.report.transcript import signature
 from looptape.mock_server.for_harness import holds, shared_length
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.conversation import Part
+from looptape.mock_server.model.cost import dollars, has_price, total_cost
 from looptape.mock_server.model.wording import clip, count, suggest
 
 _MAX_LISTED = 10
@@ -169,6 +170,33 @@ def _over_budget(calls: Sequence[Call], kind: str, budget: int, spent: list[int]
         most = max(spent)
         message += f"; the largest is call {calls[spent.index(most)].number}, with {most:,}"
     return message
+
+
+def cost(calls: Sequence[Call], at_most: float) -> str | None:
+    """Check that the calls together cost no more than this many dollars."""
+    wanted = f"expected a cost of at most {dollars(at_most)}"
+    total = total_cost(call.cost for call in calls)
+    if total is None:
+        reasons = dict.fromkeys(_why_unpriced(call) for call in calls if call.cost is None)
+        return _listed(f"{wanted}, and the cost is not known:", list(reasons))
+    if total <= at_most:
+        return None
+    message = f"{wanted}, and {count(len(calls), 'call')} cost {dollars(total)}"
+    if any(details_of(call).estimated for call in calls):
+        message += " (estimated)"
+    if len(calls) > 1:
+        costliest = max(calls, key=lambda call: call.cost or 0)
+        message += f"; the costliest is call {costliest.number}, at {dollars(costliest.cost or 0)}"
+    return message
+
+
+def _why_unpriced(call: Call) -> str:
+    details = details_of(call)
+    if has_price(details.model, details.prices):
+        return f"the response to call {call.number} reports no tokens. Ask the provider for usage, and record again."
+    model = repr(clip(details.model, 200))
+    option = f"prices={{{model}: {{'input': ..., 'output': ...}}}}"
+    return f"the model {model} has no known price. Give one in dollars a million tokens: `{option}`."
 
 
 def _tool_uses(calls: Sequence[Call]) -> list[_ToolUse]:

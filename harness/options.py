@@ -67,9 +67,26 @@ def _unquoted(text: str) -> str:
     return text
 
 
+def _prices(lines: Iterable[str]) -> dict[str, Any]:
+    """Parse lines such as `my-model: {input: 3, output: 15}`."""
+    import yaml
+
+    prices = {}
+    for line in lines:
+        complaint = f"expected a price such as `my-model: {{input: 3, output: 15}}`, not `{line}`"
+        if not (found := re.fullmatch(r"(.+?):\s*(\{.*\})", line.strip())):
+            raise ValueError(complaint)
+        try:
+            prices[_unquoted(found[1])] = yaml.safe_load(found[2])
+        except yaml.YAMLError:
+            raise ValueError(complaint) from None
+    return prices
+
+
 OPTIONS = (
     Option("strict", "bool", bool, "Make every warning an error, and refuse what the provider may refuse."),
     Option("disable", "args", rule_ids, "Rules to turn off, so that the request is answered.", "RULE"),
     Option("ignore", "linelist", _ignored, "Left out when requests are compared: `regex: ...`, `path: ...`.", "ENTRY"),
     Option("redact", "linelist", list, "Regexes to scrub from recordings and reports.", "REGEX"),
+    Option("prices", "linelist", _prices, "Dollars a million tokens: `MODEL: {input: 3, output: 15}`.", "PRICE"),
 )

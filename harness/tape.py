@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from looptape.harness import LooptapeWarning, assertions
 from looptape.harness.clients import Clients, Sdk
+from looptape.harness.fake_files import real_files
 from looptape.harness.intercept import INTERCEPTOR
 from looptape.harness.report.allowed import counted, excused
 from looptape.harness.report.failure import origin, report, warning_text
@@ -139,6 +140,13 @@ class Tape(MockServer):
             raise TypeError("assert_token_budget() needs `input_tokens`, `output_tokens` or both")
         with core_of(self).hiding_secrets():
             self._check_script(assertions.token_budget(self.calls, input_tokens, output_tokens))
+
+    def assert_cost(self, *, at_most: float) -> None:
+        """At most this many US dollars, summed over calls. It fails if the cost of a call is not known."""
+        if isinstance(at_most, bool) or not isinstance(at_most, int | float):
+            raise TypeError(f"`at_most` is a number of dollars, not {at_most!r}")
+        with core_of(self).hiding_secrets(), real_files():
+            self._check_script(assertions.cost(self.calls, at_most))
 
     def start(self: Self) -> Self:
         """Start to listen, and point the environment here. `with` does this."""

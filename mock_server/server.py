@@ -11,6 +11,7 @@ from looptape.mock_server.cassette.document import Document
 from looptape.mock_server.cassette.load import Source, from_document, load, options
 from looptape.mock_server.core import Core
 from looptape.mock_server.model.call import Call, Request
+from looptape.mock_server.model.cost import read_prices, total_cost
 from looptape.mock_server.model.problem import Problem
 from looptape.mock_server.providers.registry import check_rule_ids
 
@@ -23,6 +24,7 @@ class MockServer:
     It reports problems and raises none. A cassette that cannot be used raises `CassetteError` here.
     `play` and `match` replace the cassette's own; `ignore` and `redact` add to its lists.
     With `strict`, every warning is an error, and a request that the provider may refuse is refused.
+    `prices` gives a model's `input`, `output`, `cache_read` and `cache_write`, in dollars a million tokens.
     """
 
     def __init__(
@@ -37,12 +39,14 @@ class MockServer:
         redact: Iterable[str] = (),
         disable: Iterable[str] = (),
         strict: bool = False,
+        prices: Mapping[str, Mapping[str, float]] | None = None,
     ) -> None:
         if not isinstance(strict, bool):
             raise ValueError(f"`strict` is True or False, not {strict!r}")
         given = options(play=play, match=match, ignore=as_entries(ignore), redact=as_entries(redact))
         self._core = Core(cassette, record, given)
         self._core.state.log.strict = strict
+        self._core.state.log.prices = read_prices(prices)
         self._core.record_from(upstream, os.environ.copy)
         self.disable(*as_entries(disable))
 
@@ -64,6 +68,11 @@ class MockServer:
         """The requests to a model, refused ones and retries included."""
         self._core.check_process()
         return self._core.state.log.calls
+
+    @property
+    def cost(self) -> float | None:
+        """Of all the calls, in US dollars at list prices. None if the cost of any is not known."""
+        return total_cost(call.cost for call in self.calls)
 
     @property
     def problems(self) -> list[Problem]:

@@ -1,5 +1,6 @@
 """The ini options: the plugin's own, and one for each of the server's `OPTIONS`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,10 @@ def is_offline(config: pytest.Config) -> bool:
 
 
 def with_settings(options: dict[str, Any], config: pytest.Config) -> dict[str, Any]:
-    """Add the settings to a marker's options. Lists are joined, and otherwise the marker wins. Raises ValueError."""
+    """Add the settings to a marker's options. Raises ValueError.
+
+    Lists are joined and mappings are merged. Where the two conflict, the marker wins.
+    """
     from looptape.mock_server.for_harness import as_entries
 
     merged = dict(options)
@@ -50,7 +54,10 @@ def with_settings(options: dict[str, Any], config: pytest.Config) -> dict[str, A
         value = _value(config, option)
         if value is None:
             continue
-        if option.is_list:
+        if isinstance(value, Mapping):
+            given = options.get(option.name) or {}
+            merged[option.name] = {**value, **given} if isinstance(given, Mapping) else given
+        elif option.is_list:
             merged[option.name] = [*as_entries(options.get(option.name)), *value]
         else:
             merged.setdefault(option.name, value)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from looptape.mock_server.model.call import Call, CallDetails, Request, details_of
+from looptape.mock_server.model.cost import Prices
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.model.memory import Memory
 from looptape.mock_server.model.problem import Problem
@@ -29,6 +30,7 @@ class Log:
         self.disabled: set[str] = set()
         self.strict = False
         """Whether every warning is an error."""
+        self.prices: Prices = {}
         self.call_count = 0
         self.dropped = 0
         self.version = 0
@@ -49,6 +51,7 @@ class Log:
         log = Log(self.cap)
         log.disabled = self.disabled
         log.strict = self.strict
+        log.prices = self.prices
         log.on_finished = self.on_finished
         return log
 
@@ -59,6 +62,7 @@ class Log:
     def add_call(self, request: HttpRequest, details: CallDetails) -> Call:
         """Log a request to a model under the next number."""
         self.call_count += 1
+        details.prices = self.prices
         call = Call(request, self.call_count, details)
         self.add(call)
         return call

@@ -95,6 +95,7 @@ class ModelCall:
             details.context = replace(details.context, stored_history=stored_history)
         conversation = self._api.read(body, details.context)
         self._call.stream = conversation.stream
+        details.model = conversation.model
         details.tool_choice = conversation.tool_choice
         details.new_results = len(conversation.new_results())
         return conversation

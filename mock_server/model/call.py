@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from looptape.mock_server.model.conversation import Conversation, RequestContext, ToolChoice
+from looptape.mock_server.model.cost import Prices, cost_of
 from looptape.mock_server.model.http import HttpRequest, Progress
 from looptape.mock_server.model.memory import ServedReply
 from looptape.mock_server.model.problem import Problem
@@ -90,6 +91,7 @@ class CallDetails(Struct):
     """In the API's own form, which a cloud client's is not."""
     url_fields: JsonObject
     """What the URL adds to the body."""
+    model: str = ""
     new_results: int = 0
     """How many tool results are new in the request."""
     tool_choice: ToolChoice = ToolChoice()
@@ -102,6 +104,8 @@ class CallDetails(Struct):
     served: ServedReply | None = None
     """The response, if it reached the client whole."""
     altered_turns: tuple[Problem, ...] = ()
+    prices: Prices = {}
+    """The server's `prices`."""
 
     @property
     def fault(self) -> Fault | None:
@@ -133,6 +137,19 @@ class Call(Request):
     @property
     def usage(self) -> Usage:
         return self._details.api.read_usage(as_object(self.response))
+
+    @property
+    def cost(self) -> float | None:
+        """In US dollars, at list prices. An error costs nothing. None if the price or the usage is not known."""
+        if self.status != 200:
+            return 0.0
+        details = self._details
+        background_result = details.served.result if details.served else None
+        response = as_object(background_result or self.response)
+        usage = details.api.read_usage(response)
+        if usage == Usage():
+            return None
+        return cost_of(details.model, usage, details.prices, hour_writes=details.api.hour_cache_writes(response))
 
     @property
     def tool_calls(self) -> list[ToolCall]:

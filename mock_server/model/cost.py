@@ -47,7 +47,7 @@ Prices = Mapping[str, Price]
 
 def read_prices(given: Any) -> dict[str, Price]:
     """Check the option `prices`. Raises ValueError."""
-    if given is None:
+    if given in (None, ()):
         return {}
     if not isinstance(given, Mapping) or not all(isinstance(model, str) for model in given):
         raise ValueError(f"`prices` maps a model's name to its `input` and `output` prices, and is not {given!r}")
@@ -83,6 +83,10 @@ def cost_of(model: str, usage: Usage, prices: Prices | None = None, *, hour_writ
         cache_write_1h_tokens=min(hour_writes, usage.cache_creation_input_tokens),
     )
     return float(listing.calc_price(counts, provider).total_price)
+
+
+def has_price(model: str, prices: Prices) -> bool:
+    return cost_of(model, Usage(), prices) is not None
 
 
 def context_window_of(model: str) -> int | None:

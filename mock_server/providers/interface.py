@@ -272,6 +272,8 @@ class Api:
     stop_reason: Callable[[JsonObject], str]
     """Reads a response's stop reason, under the name that a cassette gives it."""
     read_usage: Callable[[JsonObject], Usage]
+    hour_cache_writes: Callable[[JsonObject], int] = lambda response: 0
+    """Reads how many of the tokens that a call wrote to the cache are kept for an hour."""
     echoed: tuple[str, ...] = ()
     """The keys of a response that repeat the request."""
 

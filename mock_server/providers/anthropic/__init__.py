@@ -53,7 +53,7 @@ PROVIDER = Provider(
             "ANTHROPIC_AWS_BASE_URL": "/aws",
             "ANTHROPIC_GOOGLE_CLOUD_BASE_URL": "/google-cloud",
             "ANTHROPIC_BEDROCK_BASE_URL": "",
-            "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": "",
+            "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": "/bedrock-mantle",
             "ANTHROPIC_VERTEX_BASE_URL": "/v1",
         },
         urls_if_set={"ANTHROPIC_FOUNDRY_BASE_URL": "/anthropic"},
@@ -116,4 +116,5 @@ MESSAGES = Api(
     slots=response.slots,
     stop_reason=response.stop_reason,
     read_usage=response.usage,
+    hour_cache_writes=response.hour_cache_writes,
 )

@@ -16,7 +16,7 @@ from looptape.mock_server.wire.json_values import decode_or, encode
 from looptape.mock_server.wire.sse import SSE
 
 _FOUNDRY = re.compile(r"/anthropic(/v1/.+)")
-_REDIRECTED = re.compile(r"/(?:aws|google-cloud)(/v1/.+)")
+_REDIRECTED = re.compile(r"/(?:aws|bedrock-mantle|google-cloud)(/v1/.+)")
 """A tape gives these clients a path of their own, so that their credentials are never relayed to Anthropic."""
 _VERTEX = re.compile(
     r"(?:/v1)?/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/([^/]+):(?:rawPredict|streamRawPredict)"

@@ -20,6 +20,11 @@ def usage(response: JsonObject) -> Usage:
     return Usage(*[as_count(counts.get(name)) for name in Usage.__struct_fields__])
 
 
+def hour_cache_writes(response: JsonObject) -> int:
+    by_lifetime = as_object(as_object(response.get("usage")).get("cache_creation"))
+    return as_count(by_lifetime.get("ephemeral_1h_input_tokens"))
+
+
 def slots(response: JsonObject) -> Iterator[Slot]:
     for block in objects(response.get("content")):
         match block:

@@ -222,7 +222,8 @@ def test_cloud_variables(monkeypatch):
     monkeypatch.delenv("AZURE_OPENAI_ENDPOINT", raising=False)
     monkeypatch.setenv("ANTHROPIC_FOUNDRY_BASE_URL", "http://127.0.0.1:1/anthropic")
     with Tape() as tape:
-        assert os.environ["ANTHROPIC_BEDROCK_BASE_URL"] == os.environ["ANTHROPIC_BEDROCK_MANTLE_BASE_URL"] == tape.url
+        assert os.environ["ANTHROPIC_BEDROCK_BASE_URL"] == tape.url
+        assert os.environ["ANTHROPIC_BEDROCK_MANTLE_BASE_URL"] == f"{tape.url}/bedrock-mantle"
         assert os.environ["ANTHROPIC_VERTEX_BASE_URL"] == f"{tape.url}/v1"
         assert os.environ["ANTHROPIC_FOUNDRY_BASE_URL"] == f"{tape.url}/anthropic"
         assert "AZURE_OPENAI_ENDPOINT" not in os.environ

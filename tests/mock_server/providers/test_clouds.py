@@ -99,6 +99,7 @@ def test_a_clouds_credentials_never_go_to_the_provider(path, says):
 
 REDIRECTED = {
     "aws": (MESSAGES, lambda: anthropic.AnthropicAWS(api_key="k", workspace_id="w", aws_region="us-east-1")),
+    "mantle": (MESSAGES, lambda: anthropic.AnthropicBedrockMantle(api_key="k", aws_region="us-east-1")),
     "google": (
         MESSAGES,
         lambda: anthropic.AnthropicGoogleCloud(token_provider=lambda: "t", project="p", workspace_id="w"),
