@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct
 
+from looptape.mock_server.matching.alignment import counterparts
 from looptape.mock_server.model.next_steps import NextSteps
 from looptape.mock_server.model.problem import Unanswerable
 from looptape.mock_server.model.wording import clip, printable
-from looptape.mock_server.wire.json_values import JsonPath, canonical, dumps, show_path
+from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.wire.json_values import JsonPath, as_object, canonical, dumps, show_path
 
 _SHOWN = 5
 _SHOWN_SPANS = 12
@@ -35,18 +37,53 @@ class Difference(Struct, frozen=True):
     at: JsonPath
     recorded: Any
     sent: Any
+    moved_from: int | None = None
+    """The index that a member of a list had, if only its place differs."""
+
+    @property
+    def is_removal(self) -> bool:
+        """Whether today's side has nothing there, so that `at` is a place in the recording."""
+        return self.sent is _ABSENT
 
 
 def differences(recorded: Any, sent: Any, at: JsonPath = ()) -> Iterator[Difference]:
-    """Yield each innermost place at which two JSON values differ."""
+    """Yield each innermost place at which two JSON values differ. Lists are aligned first."""
     if isinstance(recorded, dict) and isinstance(sent, dict):
         for key in {**recorded, **sent}:
             yield from differences(recorded.get(key, _ABSENT), sent.get(key, _ABSENT), (*at, key))
     elif isinstance(recorded, list) and isinstance(sent, list):
-        for n, (old, new) in enumerate(zip_longest(recorded, sent, fillvalue=_ABSENT)):
-            yield from differences(old, new, (*at, n))
+        yield from _list_differences(recorded, sent, at)
+    elif _holds_tools(at) and recorded is _ABSENT and isinstance(sent, list) and sent:
+        yield from _list_differences([], sent, at)
+    elif _holds_tools(at) and sent is _ABSENT and isinstance(recorded, list) and recorded:
+        yield from _list_differences(recorded, [], at)
     elif recorded is _ABSENT or sent is _ABSENT or canonical(recorded) != canonical(sent):
         yield Difference(at, recorded, sent)
+
+
+def _list_differences(recorded: list[Any], sent: list[Any], at: JsonPath) -> Iterator[Difference]:
+    """Yield the members that were added, removed or moved, and the differences in the others. Tools pair by name."""
+    if _holds_tools(at):
+        members = counterparts(list(map(_tool_name, recorded)), list(map(_tool_name, sent)), exact=True)
+    else:
+        members = counterparts(recorded, sent)
+    for member in members:
+        old = _ABSENT if member.recorded is None else recorded[member.recorded]
+        new = _ABSENT if member.sent is None else sent[member.sent]
+        if member.moved:
+            yield Difference((*at, member.position), old, new, moved_from=member.recorded)
+        yield from differences(old, new, (*at, member.position))
+
+
+def _holds_tools(at: JsonPath) -> bool:
+    return at[-1:] == ("tools",)
+
+
+def _tool_name(tool: Any) -> str:
+    """Return the name in a tool's definition, which may be one level down. A built-in tool goes by its type."""
+    fields = as_object(tool)
+    names = [fields.get("name"), *(as_object(inner).get("name") for inner in fields.values()), fields.get("type"), tool]
+    return next((name for name in names if isinstance(name, str)), dumps(tool))
 
 
 def shared_length(one: Sequence[Any], other: Sequence[Any]) -> int:
@@ -84,11 +121,26 @@ def _volatile(difference: Difference) -> str | None:
 
 
 def describe_difference(difference: Difference) -> str:
-    """Show a difference on one line, as `[-recorded-]{+sent+}`."""
+    """Show a difference on one line, as `[-recorded-]{+sent+}` or in words such as `tool added: NAME`."""
     old, new = difference.recorded, difference.sent
+    if difference.moved_from is not None:
+        return _describe_member(difference.at, new, "moved")
+    if difference.at and isinstance(difference.at[-1], int):
+        if old is _ABSENT:
+            return _describe_member(difference.at, new, "added")
+        if new is _ABSENT:
+            return _describe_member(difference.at, old, "removed")
     if isinstance(old, str) and isinstance(new, str):
         return _word_by_word(old, new)
     return _marked("" if old is _ABSENT else dumps(old), "" if new is _ABSENT else dumps(new))
+
+
+def _describe_member(at: JsonPath, member: Any, verb: str) -> str:
+    """Say what has happened to the member of a list at this path."""
+    if _holds_tools(at[:-1]):
+        return f"tool {verb}: {clip(_tool_name(member))}"
+    is_history = any(at[:-1] == (api.history_key,) for api in APIS.values())
+    return f"{'message' if is_history else 'item'} {verb}: {clip(dumps(member), 160)}"
 
 
 def _marked(old: str, new: str) -> str:

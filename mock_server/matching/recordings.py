@@ -11,6 +11,7 @@ from msgspec import Struct
 from looptape.mock_server.cassette.ignore import split_path
 from looptape.mock_server.cassette.load import Cassette
 from looptape.mock_server.cassette.vary import VaryPattern
+from looptape.mock_server.matching.alignment import align
 from looptape.mock_server.matching.comparison import (
     SETTINGS_POSITION,
     Comparison,
@@ -22,7 +23,7 @@ from looptape.mock_server.matching.varying.bindings import Bindings, Pair
 from looptape.mock_server.matching.varying.kinds import UUID, Matches, kinds_of
 from looptape.mock_server.matching.varying.learn import learn_pattern
 from looptape.mock_server.matching.varying.pairing import Mismatch, Pairing, PlaceOf, ValuePlace
-from looptape.mock_server.matching.varying.reconcile import Reconciler, align
+from looptape.mock_server.matching.varying.reconcile import Reconciler
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.reply import RecordedRequest
 from looptape.mock_server.redaction.scrubber import Scrubber

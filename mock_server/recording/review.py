@@ -49,6 +49,8 @@ def changes(recorded: JsonObject, accepted: JsonObject, conversation: Conversati
     for difference in differences(recorded, accepted):
         key, *inside = difference.at
         subject = _subject_of_item(conversation, inside[0]) if key == history_key and inside else str(key)
+        if key == history_key and len(inside) == 1 and difference.is_removal:  # Today's turns cannot say what it was.
+            subject = "history"
         yield Change(printable(subject), describe_difference(difference))
 
 

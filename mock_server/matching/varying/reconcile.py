@@ -1,15 +1,12 @@
 """Take today's request, but keep the recorded form of whatever has not really changed."""
 
-import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import Any
 
+from looptape.mock_server.matching.alignment import align
 from looptape.mock_server.matching.varying.bindings import is_short, occurrences, without_overlaps
 from looptape.mock_server.matching.varying.pairing import Pairing, PlaceOf, ValuePlace
-from looptape.mock_server.wire.json_values import JsonPath, canonical, map_text
-
-_MAX_COMPARED = 200
+from looptape.mock_server.wire.json_values import JsonPath, map_text
 
 
 class Reconciler:
@@ -66,35 +63,9 @@ class Reconciler:
         return "".join([*pieces, self.with_recorded_values(sent[done:])])
 
 
-def align(recorded: Sequence[Any], sent: Sequence[Any]) -> list[int | None]:
-    """Return for each of today's members the index of the recorded one that it stands for, or None if it is new."""
-    matcher = SequenceMatcher(None, list(map(canonical, recorded)), list(map(canonical, sent)))
-    aligned: list[int | None] = []
-    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if old_end - old_start == new_end - new_start:
-            aligned += range(old_start, old_end)
-            continue
-        # Some were added or removed here, so each takes the one that has the most words in common with it.
-        left = {index: _words(recorded[index]) for index in range(old_start, min(old_end, old_start + _MAX_COMPARED))}
-        for member in sent[new_start:new_end]:
-            words = _words(member)
-            likeness = {index: len(words & other) / len(words | other) for index, other in left.items()}
-            best = max(likeness, key=likeness.__getitem__, default=None)
-            if best is not None and likeness[best] > 0.5:
-                left = {index: other for index, other in left.items() if index > best}
-                aligned.append(best)
-            else:
-                aligned.append(None)
-    return aligned
-
-
 def _aligned_members(recorded: Sequence[Any], sent: Sequence[Any]) -> list[tuple[Any, Any]]:
     indexes = align(recorded, sent)
     return [(None if index is None else recorded[index], member) for index, member in zip(indexes, sent, strict=True)]
-
-
-def _words(value: Any) -> set[bytes]:
-    return {b"", *re.findall(rb"\b[A-Za-z_]+\b", canonical(value))}
 
 
 def _starts_after(lead: str, text: str, offset: int) -> Iterator[int]:
