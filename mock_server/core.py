@@ -23,6 +23,7 @@ from looptape.mock_server.net.forks import fork_safe_lock
 from looptape.mock_server.net.listener import Listener
 from looptape.mock_server.recording.destination import Destination
 from looptape.mock_server.recording.recorder import Recorder
+from looptape.mock_server.recording.summary import Update, print_summary, update_by
 from looptape.mock_server.redaction.messages import hiding
 
 RECORD_MODES = ("none", "missing", "changed", "all", "accept", "learn")
@@ -37,6 +38,8 @@ class Core:
         self.lock = fork_safe_lock()
         self.access = AccessPolicy()
         self.url = ""
+        self.on_update: Callable[[Update], None] = print_summary
+        """Is told what `accept` or `learn` did, when the server stops after a good run."""
         self.mode, loaded = _open(cassette, record)
         self.state = State(loaded.extended(options), Log(), self.lock)
         self._file = Path(cassette).absolute() if isinstance(cassette, str | os.PathLike) else None
@@ -109,6 +112,8 @@ class Core:
                 self.report_unused()
             if self.state.recorder:
                 self.state.recorder.close(keep=save)
+                if save and (update := update_by(self.state.recorder)):
+                    self.on_update(update)
 
     def may_block(self) -> bool:
         """True if a request may run a function of the user's, which can take any time."""
@@ -180,7 +185,10 @@ def _open(cassette: Source | Cassette | None, record: str) -> tuple[str, Cassett
         if record != "none":
             raise ValueError("recording needs the path of a cassette to save to")
         return record, Cassette() if cassette is None else load(cassette)
-    if record in ("none", "accept", "learn"):
+    if record == "learn":
+        loaded = load(cassette)
+        return record if loaded.is_recording else "none", loaded  # A script has no requests to learn from.
+    if record in ("none", "accept"):
         return record, load(cassette)
     if record != "all" and Path(cassette).exists():
         return "none" if record == "missing" else record, load(cassette)

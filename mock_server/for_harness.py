@@ -23,6 +23,7 @@ from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import APIS, check_rule_ids, find_route, providers
 from looptape.mock_server.recording.destination import check_origin
 from looptape.mock_server.recording.recorder import Recorder
+from looptape.mock_server.recording.summary import Update, summarize
 from looptape.mock_server.redaction.messages import hiding, remembering_secrets, without_secrets
 from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY
 from looptape.mock_server.redaction.spans import REDACTED
@@ -43,6 +44,7 @@ __all__ = [
     "Recorder",
     "Source",
     "Standalone",
+    "Update",
     "as_entries",
     "cassette_page",
     "check_cors",
@@ -67,6 +69,7 @@ __all__ = [
     "scrubber_for",
     "server_session",
     "shared_length",
+    "summarize",
     "tests_page",
     "unmet_condition",
     "without_secrets",

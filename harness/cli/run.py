@@ -17,7 +17,7 @@ _FILE = click.Path(path_type=Path, dir_okay=False, readable=False, writable=True
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 @click.option(
     "--record",
-    type=click.Choice(["none", "missing", "changed", "all", "accept"]),
+    type=click.Choice(["none", "missing", "changed", "all", "accept", "learn"]),
     default="none",
     show_default=True,
     help="When to record. The cassette is saved only if the command exits 0 with no errors.",

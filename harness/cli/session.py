@@ -14,10 +14,12 @@ from looptape.harness.report.failure import report
 from looptape.mock_server import MockServer, Problem
 from looptape.mock_server.for_harness import (
     MissingCassette,
+    Update,
     core_of,
     described_calls,
     remembering_secrets,
     server_session,
+    summarize,
     tests_page,
 )
 from looptape.mock_server.model.next_steps import ON_RUN
@@ -43,6 +45,8 @@ def run_session(
         output = OutputCassette(cassette)
     with failing_on_bad_cassette(), remembering_secrets():
         server = _server(cassette, record=record, **options).start()
+        updates: list[Update] = []
+        core_of(server).on_update = updates.append
         passed = False
         try:
             status = run_child(command, variables(server.url))
@@ -59,6 +63,8 @@ def run_session(
             status = status or ERRORS
         if output:
             output.say_outcome("The run failed" if status else "Nothing new was recorded")
+        for line in summarize([{**update, "cassette": cassette} for update in updates]):
+            say(line, stderr=True)
         if calls_file:
             write_output(calls_file, _calls_json(server))
         if report_file:

@@ -18,6 +18,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="Keep the recorded replies, and rewrite the recorded requests to today's. Uses no network.",
     )
     group.addoption(
+        "--tape-learn",
+        action="store_true",
+        help="Replay, find the values that vary between runs, and write patterns for them. Uses no network.",
+    )
+    group.addoption(
         "--tape-prune",
         action="store_true",
         help="After a complete, passing run, move the recordings that are proved unused to .looptape-pruned.",
@@ -30,6 +35,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("tape_accept") and config.getoption("tape_record"):
         raise pytest.UsageError("--tape-accept records nothing, so it cannot be given with --tape-record")
+    if config.getoption("tape_learn") and (config.getoption("tape_record") or config.getoption("tape_accept")):
+        raise pytest.UsageError("--tape-learn is a run of its own: give it without --tape-record and --tape-accept")
     if (upstream := config.getoption("tape_upstream")) is not None:
         from looptape.mock_server.for_harness import check_origin
 

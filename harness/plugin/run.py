@@ -1,17 +1,19 @@
 """Judge one test by its tape, phase by phase, and close the tape."""
 
+from pathlib import Path
+
 import pytest
 
 from looptape.harness import LooptapeWarning
 from looptape.harness.plugin import settings
 from looptape.harness.plugin.naming import display_path
-from looptape.harness.plugin.saves import NOTE
+from looptape.harness.plugin.saves import NOTE, UPDATE
 from looptape.harness.plugin.tapes import tape_for, tape_in
 from looptape.harness.report.failure import short_name, user_lines, warning_text
 from looptape.harness.report.transcript import transcript
 from looptape.harness.tape import excused_rules, failure_report
 from looptape.mock_server import CassetteError, Problem
-from looptape.mock_server.for_harness import core_of
+from looptape.mock_server.for_harness import Update, core_of
 
 __tracebackhide__ = True
 
@@ -33,6 +35,7 @@ class Run:
         except ValueError as error:
             self.tape = tape_in(folder)
             self.unusable = _pytest_failure(f"looptape: {error}")
+        core_of(self.tape).on_update = self._note_update
 
     def judge(self, phase: str, raised: BaseException | None) -> BaseException | None:
         """Return the exception to raise for the problems that are new in this phase, or None to leave its outcome."""
@@ -95,6 +98,11 @@ class Run:
             elif recorder.saved:
                 self._item.stash[NOTE] = f"saved {name}"
         return failure
+
+    def _note_update(self, update: Update) -> None:
+        """Keep what was accepted or learned for pytest's summary."""
+        update["cassette"] = str(display_path(Path(update["cassette"]), self._item.config))
+        self._item.stash[UPDATE] = update
 
     def _warn(self, problems: list[Problem]) -> str | None:
         """Issue each warning. Returns the text of those that a filter turned into errors."""

@@ -1,4 +1,4 @@
-"""List the saved recordings in pytest's summary."""
+"""List the saved recordings in pytest's summary, with what was accepted and learned."""
 
 from __future__ import annotations
 
@@ -10,8 +10,12 @@ import pytest
 if TYPE_CHECKING:
     from _pytest.terminal import TerminalReporter
 
+    from looptape.mock_server.for_harness import Update
+
 NOTE: pytest.StashKey[str] = pytest.StashKey()
 """What became of a test's recording. Its `Run` sets this."""
+UPDATE: pytest.StashKey[Update] = pytest.StashKey()
+"""What `accept` or `learn` did to a test's cassette."""
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -19,13 +23,14 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 class SaveSummary:
-    """Collects each test's note and prints them all.
+    """Collects each test's note and update, and prints them all.
 
-    A note travels on a report, which xdist brings back from a worker.
+    They travel on a report, which xdist brings back from a worker.
     """
 
     def __init__(self) -> None:
         self._notes: list[str] = []
+        self._updates: list[Update] = []
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
@@ -33,14 +38,24 @@ class SaveSummary:
         if note := item.stash.get(NOTE, None):
             del item.stash[NOTE]
             vars(report)["looptape_note"] = note
+        if update := item.stash.get(UPDATE, None):
+            del item.stash[UPDATE]
+            vars(report)["looptape_update"] = update
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if note := getattr(report, "looptape_note", None):
             self._notes.append(note)
+        if update := getattr(report, "looptape_update", None):
+            self._updates.append(update)
 
     def pytest_terminal_summary(self, terminalreporter: TerminalReporter) -> None:
-        if self._notes:
+        lines = sorted(self._notes)
+        if self._updates:
+            from looptape.mock_server.for_harness import summarize
+
+            lines += summarize(self._updates)
+        if lines:
             terminalreporter.section("looptape recordings")
-            for note in sorted(self._notes):
-                terminalreporter.line(note)
+            for line in lines:
+                terminalreporter.line(line)

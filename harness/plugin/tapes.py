@@ -90,6 +90,8 @@ def _flag_options(config: pytest.Config, file: Path | None, marker_mode: object)
     mode = config.getoption("tape_record")
     if config.getoption("tape_accept"):
         mode = "accept"
+    if config.getoption("tape_learn"):
+        mode = "learn"
     if mode and marker_mode != "none":
         options["record"] = mode if _may_write(file, mode) else "none"
     return options
@@ -101,7 +103,7 @@ def _may_write(file: Path | None, mode: str) -> bool:
         return False
     if file.exists():
         return is_recording(file)
-    return mode != "accept"
+    return mode not in ("accept", "learn")
 
 
 def _did_you_mean(file: Path, folder: Path) -> str:
