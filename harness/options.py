@@ -40,6 +40,10 @@ def rule_ids(entries: Iterable[str]) -> list[str]:
     return [rule for entry in entries for rule in entry.replace(",", " ").split()]
 
 
+def _window(written: str) -> int | str:
+    return int(written) if written.isdecimal() else written
+
+
 def _ignored(lines: Iterable[str]) -> list[dict[str, str]]:
     return [entry for line in lines for entry in _ignore_entries(line.strip())]
 
@@ -85,6 +89,7 @@ def _prices(lines: Iterable[str]) -> dict[str, Any]:
 
 OPTIONS = (
     Option("strict", "bool", bool, "Make every warning an error, and refuse what the provider may refuse."),
+    Option("context_window", "string", _window, "Refuse a request of more tokens, or `model` for its own limit.", "N"),
     Option("disable", "args", rule_ids, "Rules to turn off, so that the request is answered.", "RULE"),
     Option("ignore", "linelist", _ignored, "Left out when requests are compared: `regex: ...`, `path: ...`.", "ENTRY"),
     Option("redact", "linelist", list, "Regexes to scrub from recordings and reports.", "REGEX"),

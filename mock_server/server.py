@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from looptape.mock_server.cassette.document import Document
 from looptape.mock_server.cassette.load import Source, from_document, load, options
 from looptape.mock_server.core import Core
+from looptape.mock_server.engine.context_window import ContextWindow, check_context_window
 from looptape.mock_server.model.call import Call, Request
 from looptape.mock_server.model.cost import read_prices, total_cost
 from looptape.mock_server.model.problem import Problem
@@ -25,6 +26,7 @@ class MockServer:
     `play` and `match` replace the cassette's own; `ignore` and `redact` add to its lists.
     With `strict`, every warning is an error, and a request that the provider may refuse is refused.
     `prices` gives a model's `input`, `output`, `cache_read` and `cache_write`, in dollars a million tokens.
+    `context_window` is a number of tokens, or "model" for the model's own. A longer request is refused.
     """
 
     def __init__(
@@ -40,13 +42,16 @@ class MockServer:
         disable: Iterable[str] = (),
         strict: bool = False,
         prices: Mapping[str, Mapping[str, float]] | None = None,
+        context_window: ContextWindow = None,
     ) -> None:
         if not isinstance(strict, bool):
             raise ValueError(f"`strict` is True or False, not {strict!r}")
+        check_context_window(context_window)
         given = options(play=play, match=match, ignore=as_entries(ignore), redact=as_entries(redact))
         self._core = Core(cassette, record, given)
         self._core.state.log.strict = strict
         self._core.state.log.prices = read_prices(prices)
+        self._core.state.log.context_window = context_window
         self._core.record_from(upstream, os.environ.copy)
         self.disable(*as_entries(disable))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from looptape.mock_server.engine.context_window import ContextWindow
 from looptape.mock_server.model.call import Call, CallDetails, Request, details_of
 from looptape.mock_server.model.cost import Prices
 from looptape.mock_server.model.http import HttpRequest
@@ -31,6 +32,7 @@ class Log:
         self.strict = False
         """Whether every warning is an error."""
         self.prices: Prices = {}
+        self.context_window: ContextWindow = None
         self.call_count = 0
         self.dropped = 0
         self.version = 0
@@ -52,6 +54,7 @@ class Log:
         log.disabled = self.disabled
         log.strict = self.strict
         log.prices = self.prices
+        log.context_window = self.context_window
         log.on_finished = self.on_finished
         return log
 

@@ -6,6 +6,7 @@ from looptape.mock_server.checks.replayed_turns import check_replayed_turns
 from looptape.mock_server.checks.rules import Violation, first_refusal
 from looptape.mock_server.checks.script_fit import check_script_fit
 from looptape.mock_server.engine.background import acknowledgement, find_without_polled_output
+from looptape.mock_server.engine.context_window import overflow_error
 from looptape.mock_server.engine.faults import apply_fault
 from looptape.mock_server.engine.relay import relay
 from looptape.mock_server.engine.reply_function import call_reply_function
@@ -66,7 +67,11 @@ class ModelCall:
             violations = self._api.rules.violations(conversation, self._log.disabled)
 
             match = player.find(conversation) or find_without_polled_output(player, self._api, conversation)
-            if recorder and recorder.goes_upstream(match):
+            goes_upstream = recorder is not None and recorder.goes_upstream(match)
+            provider_answers = goes_upstream or bool(match and match.matched and match.reply.recorded)
+            if not self._refusal(violations) and (too_long := self._overflow(conversation, provider_answers)):
+                return self._finish(self._api.provider.error_response(self._request_id, too_long))
+            if recorder and goes_upstream:
                 return self._relay(recorder, conversation, violations)
             if recorder and match is None:
                 match = recorder.rematch(conversation)
@@ -121,6 +126,21 @@ class ModelCall:
             problem = own_problem("invalid-json", f"the body cannot be read: {complaint}", hint)
             raise Refused(problem, ApiError(400, self._api.provider.invalid_json(complaint))) from None
         return body
+
+    def _overflow(self, conversation: Conversation, provider_answers: bool) -> ApiError | None:
+        """Return the error for a request that overflows the window. It is no problem: sound code may catch it.
+
+        Whether a request fits the model's own window is left to the provider, where that answers it or once did.
+        """
+        window = self._log.context_window
+        if window is None or (window == "model" and provider_answers):
+            return None
+        try:
+            return overflow_error(self._api, conversation, window)
+        except Unanswerable as unknown:
+            if unknown.problem.rule in self._log.disabled:
+                return None
+            raise
 
     def _check_rules(self, conversation: Conversation, violations: list[Violation], match: Match | None) -> None:
         """Refuse the request if it breaks a rule, and else report its warnings."""

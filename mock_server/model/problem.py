@@ -36,6 +36,7 @@ OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
     "anthropic-request-too-large": ("error", "A Messages request is over 32 MiB, which is Anthropic's limit."),
     "request-too-large": ("error", "Any other request is over 64 MiB."),
     "reply-failed": ("error", "A reply's function raised or returned no valid reply, or its `$from` found no value."),
+    "context-window-unknown": ("error", "`context_window` is `model`, and the window of a call's model is not known."),
     "upstream-failed": ("error", "While recording, the upstream gave no whole answer, or there was no key for it."),
     "internal-error": ("error", "A bug in looptape itself."),
     "turn-altered": ("warning", "A served turn with tool calls came back changed."),

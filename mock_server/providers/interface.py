@@ -196,6 +196,10 @@ class Background(Struct, frozen=True, kw_only=True):
     """Both are false for JSON that is no response."""
 
 
+def _too_long(tokens: int, window: int) -> ApiError:
+    return ApiError(400, f"The input has {tokens} tokens, and the context window holds {window}.")
+
+
 def _response_id(response: JsonObject) -> list[str]:
     return [as_text(response.get("id"))]
 
@@ -223,6 +227,10 @@ class Api:
     read: Callable[[JsonObject, RequestContext], Conversation]
     """Reads any JSON object, however malformed, so that the rules can say what is wrong with it."""
     rules: RuleTable
+    too_long: Callable[[int, int], ApiError] = _too_long
+    """The refusal of a request that overflows the context window, given its tokens and the window's."""
+    shortens_history: Callable[[JsonObject], bool] = lambda request: False
+    """Whether a request lets the provider drop or summarize history that does not fit."""
 
     # Comparing requests
     normalize: Callable[[Any], Any] = lambda item: item

@@ -96,6 +96,8 @@ MESSAGES = Api(
     history_key="messages",
     read=read.read,
     rules=RULES,
+    too_long=errors.too_long,
+    shortens_history=read.shortens_history,
     normalize=read.normalize,
     normalize_settings=read.normalize_settings,
     # The clouds take the last two in the body, in place of headers.

@@ -29,6 +29,10 @@ def complete(error: ApiError, model: str) -> ApiError:
     return replace(error, type=error.type or kind, message=error.message or message.format(model=model))
 
 
+def too_long(tokens: int, window: int) -> ApiError:
+    return ApiError(400, f"prompt is too long: {tokens} tokens > {window} maximum")
+
+
 def body(error: ApiError, request_id: str) -> JsonObject:
     usual_type = "not_found_error" if error.status == 404 else "invalid_request_error"
     inner: JsonObject = {"type": error.type or usual_type, "message": error.message}

@@ -140,6 +140,12 @@ def _add_block(conversation: Conversation, turn: Turn, block: JsonObject, at: Js
     conversation.blocks.append(part)
 
 
+def shortens_history(body: JsonObject) -> bool:
+    """True if the request has the server compact its history, or clear old tool results from it."""
+    edits = objects(as_object(body.get("context_management")).get("edits"))
+    return any(as_text(edit.get("type")).startswith(("compact_", "clear_tool_uses_")) for edit in edits)
+
+
 def detach(conversation: Conversation) -> JsonObject:
     """Return the request with its stored history spelled out, for a server that does not have it."""
     return {**conversation.body, "messages": conversation.items, "thread": {"type": "create"}}

@@ -9,14 +9,13 @@ from looptape.mock_server.providers.openai.provider import PROVIDER
 from looptape.mock_server.wire.json_values import JsonObject
 from looptape.mock_server.wire.sse import ServerSentEvents
 
-_TOO_LONG = ApiError(
-    400,
-    "This model's maximum context length is 128000 tokens. However, your messages resulted in 128251 tokens. "
-    "Please reduce the length of the messages.",
-    "invalid_request_error",
-    "context_length_exceeded",
-    "messages",
-)
+
+def _too_long(tokens: int, window: int) -> ApiError:
+    message = (
+        f"This model's maximum context length is {window} tokens. However, your messages resulted in {tokens} tokens. "
+        "Please reduce the length of the messages."
+    )
+    return ApiError(400, message, "invalid_request_error", "context_length_exceeded", "messages")
 
 
 def _closing_events(request: JsonObject) -> int:
@@ -33,6 +32,7 @@ CHAT = Api(
     history_key="messages",
     read=read.read,
     rules=RULES,
+    too_long=_too_long,
     normalize=read.normalize,
     transport_keys=("stream", "stream_options"),
     unseen_fields=("metadata", "prompt_cache_key", "safety_identifier", "user"),
@@ -42,7 +42,7 @@ CHAT = Api(
     refit=stream.refit,
     codec=ServerSentEvents(named=False),
     write_usage=render.usage,
-    complete_error=lambda error, model: errors.complete(error, model, _TOO_LONG),
+    complete_error=lambda error, model: errors.complete(error, model, _too_long(128_251, 128_000)),
     error_event=errors.SERVER_ERROR,
     fold=fold.fold,
     ends_stream=fold.ends_stream,

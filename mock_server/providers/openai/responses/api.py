@@ -1,5 +1,7 @@
 """Gather the parts of Responses into an `Api`."""
 
+from msgspec.structs import replace
+
 from looptape.mock_server.model.reply import ApiError
 from looptape.mock_server.providers.interface import Api, Capabilities
 from looptape.mock_server.providers.openai import errors
@@ -19,6 +21,12 @@ _NO_MODEL = ApiError(
     400, "The requested model '{model}' does not exist.", "invalid_request_error", "model_not_found", "model"
 )
 
+
+def _too_long(tokens: int, window: int) -> ApiError:
+    """OpenAI's own message gives no numbers, so they follow it."""
+    return replace(_TOO_LONG, message=f"{_TOO_LONG.message} ({tokens} tokens > {window} maximum)")
+
+
 RESPONSES = Api(
     name=read.NAME,
     title="Responses",
@@ -28,6 +36,8 @@ RESPONSES = Api(
     history_key="input",
     read=read.read,
     rules=RULES,
+    too_long=_too_long,
+    shortens_history=read.shortens_history,
     normalize=read.normalize,
     transport_keys=("stream", "stream_options"),
     unseen_fields=("client_metadata", "metadata", "prompt_cache_key", "safety_identifier", "user"),

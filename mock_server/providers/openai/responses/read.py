@@ -185,6 +185,12 @@ def _content_part(part: JsonObject, at: JsonPath) -> Part:
     return Part("other", None, part, at)
 
 
+def shortens_history(body: JsonObject) -> bool:
+    """True if the request has the server truncate its history, or compact it."""
+    compacts = any(entry.get("type") == "compaction" for entry in objects(body.get("context_management")))
+    return compacts or body.get("truncation") == "auto"
+
+
 def detach(conversation: Conversation) -> JsonObject:
     """Return the request with its stored history spelled out, for a server that does not have it.
 
