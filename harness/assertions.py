@@ -1,15 +1,18 @@
 """The checks behind a tape's assertions. Each returns what is wrong, or None."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from looptape.harness.report.cache import explain_misses
 from looptape.harness.report.transcript import signature
 from looptape.mock_server.for_harness import holds, shared_length
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.conversation import Part
 from looptape.mock_server.model.cost import dollars, has_price, total_cost
+from looptape.mock_server.model.hit_rate import hit_rate, warm_calls
 from looptape.mock_server.model.wording import clip, count, suggest
 
 _MAX_LISTED = 10
@@ -159,6 +162,22 @@ def token_budget(calls: Sequence[Call], input_tokens: int | None, output_tokens:
     if output_tokens is not None and sum(outputs) > output_tokens:
         wrong.append(_over_budget(calls, "output", output_tokens, outputs))
     return "\n".join(wrong) or None
+
+
+def cache_hit_rate(calls: Sequence[Call], at_least: float) -> str | None:
+    """Check the share of input that the simulated cache served, over the calls after each model's first."""
+    rate = hit_rate(calls)
+    if rate is None:
+        return f"no model answered twice in {count(len(calls), 'call')}, so there is no cache hit rate to check"
+    if rate >= at_least:
+        return None
+    warm = [call for call, _ in warm_calls(calls)]
+    shown = math.floor(rate * 1000) / 10  # Rounded down, so that it never looks like enough.
+    title = (
+        f"expected a cache hit rate of at least {at_least * 100:g}%, "
+        f"and it was {shown:g}% over {count(len(warm), 'call')} after the first"
+    )
+    return _listed(title, explain_misses(list(calls), warm))
 
 
 def _over_budget(calls: Sequence[Call], kind: str, budget: int, spent: list[int]) -> str:

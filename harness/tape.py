@@ -148,6 +148,16 @@ class Tape(MockServer):
         with core_of(self).hiding_secrets(), real_files():
             self._check_script(assertions.cost(self.calls, at_most))
 
+    def assert_cache_hit_rate(self, at_least: float) -> None:
+        """At least this share of input is read from the prompt cache, over the calls after each model's first.
+
+        The cache is simulated from what this run sent, whatever a recording or a reply's `usage` says.
+        """
+        if not 0 <= at_least <= 1:
+            raise ValueError(f"`at_least` is a share from 0 to 1, such as 0.8, and not {at_least!r}")
+        with core_of(self).hiding_secrets():
+            self._check_script(assertions.cache_hit_rate(self.calls, at_least))
+
     def start(self: Self) -> Self:
         """Start to listen, and point the environment here. `with` does this."""
         core = core_of(self)

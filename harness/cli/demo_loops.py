@@ -1,4 +1,4 @@
-"""What the demo shows: sound loops on every API, and a broken one being caught."""
+"""What the demo shows: sound loops on every API, a broken cache with its price, and a broken loop being caught."""
 
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -14,6 +14,7 @@ from looptape.harness.loop import run
 from looptape.harness.report.transcript import call_lines
 from looptape.harness.tape import Tape
 from looptape.mock_server.for_harness import Standalone
+from looptape.mock_server.model.cost import dollars
 
 CLAUDE = "claude-sonnet-5-5"
 GPT = "gpt-5.5"
@@ -44,6 +45,7 @@ def play() -> None:
         get_weather,
         stream=True,
     )
+    _show_broken_cache()
     _show_broken_loop()
     say("\nFour sound loops passed, and the broken one was caught.", style="bold green")
     say("Try your own program: looptape run CASSETTE -- python agent.py")
@@ -86,6 +88,40 @@ def _show_sound_loop(
     for call in tape.calls:
         say("\n".join(call_lines(call)))
     say("Passed: 2 calls, every tool call answered by its id, the turn replayed unchanged.", style="green")
+
+
+def _show_broken_cache() -> None:
+    """Hold one conversation with a clock before the cached prompt and one with it after, and print their prices."""
+    say("\nA broken cache: the time of day stands at the top of a cached system prompt", style="bold cyan")
+    broken = _chat_with_clock(clock_first=True)
+    try:
+        broken.assert_cache_hit_rate(at_least=0.8)
+    except AssertionError as failure:
+        say("Every call succeeds, and assert_cache_hit_rate(at_least=0.8) fails:\n", style="yellow")
+        say(str(failure))
+    else:
+        fail("the demo's broken cache was not caught. This is a bug in looptape: please report it.", ERRORS)
+    mended = _chat_with_clock(clock_first=False)
+    mended.assert_cache_hit_rate(at_least=0.8)
+    before, after = (dollars(tape.cost or 0) for tape in (broken, mended))
+    say(f"\nThe {len(broken.calls)} calls cost {before}. With the clock after the marker, {after}.", style="green")
+
+
+def _chat_with_clock(*, clock_first: bool) -> Tape:
+    """Ask ten questions under a long cached handbook, with the time in the system prompt."""
+    handbook = "Check the order's status before you promise a delivery date. " * 800
+    messages: list[Any] = []
+    with Tape(["It is on its way."] * 10, disable=["cache-never-read"]) as tape:
+        for minute in range(10):
+            clock = f"It is 09:{minute:02}. "
+            cached = {"type": "text", "text": handbook, "cache_control": {"type": "ephemeral"}}
+            system: list[Any] = [cached, {"type": "text", "text": clock}]
+            if clock_first:
+                system = [{**cached, "text": clock + handbook}]
+            messages.append({"role": "user", "content": ORDER_PROMPT})
+            reply = tape.anthropic.messages.create(model=CLAUDE, max_tokens=1024, system=system, messages=messages)
+            messages.append({"role": "assistant", "content": reply.content})
+    return tape
 
 
 def _show_broken_loop() -> None:

@@ -212,7 +212,9 @@ class ModelCall:
             for problem in check_script_fit(reply, conversation):
                 self._log.report(problem, self._call)
 
-        responder = Responder(self._api, self._route, conversation, self._request_id)
+        if not reply.error and (reply.recorded is None or reply.recorded.status == 200):
+            self._state.prompt_cache.use(self._call, conversation)
+        responder = Responder(self._api, self._route, conversation, self._request_id, self._details.simulated_cache)
         built = responder.build(reply, ids, as_recorded=match.matched or use == 0)
         result = built.json
         if queued := acknowledgement(self._api, conversation, reply, result):
@@ -263,6 +265,7 @@ class ModelCall:
             json = decode_or(upstream.body, None) if upstream.events is None else api.fold(upstream.events)
             self._call.response = json
             if upstream.status == 200 and isinstance(json, dict):
+                self._state.prompt_cache.use(self._call, conversation)
                 self._remember(conversation, json, upstream=not (detached and conversation.conversation_id))
             self._finish(HttpResponse(upstream.status, {}, [upstream.body]))
             recorder.add_call(attempt, conversation, upstream, despite)

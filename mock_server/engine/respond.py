@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from looptape.mock_server.cassette.recorded import recorded_error, recorded_events, recorded_response
 from looptape.mock_server.model import tokens
+from looptape.mock_server.model.cache import CacheUse
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.http import HttpResponse
 from looptape.mock_server.model.ids import Ids
@@ -37,13 +38,16 @@ class BuiltResponse(Struct):
 class Responder:
     """Builds and encodes the response to one call."""
 
-    def __init__(self, api: Api, route: Route, conversation: Conversation, request_id: str) -> None:
+    def __init__(
+        self, api: Api, route: Route, conversation: Conversation, request_id: str, cache: CacheUse | None
+    ) -> None:
         self.api = api
         self.encoder: StreamEncoder = (route.cloud and route.cloud.encoder) or api.codec
         self._first_events = route.cloud.first_events if route.cloud else ()
         self._conversation = conversation
         self._now = int(route.request.received)
         self._request_id = request_id
+        self._cache = cache
 
     def build(self, reply: Reply, ids: Ids, *, as_recorded: bool) -> BuiltResponse:
         """Build the response. Without `as_recorded`, a recording plays as a script, so that its ids are new."""
@@ -78,16 +82,16 @@ class Responder:
 
     def _from_script(self, reply: Reply, ids: Ids) -> BuiltResponse:
         conversation = self._conversation
-        json = self.api.render(reply, RenderContext(conversation, self._usage(reply), ids, self._now))
+        usage = self._usage(reply)
+        long_lived = min(self._cache.long_lived, usage.cache_creation_input_tokens) if self._cache else 0
+        json = self.api.render(reply, RenderContext(conversation, usage, ids, self._now, long_lived))
         events = [*self._first_events, *self.api.stream(json, conversation.body)] if conversation.stream else None
         return BuiltResponse(json, events=events, estimated="input_tokens" not in reply.usage)
 
     def _usage(self, reply: Reply) -> Usage:
         """Return the counts that a reply gives, with estimates for the rest."""
-        estimates = Usage(
-            tokens.input_tokens(self._conversation), tokens.output_tokens(reply.parts, self._conversation.estimator)
-        )
-        return replace(estimates, **reply.usage)
+        cache = self._cache or CacheUse(uncached=tokens.input_tokens(self._conversation))
+        return cache.usage(reply.usage, tokens.output_tokens(reply.parts, self._conversation.estimator))
 
     def _stream_recording(self, reply: Reply, recorded: Recorded, json: JsonObject | None) -> BuiltResponse | None:
         """Replay a recording as the stream that this request asks for. Usage that was not recorded is estimated."""

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from looptape.mock_server.cassette.load import Cassette
 from looptape.mock_server.cassette.secrets import scrubber_for
 from looptape.mock_server.engine.log import Log
+from looptape.mock_server.engine.prompt_cache import PromptCache
 from looptape.mock_server.matching.exchange_player import ExchangePlayer
 from looptape.mock_server.matching.player import Player
 from looptape.mock_server.model.call import Call
@@ -29,6 +30,7 @@ class State:
         self.player = Player(cassette, scrubber_for(cassette))
         self.exchanges = ExchangePlayer(self.player)
         self.store = ResourceStore(log.memory)
+        self.prompt_cache = PromptCache(log)
         self.recorder: Recorder | None = None
         self.pacing: Pacing | None = None
         self.checks_script_fit = True

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from looptape.mock_server.model import tokens
+from looptape.mock_server.model.cache import CacheUse, Prompt
 from looptape.mock_server.model.conversation import Conversation, RequestContext, ToolChoice
 from looptape.mock_server.model.cost import Prices, cost_of
 from looptape.mock_server.model.http import HttpRequest, Progress
@@ -106,6 +108,22 @@ class CallDetails(Struct):
     altered_turns: tuple[Problem, ...] = ()
     prices: Prices = {}
     """The server's `prices`."""
+    answered: bool = False
+    """Whether the model read the request, which it does not where the answer is an error."""
+    history_length: int = 0
+    """How many items its history has. Set only if it went through the cache."""
+    simulated_cache: CacheUse | None = None
+
+    @property
+    def cache(self) -> CacheUse | None:
+        """What the simulated cache did with the request, whatever the reply's usage says. None unless `answered`."""
+        if self.answered and self.simulated_cache is None:
+            self.simulated_cache = CacheUse(uncached=tokens.input_tokens(self.conversation()))
+        return self.simulated_cache
+
+    def prompt(self) -> Prompt | None:
+        """Cut the request as the cache did. None if nothing of it is cached."""
+        return self.api.caching.prompt(self.conversation()) if self.api.caching else None
 
     @property
     def fault(self) -> Fault | None:

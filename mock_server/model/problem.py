@@ -40,6 +40,7 @@ OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
     "upstream-failed": ("error", "While recording, the upstream gave no whole answer, or there was no key for it."),
     "internal-error": ("error", "A bug in looptape itself."),
     "turn-altered": ("warning", "A served turn with tool calls came back changed."),
+    "cache-never-read": ("warning", "A conversation writes a marked prefix to the cache again, and never reads it."),
     "tool-not-offered": ("warning", "The script calls a tool that the request did not offer."),
     "tool-input-invalid": ("warning", "The script's tool input breaks the schema that the request gave."),
     "tool-choice-ignored": ("warning", "The script does not do what the request's `tool_choice` demands."),

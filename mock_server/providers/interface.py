@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from looptape.mock_server.checks.rules import RuleTable
+from looptape.mock_server.model.cache import Caching
 from looptape.mock_server.model.conversation import Conversation, Part, PartKind, RequestContext, StoredHistory
 from looptape.mock_server.model.http import MAX_BODY, HttpRequest, HttpResponse, is_retried
 from looptape.mock_server.model.ids import Ids
@@ -167,6 +168,8 @@ class RenderContext(Struct, frozen=True):
     usage: Usage
     ids: Ids
     now: int
+    long_lived: int = 0
+    """How many of the tokens written to the cache got the longer lifetime."""
 
 
 class Capabilities(Struct, frozen=True, kw_only=True):
@@ -231,6 +234,8 @@ class Api:
     """The refusal of a request that overflows the context window, given its tokens and the window's."""
     shortens_history: Callable[[JsonObject], bool] = lambda request: False
     """Whether a request lets the provider drop or summarize history that does not fit."""
+    caching: Caching | None = None
+    """None if its prompt cache is not simulated."""
 
     # Comparing requests
     normalize: Callable[[Any], Any] = lambda item: item

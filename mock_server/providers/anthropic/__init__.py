@@ -4,6 +4,7 @@ import re
 
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.providers.anthropic import clouds, endpoints, errors, fold, read, render, response, stream
+from looptape.mock_server.providers.anthropic.cache import CACHING
 from looptape.mock_server.providers.anthropic.rules import RULES
 from looptape.mock_server.providers.anthropic.secrets import SECRET_FIELDS
 from looptape.mock_server.providers.azure import is_azure_service
@@ -98,6 +99,7 @@ MESSAGES = Api(
     rules=RULES,
     too_long=errors.too_long,
     shortens_history=read.shortens_history,
+    caching=CACHING,
     normalize=read.normalize,
     normalize_settings=read.normalize_settings,
     # The clouds take the last two in the body, in place of headers.

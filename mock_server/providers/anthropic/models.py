@@ -23,31 +23,39 @@ class Model(Struct, frozen=True):
     """The levels of `output_config.effort`. Empty if it takes none."""
     forced_tools: bool = True
     binds_thinking: bool = False
+    keeps_thinking: bool = True
+    """Whether the thinking of earlier turns stays in the prompt."""
+    cache_minimum: int = 1024
+    """The tokens of the shortest prefix that it caches."""
 
 
 _EFFORTS = ("low", "medium", "high")
 
-_4_0 = Model(prefill=True, system_role=False, adaptive_thinking=False, thinks_by_default=False, efforts=())
+_4_0 = Model(
+    prefill=True, system_role=False, adaptive_thinking=False, thinks_by_default=False, efforts=(), keeps_thinking=False
+)
 _4_5 = replace(_4_0, max_tokens=64_000, temperature_with_top_p=False)
 _4_6 = Model(max_tokens=128_000, prefill=False, system_role=False, thinks_by_default=False, efforts=(*_EFFORTS, "max"))
 _4_7 = replace(_4_6, sampling=False, manual_thinking=False, efforts=None)
 _4_8 = replace(_4_7, system_role=True)
-_5 = replace(_4_8, thinks_by_default=True)
+_5 = replace(_4_8, thinks_by_default=True, cache_minimum=512)
 _5_5 = replace(_5, forced_tools=False, binds_thinking=True)
 
 MODELS = {
     "claude-sonnet-4-0": _4_0,
     "claude-opus-4-0": _4_0,
     "claude-opus-4-1": replace(_4_0, temperature_with_top_p=False),
-    "claude-haiku-4-5": _4_5,
+    "claude-haiku-4-5": replace(_4_5, cache_minimum=4096),
     "claude-sonnet-4-5": _4_5,
-    "claude-opus-4-5": replace(_4_5, temperature_with_top_p=True, efforts=_EFFORTS),
+    "claude-opus-4-5": replace(
+        _4_5, temperature_with_top_p=True, efforts=_EFFORTS, keeps_thinking=True, cache_minimum=4096
+    ),
     "claude-sonnet-4-6": replace(_4_6, temperature_with_top_p=False),
-    "claude-opus-4-6": _4_6,
-    "claude-mythos-preview": Model(prefill=False),
-    "claude-opus-4-7": _4_7,
+    "claude-opus-4-6": replace(_4_6, cache_minimum=4096),
+    "claude-mythos-preview": Model(prefill=False, cache_minimum=2048),
+    "claude-opus-4-7": replace(_4_7, cache_minimum=2048),
     "claude-opus-4-8": _4_8,
-    "claude-sonnet-5": _5,
+    "claude-sonnet-5": replace(_5, cache_minimum=1024),
     "claude-opus-5": _5,
     "claude-fable-5": replace(_5, disabled_thinking=False),
     "claude-mythos-5": replace(_5, disabled_thinking=False),

@@ -22,7 +22,7 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
         "stop_reason": ending,
         "stop_sequence": _first_stop_sequence(context.conversation.body) if ending == "stop_sequence" else None,
         "stop_details": _refusal_details(reply) if ending == "refusal" else None,
-        "usage": usage(context.usage),
+        "usage": usage(context.usage, context.long_lived),
     }
 
 
@@ -67,14 +67,14 @@ def _call(call: Part, reply: Reply, context: RenderContext) -> JsonObject:
     return block
 
 
-def usage(counts: Usage) -> JsonObject:
+def usage(counts: Usage, long_lived: int = 0) -> JsonObject:
     return {
         "input_tokens": counts.input_tokens,
         "cache_creation_input_tokens": counts.cache_creation_input_tokens,
         "cache_read_input_tokens": counts.cache_read_input_tokens,
         "cache_creation": {
-            "ephemeral_5m_input_tokens": counts.cache_creation_input_tokens,
-            "ephemeral_1h_input_tokens": 0,
+            "ephemeral_5m_input_tokens": counts.cache_creation_input_tokens - long_lived,
+            "ephemeral_1h_input_tokens": long_lived,
         },
         "output_tokens": counts.output_tokens,
         "service_tier": "standard",

@@ -1,6 +1,7 @@
 """The `looptape` command."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -77,6 +78,9 @@ def test_demo(monkeypatch):
     assert result.output.count("Passed:") == 4
     for words in ("openai-chat", "openai-responses", "has shipped", "Tokyo", "anthropic-tool-result-without-use"):
         assert words in result.output
+    assert "left that of call 1 at system[0]" in result.output
+    broken, mended = map(float, re.search(r"cost \$([\d.]+)\. With .* \$([\d.]+)\.", result.output).groups())
+    assert broken > 4 * mended > 0
     [in_the_readme] = [body for _, language, _, body in blocks("README.md") if language == "text"]
     assert " ".join(in_the_readme.split()) in " ".join(result.output.split())
 

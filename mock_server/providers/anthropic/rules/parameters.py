@@ -1,15 +1,13 @@
 """Rules on limits, sampling, thinking settings and cache markers."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 
 from looptape.mock_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable
-from looptape.mock_server.model.conversation import Conversation, StoredHistory
+from looptape.mock_server.model.conversation import Conversation
+from looptape.mock_server.providers.anthropic.cache import cache_markers
 from looptape.mock_server.providers.anthropic.models import facts
-from looptape.mock_server.providers.anthropic.rules.places import at_place, has_beta, message_index, thinking_type
+from looptape.mock_server.providers.anthropic.rules.places import at_place, has_beta, thinking_type
 from looptape.mock_server.wire.json_values import (
-    JsonObject,
-    JsonPath,
     as_count,
     as_list,
     as_number,
@@ -39,33 +37,6 @@ def _sampling_changed(conversation: Conversation, least_top_p: float) -> Iterato
         yield "top_p"
     if conversation.body.get("top_k") is not None:
         yield "top_k"
-
-
-def _cache_markers(conversation: Conversation) -> list[tuple[JsonPath, JsonObject]]:
-    """Return each `cache_control` with the place of its block, in the order in which the API reads them.
-
-    What a thread holds is left out: its markers were for the turns that sent them.
-    """
-    stored = conversation.context.stored_history or StoredHistory([])
-    markers = []
-    for key in ("tools", "system"):
-        if key in conversation.body and conversation.body[key] is not stored.settings.get(key):
-            markers += _markers_in((key,), conversation.body[key])
-    first_sent = bisect_left(conversation.blocks, len(stored.items), key=message_index)
-    for block in conversation.blocks[first_sent:]:
-        if type(block.value) is list and block.kind == "tool_result":
-            markers += _markers_in((*block.at, "content"), block.value)
-        if "cache_control" in block.raw and type(block.raw["cache_control"]) is dict:
-            markers.append((block.at, block.raw["cache_control"]))
-    return markers
-
-
-def _markers_in(at: JsonPath, members: object) -> list[tuple[JsonPath, JsonObject]]:
-    return [
-        ((*at, k), member["cache_control"])
-        for k, member in enumerate(objects(members))
-        if type(member.get("cache_control")) is dict
-    ]
 
 
 @rules.reject("anthropic-max-tokens-above-limit", STRONG, "Lower `max_tokens` to the model's limit.")
@@ -230,7 +201,7 @@ def thinking_forced_tool(conversation: Conversation) -> Findings:
 @rules.reject("anthropic-cache-control-limit", STRONG, "Remove the old marker when you mark a newer message.")
 def cache_control_limit(conversation: Conversation) -> Findings:
     """More than four blocks have `cache_control`."""
-    if len(markers := _cache_markers(conversation)) > 4:
+    if len(markers := cache_markers(conversation)) > 4:
         message = f"A maximum of 4 blocks with cache_control may be provided. Found {len(markers)}."
         yield Finding(markers[4][0], message)
 
@@ -239,7 +210,7 @@ def cache_control_limit(conversation: Conversation) -> Findings:
 def cache_ttl_order(conversation: Conversation) -> Findings:
     """A one-hour cache marker comes after a five-minute one."""
     after_short = False
-    for at, marker in _cache_markers(conversation):
+    for at, marker in cache_markers(conversation):
         if marker.get("ttl") != "1h":
             after_short = True
         elif after_short:

@@ -3,6 +3,7 @@
 from looptape.mock_server.model.reply import ApiError
 from looptape.mock_server.providers.interface import Api, Capabilities
 from looptape.mock_server.providers.openai import errors
+from looptape.mock_server.providers.openai.cache import CACHING
 from looptape.mock_server.providers.openai.chat import fold, read, render, response, stream
 from looptape.mock_server.providers.openai.chat.rules import RULES
 from looptape.mock_server.providers.openai.provider import PROVIDER
@@ -33,6 +34,7 @@ CHAT = Api(
     read=read.read,
     rules=RULES,
     too_long=_too_long,
+    caching=CACHING,
     normalize=read.normalize,
     transport_keys=("stream", "stream_options"),
     unseen_fields=("metadata", "prompt_cache_key", "safety_identifier", "user"),

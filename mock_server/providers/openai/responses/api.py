@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from looptape.mock_server.model.reply import ApiError
 from looptape.mock_server.providers.interface import Api, Capabilities
 from looptape.mock_server.providers.openai import errors
+from looptape.mock_server.providers.openai.cache import CACHING
 from looptape.mock_server.providers.openai.provider import PROVIDER
 from looptape.mock_server.providers.openai.responses import read, render, response, stream
 from looptape.mock_server.providers.openai.responses.background import BACKGROUND
@@ -38,6 +39,7 @@ RESPONSES = Api(
     rules=RULES,
     too_long=_too_long,
     shortens_history=read.shortens_history,
+    caching=CACHING,
     normalize=read.normalize,
     transport_keys=("stream", "stream_options"),
     unseen_fields=("client_metadata", "metadata", "prompt_cache_key", "safety_identifier", "user"),
