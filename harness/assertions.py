@@ -9,7 +9,7 @@ from typing import Any
 from looptape.harness.report.cache import explain_misses
 from looptape.harness.report.transcript import signature
 from looptape.mock_server.for_harness import holds, shared_length
-from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.call import Call, billed_usage, details_of
 from looptape.mock_server.model.conversation import Part
 from looptape.mock_server.model.cost import dollars, has_price, total_cost
 from looptape.mock_server.model.hit_rate import hit_rate, warm_calls
@@ -154,7 +154,7 @@ def tool_order(calls: Sequence[Call], names: Sequence[str]) -> str | None:
 
 def token_budget(calls: Sequence[Call], input_tokens: int | None, output_tokens: int | None) -> str | None:
     """Check that the calls together stayed within each budget that is given."""
-    inputs = [call.usage.total_input_tokens for call in calls]
+    inputs = [billed_usage(call).total_input_tokens for call in calls]
     outputs = [call.usage.output_tokens for call in calls]
     wrong = []
     if input_tokens is not None and sum(inputs) > input_tokens:
@@ -183,8 +183,8 @@ def cache_hit_rate(calls: Sequence[Call], at_least: float) -> str | None:
 def _over_budget(calls: Sequence[Call], kind: str, budget: int, spent: list[int]) -> str:
     """Describe an overrun. `spent` has each call's tokens of this kind."""
     message = f"expected at most {budget:,} {kind} tokens, and {count(len(calls), 'call')} took {sum(spent):,}"
-    if kind == "input" and any(details_of(call).estimated for call in calls):
-        message += " (estimated)"
+    if kind == "input":
+        message += _how_counted(calls)
     if spent:
         most = max(spent)
         message += f"; the largest is call {calls[spent.index(most)].number}, with {most:,}"
@@ -201,12 +201,19 @@ def cost(calls: Sequence[Call], at_most: float) -> str | None:
     if total <= at_most:
         return None
     message = f"{wanted}, and {count(len(calls), 'call')} cost {dollars(total)}"
-    if any(details_of(call).estimated for call in calls):
-        message += " (estimated)"
+    message += _how_counted(calls)
     if len(calls) > 1:
         costliest = max(calls, key=lambda call: call.cost or 0)
         message += f"; the costliest is call {costliest.number}, at {dollars(costliest.cost or 0)}"
     return message
+
+
+def _how_counted(calls: Sequence[Call]) -> str:
+    """Return the words to add to a total whose input tokens are not all the provider's own count."""
+    notes = ["estimated"] if any(details_of(call).estimated for call in calls) else []
+    if added := sum(billed_usage(call).total_input_tokens - call.usage.total_input_tokens for call in calls):
+        notes.append(f"corrected by an estimated {added:+,} input tokens for changes since the recording")
+    return f" ({'; '.join(notes)})" if notes else ""
 
 
 def _why_unpriced(call: Call) -> str:

@@ -17,7 +17,7 @@ from looptape.mock_server.wire.events import Event
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode, encode, without
 
 REQUEST_KEYS = ("call", "api", "continues", "keep", "removed", "body")
-RECORDED_KEYS = ("api", "status", "headers", "seconds", "despite", "echo", "body", "text", "checksum", "events")
+RECORDED_KEYS = tuple("api status headers seconds despite added_tokens echo body text checksum events".split())
 
 _HEADER = re.compile(r"[a-z0-9-]+: [ -~]*")
 LONG_VALUE = 200
@@ -170,6 +170,12 @@ class RecordingReader:
         return RecordedRequest(api.name, settings, items)
 
 
+def _integer(node: Node) -> int:
+    if type(node.value) is not int:
+        node.expected("a whole number")
+    return node.value
+
+
 def _recorded(node: Node, request: RecordedRequest | None, parent: Link | None) -> Recorded:
     """Read the `recorded` key. Its API defaults to the request's, and its `echo` to the parent's."""
     fields = node.fields(RECORDED_KEYS, () if request else ("api",))
@@ -200,6 +206,7 @@ def _recorded(node: Node, request: RecordedRequest | None, parent: Link | None) 
         checksum=optional(fields, "checksum", Node.text, ""),
         seconds=(seconds[0], seconds[-1]) if seconds else None,
         despite=tuple(rule.text() for rule in members_of(fields, "despite")),
+        added_tokens=optional(fields, "added_tokens", _integer, 0),
     )
 
 

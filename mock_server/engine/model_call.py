@@ -220,6 +220,7 @@ class ModelCall:
         if queued := acknowledgement(self._api, conversation, reply, result):
             built.json = queued
         self._call.response = built.json
+        self._details.scrubber = player.scrubber
         self._details.reply = reply
         self._details.estimated = built.estimated
 

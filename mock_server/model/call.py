@@ -10,14 +10,15 @@ from msgspec import Struct
 from looptape.mock_server.model import tokens
 from looptape.mock_server.model.cache import CacheUse, Prompt
 from looptape.mock_server.model.conversation import Conversation, RequestContext, ToolChoice
+from looptape.mock_server.model.correction import corrected, growth
 from looptape.mock_server.model.cost import Prices, cost_of
 from looptape.mock_server.model.http import HttpRequest, Progress
 from looptape.mock_server.model.memory import ServedReply
 from looptape.mock_server.model.problem import Problem
-from looptape.mock_server.model.reply import Fault, Reply, Usage
+from looptape.mock_server.model.reply import Fault, RecordedRequest, Reply, Usage
 from looptape.mock_server.model.wording import printable
 from looptape.mock_server.redaction.scrubber import Scrubber
-from looptape.mock_server.wire.json_values import JsonObject, as_object, decode_or
+from looptape.mock_server.wire.json_values import JsonObject, as_object, decode_or, without
 
 if TYPE_CHECKING:
     from looptape.mock_server.providers.interface import Api
@@ -84,7 +85,7 @@ class Request:
         return f"<{self.method} {self.path} {self.status}>"
 
 
-class CallDetails(Struct):
+class CallDetails(Struct, dict=True):
     """What looptape knows of a call beyond its public members."""
 
     api: Api
@@ -108,6 +109,8 @@ class CallDetails(Struct):
     altered_turns: tuple[Problem, ...] = ()
     prices: Prices = {}
     """The server's `prices`."""
+    scrubber: Scrubber | None = None
+    """The server's, once the call has a reply."""
     answered: bool = False
     """Whether the model read the request, which it does not where the answer is an error."""
     history_length: int = 0
@@ -124,6 +127,18 @@ class CallDetails(Struct):
     def prompt(self) -> Prompt | None:
         """Cut the request as the cache did. None if nothing of it is cached."""
         return self.api.caching.prompt(self.conversation()) if self.api.caching else None
+
+    @cached_property
+    def input_correction(self) -> int:
+        """An estimate of the input tokens that the request has beyond the one that a recording's usage is of."""
+        reply = self.reply
+        if not (reply and reply.recorded and reply.request and self.scrubber) or self.estimated:
+            return 0
+        if reply.recorded.status != 200 or reply.request.api != self.api.name:
+            return 0
+        conversation = self.conversation()
+        today = RecordedRequest(self.api.name, without(conversation.body, self.api.history_key), conversation.items)
+        return reply.recorded.added_tokens + growth(self.api, reply.request, today, self.scrubber)
 
     @property
     def fault(self) -> Fault | None:
@@ -164,7 +179,7 @@ class Call(Request):
         details = self._details
         background_result = details.served.result if details.served else None
         response = as_object(background_result or self.response)
-        usage = details.api.read_usage(response)
+        usage = corrected(details.api.read_usage(response), details.input_correction)
         if usage == Usage():
             return None
         return cost_of(details.model, usage, details.prices, hour_writes=details.api.hour_cache_writes(response))
@@ -192,6 +207,12 @@ class Call(Request):
 def details_of(call: Call) -> CallDetails:
     """Return what looptape's own reports and assertions need, and users' code should not depend on."""
     return call._details
+
+
+def billed_usage(call: Call) -> Usage:
+    """Return a call's usage, corrected where it is a recording's and the request has changed since."""
+    usage = call.usage
+    return corrected(usage, details_of(call).input_correction) if usage.total_input_tokens else usage
 
 
 def error_message(call: Call) -> str:

@@ -94,6 +94,8 @@ class Recorded(Struct, frozen=True):
     """The time until the first byte, and from then until the last."""
     despite: tuple[str, ...] = ()
     """The rules that the request broke without the provider minding."""
+    added_tokens: int = 0
+    """An estimate of what accepted changes have added to the request that the provider counted. May be negative."""
 
 
 class Reply(Struct, frozen=True):

@@ -20,8 +20,9 @@ from looptape.mock_server.matching.difference import describe_difference, differ
 from looptape.mock_server.matching.player import Match, Player
 from looptape.mock_server.matching.varying.learn import measured_durations
 from looptape.mock_server.model.conversation import Conversation
+from looptape.mock_server.model.correction import growth
 from looptape.mock_server.model.http import HttpRequest, Progress, UpstreamResponse, is_retried
-from looptape.mock_server.model.reply import RecordedRequest
+from looptape.mock_server.model.reply import RecordedRequest, Reply
 from looptape.mock_server.model.wording import clip
 from looptape.mock_server.providers.registry import APIS
 from looptape.mock_server.recording.destination import Destination
@@ -139,7 +140,8 @@ class Recorder:
             self.draft.add(Entry(match.reply, recorded_request(conversation), match.position))
         elif old.request and match.accepted:
             self._note_changes(old.request, match.accepted, conversation)
-            self.draft.add(Entry(with_echo_of(match.accepted, old), match.accepted, match.position))
+            reply = self._with_growth(with_echo_of(match.accepted, old), old.request, match.accepted)
+            self.draft.add(Entry(reply, match.accepted, match.position))
         else:
             self.draft.add(Entry(old, old.request, match.position))
 
@@ -233,6 +235,13 @@ class Recorder:
         views = [self._player.recordings.comparison.view(request) for request in (recorded, accepted)]
         self.changes += [change for change in changes(views[0], views[1], conversation) if change not in self.changes]
         self._accepted_values += added_text(views[0], views[1])
+
+    def _with_growth(self, reply: Reply, recorded: RecordedRequest, accepted: RecordedRequest) -> Reply:
+        """Note the tokens that a change adds, since the request which the provider counted is about to be replaced."""
+        if reply.recorded is None or reply.recorded.status != 200:
+            return reply
+        added = reply.recorded.added_tokens + growth(APIS[recorded.api], recorded, accepted, self._player.scrubber)
+        return replace(reply, recorded=replace(reply.recorded, added_tokens=added))
 
     def _settings(self) -> JsonObject:
         """Return the new cassette's settings: those of the old one, and what may vary."""

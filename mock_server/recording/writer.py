@@ -166,6 +166,8 @@ def _recorded_keys(
         keys["seconds"] = list(recorded.seconds)
     if recorded.despite:
         keys["despite"] = list(recorded.despite)
+    if recorded.added_tokens:
+        keys["added_tokens"] = recorded.added_tokens
     body = recorded.body
     if isinstance(body, dict):
         if recorded.status == 200:
