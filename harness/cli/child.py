@@ -4,10 +4,11 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 from looptape.harness.cli.terminal import fail
 
@@ -16,8 +17,7 @@ _CANNOT_RUN = 126
 _NOT_FOUND = 127
 _SIGNALLED = 128
 
-_TAIL_BYTES = 16_000
-_TAIL_LINES = 15
+_TAIL_BYTES = 1_000_000
 
 
 def stop_signals() -> list[signal.Signals]:
@@ -51,30 +51,80 @@ def run_child(command: Sequence[str], variables: Mapping[str, str | None]) -> in
     return status
 
 
-def run_captured(
-    command: Sequence[str], variables: Mapping[str, str | None], timeout: float
-) -> tuple[int | None, list[str]]:
-    """Run a command with no terminal, and then kill whatever it left running.
+class Process(Protocol):
+    """A process that leads a group of its own."""
 
-    Returns its `returncode`, or None if it timed out, and the last lines of its stderr.
+    pid: int
+
+    def wait(self, timeout: float | None = None) -> int:
+        """Return the `returncode`. Raises `subprocess.TimeoutExpired`."""
+
+
+Starter = Callable[[Mapping[str, str | None], IO[bytes], IO[bytes]], Process]
+"""Starts the user's program, given its variables, and the files for its stdout and its stderr."""
+
+
+class CapturedRuns:
+    """Runs a program with no terminal and with a time limit, from any number of threads at once.
+
+    Enter it on the main thread. A stop signal then raises there, and leaving kills the runs that are under way: each
+    has a session of its own, so it would outlive this process.
     """
-    # A file and not a pipe, which a process that the command leaves behind would hold open.
-    with TemporaryFile() as stderr, _exiting_on_signals():
-        child = _start(
-            command,
-            variables,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=stderr,
-            start_new_session=True,
-        )
-        try:
-            status: int | None = child.wait(timeout)
-        except subprocess.TimeoutExpired:
-            status = None
-        finally:
-            _kill_group(child)
-        return status, _tail(stderr)
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._lock = threading.Lock()
+        self._running: set[Process] = set()
+        self._stopped = False
+        self._handled: list[signal.Signals] = []
+
+    def __enter__(self) -> "CapturedRuns":
+        self._handled = [number for number in stop_signals() if signal.getsignal(number) == signal.SIG_DFL]
+        for number in self._handled:
+            signal.signal(number, lambda number, frame: sys.exit(_SIGNALLED + number))
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+        for number in self._handled:
+            signal.signal(number, signal.SIG_DFL)
+
+    def stop(self) -> None:
+        """Kill the runs that are under way, and any that starts later."""
+        with self._lock:
+            self._stopped = True
+            for process in self._running:
+                kill_group(process)
+
+    def run(self, start: Starter, variables: Mapping[str, str | None]) -> tuple[int | None, str, str]:
+        """Run the program, and then kill whatever it left running.
+
+        Returns its `returncode`, or None if it timed out, and the ends of its stdout and its stderr.
+        """
+        # Files and not pipes, which a process that the program leaves behind would hold open.
+        with TemporaryFile() as stdout, TemporaryFile() as stderr:
+            process = start(variables, stdout, stderr)
+            try:
+                with self._lock:
+                    self._running.add(process)
+                    if self._stopped:
+                        kill_group(process)
+                status: int | None = process.wait(self._timeout)
+            except subprocess.TimeoutExpired:
+                status = None
+            finally:
+                with self._lock:
+                    self._running.discard(process)
+                    kill_group(process)
+                process.wait()
+            return status, _tail(stdout), _tail(stderr)
+
+
+def start_captured(
+    command: Sequence[str], variables: Mapping[str, str | None], stdout: IO[bytes], stderr: IO[bytes]
+) -> Process:
+    """Start a command in a session of its own, with no stdin."""
+    return _start(command, variables, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True)
 
 
 def _start(command: Sequence[str], variables: Mapping[str, str | None], **options: Any) -> subprocess.Popen[bytes]:
@@ -111,33 +161,18 @@ def _is_foreground_of(terminal: int) -> bool:
         return False
 
 
-@contextmanager
-def _exiting_on_signals() -> Iterator[None]:
-    """Turn the stop signals into `SystemExit`, so that clean-up runs.
-
-    The command has a session of its own, so it would outlive a signal that ended this process outright.
-    """
-    numbers = [number for number in stop_signals() if signal.getsignal(number) == signal.SIG_DFL]
-    for number in numbers:
-        signal.signal(number, lambda number, frame: sys.exit(_SIGNALLED + number))
-    try:
-        yield
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
-
-
-def _kill_group(child: subprocess.Popen[bytes]) -> None:
-    if hasattr(os, "killpg"):
+def kill_group(process: Process) -> None:
+    """Kill a process and the others of its group, if any is left."""
+    if sys.platform == "win32":
+        with suppress(OSError):
+            os.kill(process.pid, signal.SIGTERM)
+    else:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
-    child.kill()
-    child.wait()
+            os.killpg(process.pid, signal.SIGKILL)
 
 
-def _tail(file: IO[bytes]) -> list[str]:
-    """Return the last lines of a file, without the blank ones."""
+def _tail(file: IO[bytes]) -> str:
+    """Return the end of a file as text."""
     size = file.seek(0, os.SEEK_END)
     file.seek(max(0, size - _TAIL_BYTES))
-    lines = file.read().decode(errors="replace").splitlines()
-    return [line for line in lines if line.strip()][-_TAIL_LINES:]
+    return file.read().decode(errors="replace")

@@ -5,41 +5,16 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from looptape.harness.cli.child import run_captured
+from looptape.harness.cli.command_agent import CommandAgent
 from looptape.harness.cli.terminal import ERRORS, fail, failing_on_bad_cassette, say
 from looptape.harness.drills import DRILLS, Outcome, Verdict, chosen
 from looptape.harness.drills.drill import AgentTraits
 from looptape.harness.drills.runner import attempt, play
-from looptape.harness.intercept.environment import variables
+from looptape.harness.drills.stderr import last_lines
 from looptape.harness.report.failure import report
 from looptape.mock_server.for_harness import load, remembering_secrets, without_secrets
-from looptape.mock_server.model.wording import clip
 
 _STYLES = {"passed": "green", "failed": "red", "skipped": "dim"}
-
-
-class _CommandAgent:
-    """A command as an `Agent` for the drills to run."""
-
-    def __init__(self, command: Sequence[str], timeout: float) -> None:
-        self._command = command
-        self._timeout = timeout
-        self.stderr: list[str] = []
-        """The last lines of the latest run."""
-
-    def __call__(self, url: str) -> tuple[str, bool]:
-        status, self.stderr = run_captured(self._command, variables(url), self._timeout)
-        if status == 0:
-            return "", False
-        if status is None:
-            crash = f"hung, and was ended after {self._timeout:g} s"
-        elif status > 0:
-            crash = f"exited {status}"
-        else:
-            crash = f"was ended by signal {-status}"
-        if self.stderr:
-            crash += f": {clip(self.stderr[-1], 160)}"
-        return crash, status is None
 
 
 @remembering_secrets()
@@ -56,18 +31,18 @@ def run_drills(
         fail(str(error))
     with failing_on_bad_cassette():
         plain = load(cassette)
-    agent = _CommandAgent(command, timeout)
-    say(f"[0/{len(drills)}] plain", style="dim", stderr=True)
-    outcome = play(plain, agent, **options)
-    if outcome.crash or outcome.errors or not outcome.calls:
-        _say_plain_failure(outcome, agent.stderr, cassette, as_json)
-        return ERRORS
+    with CommandAgent(command, timeout) as agent:
+        say(f"[0/{len(drills)}] plain", style="dim", stderr=True)
+        outcome = play(plain, agent, **options)
+        if outcome.crash or outcome.errors or not outcome.calls:
+            _say_plain_failure(outcome, cassette, as_json)
+            return ERRORS
 
-    traits = AgentTraits.of(outcome.calls)
-    verdicts = {}
-    for number, drill in enumerate(drills, 1):
-        say(f"[{number}/{len(drills)}] {drill.name}", style="dim", stderr=True)
-        verdicts[drill.name] = attempt(drill, plain, traits, agent, **options)
+        traits = AgentTraits.of(outcome.calls)
+        verdicts = {}
+        for number, drill in enumerate(drills, 1):
+            say(f"[{number}/{len(drills)}] {drill.name}", style="dim", stderr=True)
+            verdicts[drill.name] = attempt(drill, plain, traits, agent, **options)
 
     if as_json:
         _say_json(verdicts)
@@ -78,7 +53,7 @@ def run_drills(
     return 0
 
 
-def _say_plain_failure(outcome: Outcome, stderr: Sequence[str], cassette: str, as_json: bool) -> None:
+def _say_plain_failure(outcome: Outcome, cassette: str, as_json: bool) -> None:
     """Explain how the command failed the plain cassette."""
     if outcome.crash:
         why = outcome.crash
@@ -88,6 +63,7 @@ def _say_plain_failure(outcome: Outcome, stderr: Sequence[str], cassette: str, a
         why = "made no call"
     reason = f"the plain cassette fails, so no drill was run: the agent {why}"
     say(f"looptape: {reason}", style="red", stderr=True)
+    stderr = last_lines(outcome.stderr)
     if len(stderr) > 1:
         lines = without_secrets("\n".join(stderr)).split("\n")
         say("\n".join(["", "Its stderr ends:", *(f"  {line}" for line in lines)]), stderr=True)

@@ -39,6 +39,11 @@ class Outcome(Struct, frozen=True):
     crash: str = ""
     """How it ended, if not cleanly: `raised KeyError: 'x'`, or `exited 1: ...`."""
     hung: bool = False
+    status: int | None = None
+    """A command's `returncode`. None if it hung, or if the agent is no command."""
+    stdout: str = ""
+    """What a command printed, up to the last megabyte."""
+    stderr: str = ""
 
     @property
     def errors(self) -> list[Problem]:

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from looptape.harness.drills.drill import AgentTraits, Drill, Outcome, Verdict
 from looptape.harness.report.allowed import counted
 from looptape.mock_server import MockServer
 from looptape.mock_server.for_harness import Cassette, core_of
 from looptape.mock_server.model.next_steps import ON_OTHER_COMMANDS
 
-Agent = Callable[[str], tuple[str, bool]]
-"""Runs to its end against the server at a URL. Returns the `crash` and the `hung` of an `Outcome`."""
+Agent = Callable[[str], Outcome]
+"""Runs to its end against the server at a URL. Returns how it ended, without the calls and the problems."""
 
 _NOT_FOR_VARIANTS = ("record", "upstream", "match")
 """A variant is never recorded, and always plays in order."""
@@ -56,5 +58,5 @@ def attempt(
 def _run(server: MockServer, agent: Agent, allow: Collection[str]) -> Outcome:
     core_of(server).word_hints(ON_OTHER_COMMANDS)
     with server:
-        crash, hung = agent(server.url)
-    return Outcome(server.calls, counted(server.problems, allow), crash, hung)
+        ending = agent(server.url)
+    return replace(ending, calls=server.calls, problems=counted(server.problems, allow))

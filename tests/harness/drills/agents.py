@@ -8,7 +8,7 @@ import openai
 
 from looptape import loop
 from looptape.harness.drills import DRILLS
-from looptape.harness.drills.drill import AgentTraits
+from looptape.harness.drills.drill import AgentTraits, Outcome
 from looptape.harness.drills.runner import attempt, play
 from looptape.mock_server.cassette.load import load
 
@@ -85,8 +85,8 @@ def as_agent(function, **options):
         try:
             partial(function, **options)(url)
         except Exception as error:
-            return f"raised {type(error).__name__}: {error}", False
-        return "", False
+            return Outcome((), (), f"raised {type(error).__name__}: {error}")
+        return Outcome((), ())
 
     return agent
 
