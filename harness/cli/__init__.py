@@ -12,11 +12,21 @@ Those modules load on every start, so they import what is slow, such as the serv
 
 import click
 
-from looptape.harness.cli import convert, demo, drill, lint, record, run, serve, show
+from looptape.harness.cli import compare, convert, demo, drill, lint, record, run, serve, show
 
 
 @click.group(
-    commands=[convert.convert, demo.demo, drill.drill, lint.lint, record.record, run.run, serve.serve, show.show],
+    commands=[
+        compare.compare,
+        convert.convert,
+        demo.demo,
+        drill.drill,
+        lint.lint,
+        record.record,
+        run.run,
+        serve.serve,
+        show.show,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="looptape", message="looptape %(version)s")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from looptape.harness.report.spending import cost_text
 from looptape.harness.report.transcript import call_lines, describe
 from looptape.mock_server.for_harness import Cassette, preview
 from looptape.mock_server.model.call import Call, details_of
@@ -29,6 +30,7 @@ def listing(cassette: Cassette) -> Iterator[tuple[str, list[str]]]:
     totals = []
     if answered := [(reply, call) for reply, call in replies if call.status == 200]:
         totals.append(_row("tokens", _tokens(answered)))
+        totals += _cost_rows(answered)
     yield f"{total} in {cassette.name}", totals
 
 
@@ -47,6 +49,7 @@ def _reply_section(reply: Reply, call: Call) -> tuple[str, list[str]]:
         lines += _scripted_rows(reply)
     if call.status == 200:
         lines.append(_row("tokens", _tokens([(reply, call)])))
+        lines += _cost_rows([(reply, call)])
     return heading, lines
 
 
@@ -79,6 +82,13 @@ def _tokens(replies: list[tuple[Reply, Call]]) -> str:
     if cached := sum(usage.cache_read_input_tokens for usage in usages):
         input_text += f" ({cached:,} cached)"
     return f"{input_text}, {output_text}"
+
+
+def _cost_rows(replies: list[tuple[Reply, Call]]) -> list[str]:
+    """Return a row with the summed cost, if it is known. A script names no model, so it has none."""
+    if all(reply.request for reply, _ in replies) and (cost := cost_text([call for _, call in replies])):
+        return [_row("cost", cost)]
+    return []
 
 
 def _row(label: str, text: str) -> str:

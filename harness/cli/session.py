@@ -11,6 +11,7 @@ from looptape.harness.cli.terminal import ERRORS, fail, failing_on_bad_cassette,
 from looptape.harness.intercept.environment import variables
 from looptape.harness.report.allowed import counted, excused
 from looptape.harness.report.failure import report
+from looptape.harness.report.spending import spending_line
 from looptape.mock_server import MockServer, Problem
 from looptape.mock_server.for_harness import (
     MissingCassette,
@@ -53,6 +54,8 @@ def run_session(
             passed = status == 0 and not _errors(server, allow)
         finally:
             server.stop(save=passed)
+        if calls := server.calls:
+            say(spending_line(calls), stderr=True)
         for problem in counted(server.problems, allow):
             if problem.severity == "warning":
                 say_problem(problem)

@@ -12,7 +12,7 @@ from looptape.harness.cli.terminal import failing_on_bad_cassette, say
 @click.argument("cassette")
 @click.option("--html", metavar="FILE", help="Write the inspector to FILE instead, as one self-contained page.")
 def show(cassette: str, html: str | None) -> None:
-    """Print CASSETTE as a transcript, with tokens per call."""
+    """Print CASSETTE as a transcript, with tokens and cost per call."""
     from looptape.harness.cli.listing import listing
     from looptape.mock_server.for_harness import cassette_page, hiding, load, scrubber_for
 

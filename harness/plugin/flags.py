@@ -30,6 +30,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--tape-report", metavar="FILE", help="Write the calls of every test to one HTML file, failed tests first."
     )
+    group.addoption(
+        "--tape-usage", metavar="FILE", help="Write each test's calls, tokens, cache hit rate and cost to a JSON file."
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:

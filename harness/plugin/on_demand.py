@@ -18,6 +18,10 @@ def pytest_configure(config: pytest.Config) -> None:
         from looptape.harness.plugin import html_report
 
         html_report.register(config, name)
+    if (name := config.getoption("tape_usage")) is not None:
+        from looptape.harness.plugin import usage
+
+        usage.register(config, name)
     if config.getoption("usepdb", False):
         from looptape.harness.plugin.debugger import Debugger
 

@@ -65,6 +65,8 @@ class Views:
     def call(self, call: Call, conversation: Conversation, place: Place, problems: Sequence[Problem]) -> JsonObject:
         """Return the view of a call: the parts that are new in its request, its outcome and its problems."""
         usage = call.usage
+        cost = call.cost
+        cache = details_of(call).cache
         names = {part.key: part.name for part in conversation.calls}
         new_parts = parts_with_roles(conversation)[place.shown :]
         sent = [
@@ -87,8 +89,12 @@ class Views:
             "sent": sent,
             "input": usage.total_input_tokens,
             "cached": usage.cache_read_input_tokens,
+            "written": usage.cache_creation_input_tokens,
             "output": usage.output_tokens,
             "estimated": details_of(call).estimated,
+            "cost": cost,
+            "unpriced": cost is None,
+            "cacheBroke": cache is not None and cache.broke,
             "problems": [self.problem(problem, conversation, place.shown) for problem in problems],
         }
         return without_empty(view | self._outcome(call))

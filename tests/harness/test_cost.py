@@ -1,7 +1,12 @@
+import re
+
 import anthropic
 import pytest
+from click.testing import CliRunner
 
 from looptape import MockServer, Tape
+from looptape.harness.cli import main
+from tests.upstream import recording
 
 REPLY = {"text": "a", "usage": {"input_tokens": 10_000, "output_tokens": 1000}}
 HELLO = [{"role": "user", "content": "Hi"}]
@@ -101,3 +106,12 @@ def test_a_bad_setting_stops_the_run(pytester, line):
     result = pytester.runpytest()
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     result.stderr.fnmatch_lines(["*looptape_prices: *mine*"])
+
+
+def test_show_gives_each_recorded_calls_cost(tmp_path):
+    with recording(tmp_path / "c.yaml", [REPLY] * 2) as server:
+        with anthropic.Anthropic(base_url=server.url, api_key="k") as client:
+            for _ in range(2):
+                client.messages.create(model="claude-sonnet-4-5", max_tokens=2000, messages=HELLO)
+    shown = CliRunner().invoke(main, ["show", str(tmp_path / "c.yaml")]).output
+    assert re.findall(r"cost +(\S+)", shown) == ["$0.0450", "$0.0450", "$0.0900"]

@@ -21,7 +21,9 @@ function callHeader(call, session) {
   const usage = [
     call.input && `${tokens(call.input, call.estimated && !call.scripted)} in`,
     call.cached && `${digits(call.cached)} cached`,
+    call.written && `${digits(call.written)} written`,
     call.output && `${tokens(call.output, call.estimated)} out`,
+    call.cost && dollars(call.cost, call.estimated),
   ];
   return el(
     "header.facts",
@@ -29,6 +31,7 @@ function callHeader(call, session) {
     call.status >= 400 && el("strong.error", String(call.status)),
     present([call.model, call.stream && "streamed", call.retry && `retry ${call.retry}`]).map((fact) => el("span", fact)),
     call.stop && el(["end_turn", "tool_use"].includes(call.stop) ? "span" : "span.warning", call.stop),
+    call.cacheBroke && el("span.error", "cache broke"),
     el("span.usage", present(usage).join(" · ")),
     rawButton(call, session),
   );

@@ -1,6 +1,8 @@
-// Input tokens per call and in total, with the share of the tool result that has cost most.
+// Input tokens: per call, by what the cache did with them, and in total, with the share of the costliest tool result.
 
 const LABELLED_BARS = 12;
+const BAR_HEIGHT = 88; // Of 100. The rest is room for a mark.
+const MARK_HEIGHT = 7;
 
 function chart(calls, open) {
   if (calls.filter((call) => call.input).length < 2) return null;
@@ -11,10 +13,13 @@ function chart(calls, open) {
     all: call.input ?? 0,
     share: carries(call) ? Math.min(costliest.tokens, call.input ?? 0) : 0,
     estimated: call.input && call.estimated,
+    layers: cacheLayers(call),
+    broke: call.cacheBroke,
   }));
   let total = { all: 0, share: 0, estimated: false };
   const running = each.map(({ call, all, share, estimated }) => {
-    return (total = { call, all: total.all + all, share: total.share + share, estimated: total.estimated || estimated });
+    total = { call, all: total.all + all, share: total.share + share, estimated: total.estimated || estimated };
+    return { ...total, layers: [{ name: "cost", size: total.share }, { name: "bar", size: total.all - total.share }] };
   });
   const peak = each.reduce((most, bar) => (bar.all > most.all ? bar : most));
   return el(
@@ -24,17 +29,50 @@ function chart(calls, open) {
       plot("Input tokens per call", `${tokens(peak.all, peak.estimated)} at most`, each, peak.all, open),
       plot("Running total", tokens(total.all, total.estimated) + (total.estimated ? " (estimated)" : ""), running, total.all, open),
     ),
+    legend(calls, open),
     costliest && verdict(costliest, total),
   );
 }
 
+/** The parts of a call's bar, from the bottom up. */
+function cacheLayers({ input = 0, cached = 0, written = 0 }) {
+  return [
+    { name: "read", size: cached, label: "read from the cache" },
+    { name: "written", size: written, label: "written to it" },
+    { name: "bar", size: input - cached - written, label: "uncached" },
+  ];
+}
+
+function legend(calls, open) {
+  const broken = calls.filter((call) => call.cacheBroke);
+  if (!broken.length && !calls.some((call) => call.cached || call.written)) return null;
+  const [input, cached, written] = ["input", "cached", "written"].map((key) => sum(calls, (call) => call[key]));
+  const keys = cacheLayers({ input, cached, written }).map(({ name, size, label }) => el(`span.key.${name}`, `${digits(size)} ${label}`));
+  const breaks = broken.length && el(
+    "span.key.broke",
+    "The cache broke at ",
+    button(".link", () => open(broken[0]), `call ${broken[0].number}`),
+    broken.length > 1 && `, and at ${digits(broken.length - 1)} more`,
+  );
+  return el("p.facts.legend.small", keys, breaks);
+}
+
 function plot(title, figure, bars, top, open) {
   const width = bars.length > 80 ? 1 : Math.min(0.8, bars.length / 10);
-  const groups = bars.map(({ call, all, share, estimated }, at) => {
-    const rect = (name, value) => svg("rect", { class: name, x: at + (1 - width) / 2, width, y: 100 - (100 * value) / top, height: (100 * value) / top });
-    const tip = svg("title", {}, `Call ${call.number}: ${tokens(all, estimated)}`);
+  const groups = bars.map(({ call, all, estimated, layers, broke }, at) => {
+    const x = at + (1 - width) / 2;
+    const shown = layers.filter(({ size }) => size);
+    let y = 100;
+    const rects = shown.map(({ name, size }) => {
+      const height = (BAR_HEIGHT * size) / top;
+      y -= height;
+      return svg("rect", { class: name, x, width, y, height });
+    });
+    const mark = broke && svg("rect", { class: "broke", x, width, y: y - (100 - BAR_HEIGHT), height: MARK_HEIGHT });
+    const facts = shown.map(({ size, label }) => label && `${digits(size)} ${label}`);
+    const tip = svg("title", {}, present([`Call ${call.number}: ${tokens(all, estimated)}`, facts, broke && "The cache broke here."]).join("\n"));
     const slot = svg("rect", { class: "slot", x: at, width: 1, y: 0, height: 100 });
-    const group = svg("g", {}, tip, slot, rect("bar", all), share && rect("cost", share));
+    const group = svg("g", {}, tip, slot, rects, mark);
     group.addEventListener("click", () => open(call));
     return group;
   });

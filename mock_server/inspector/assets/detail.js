@@ -66,7 +66,9 @@ function heading(thread, calls) {
     const total = sum(calls, (call) => call[key]);
     return total && `${tokens(total, calls.some((call) => call[key] && call.estimated))} tokens ${word}`;
   });
-  const facts = [thread.size, calls[0].api, usage, calls.some((call) => call.estimated) && "~ marks an estimate"];
+  const spent = sum(calls, (call) => call.cost);
+  const cost = calls.some((call) => call.unpriced) ? "cost not known" : spent && dollars(spent, calls.some((call) => call.estimated));
+  const facts = [thread.size, calls[0].api, usage, cost, calls.some((call) => call.estimated) && "~ marks an estimate"];
   return [el("h2", thread.title), el("p.facts.dim.small", present(facts).map((fact) => el("span", fact)))];
 }
 

@@ -42,4 +42,6 @@ function goTo(node, block = "center") {
 const digits = new Intl.NumberFormat("en").format;
 const count = (number, one, many = `${one}s`) => `${digits(number)} ${number === 1 ? one : many}`;
 const tokens = (number, estimated) => (estimated ? "~" : "") + digits(number);
+const cents = new Intl.NumberFormat("en", { minimumFractionDigits: 4, maximumFractionDigits: 4 }).format;
+const dollars = (amount, estimated) => `${estimated ? "~" : ""}$${amount < 0.0001 ? amount.toFixed(6) : cents(amount)}`;
 const sum = (list, measure) => list.reduce((total, member) => total + (measure(member) ?? 0), 0);

@@ -179,7 +179,8 @@ def test_an_untouched_script_runs():
 def test_run_exits_with_the_status_or_1(code, status, rule):
     result = run_python(code)
     assert result.exit_code == status
-    assert rule in result.output if rule else result.output == ""
+    problems = re.sub(r"\Alooptape: \d+ calls?, .* tokens in, .*\n", "", result.output)
+    assert rule in problems if rule else problems == ""
 
 
 def test_run_keeps_a_key_from_the_command(monkeypatch):
@@ -250,3 +251,10 @@ def test_lint_does_not_pass_an_empty_folder():
 
 def test_text_is_neither_markup_nor_escapes():
     assert "[bold]\\x1b[2J.yaml" in looptape("serve", "[bold]\x1b[2J.yaml").output
+
+
+def test_run_gives_the_cost_at_the_given_prices():
+    Path("priced.yaml").write_text("- {text: Hi, usage: {input_tokens: 2000, output_tokens: 10}}\n")
+    price = "gpt-5.5: {input: 1, output: 100}"
+    result = looptape("run", "priced.yaml", "--prices", price, "--", sys.executable, "-c", f"{ASK}\nask()")
+    assert result.output == "looptape: 1 call, 2,000 tokens in, 10 out, $0.0030\n"

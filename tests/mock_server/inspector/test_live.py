@@ -130,3 +130,26 @@ def test_a_narrow_dark_screen(page, expect, server):
     expect(page.locator(".call")).to_have_count(2)
     expect(page.locator("body")).to_have_css("background-color", "rgb(21, 23, 26)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_chart_splits_each_call_and_marks_where_the_cache_broke(page, expect):
+    with Standalone([LOOKUP], prices={"m": {"input": 3, "output": 15}}) as server:
+        history = [user("Hi")]
+        for hour in (9, 9, 9, 10, 10):
+            text = f"It is {hour}. " + "Check the label first. " * 2000
+            system = [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]
+            content = ask(server, history, system=system)["content"]
+            result = {"type": "tool_result", "tool_use_id": content[-1]["id"], "content": "found " * 500}
+            history += [{"role": "assistant", "content": content}, user([result])]
+        page.goto(server.inspector_url)
+        bars = page.locator("#chart figure").first.locator("g")
+        expect(bars).to_have_count(5)
+        layers = [
+            bar.locator("rect:not(.slot)").evaluate_all("all => all.map(one => one.classList[0])") for bar in bars.all()
+        ]
+        read = ["read", "bar"]
+        assert layers == [["written", "bar"], read, read, ["written", "bar", "broke"], read]
+        expect(page.locator(".legend")).to_contain_text("The cache broke at call 4")
+        expect(page.locator(".call > header").nth(3)).to_contain_text("cache broke")
+        expect(page.locator(".usage").first).to_contain_text(f"~${server.calls[0].cost:.4f}")
+        expect(page.locator("h2 + .facts")).to_contain_text(f"~${server.cost:.4f}")
