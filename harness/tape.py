@@ -80,6 +80,12 @@ class Tape(MockServer):
         return cast("AsyncOpenAI", self._client("openai", is_async=True))
 
     @property
+    def cost(self) -> float | None:
+        """Of all the calls, in US dollars at list prices. None if the cost of any is not known."""
+        with real_files():  # The prices may have to be imported.
+            return super().cost
+
+    @property
     def problems(self) -> list[Problem]:
         """Every problem so far, also those that are allowed. Unused replies are known once the tape has stopped."""
         problems = super().problems

@@ -15,6 +15,7 @@ def ask(tape):
 @pytest.mark.cassette("written.yaml")
 def test_replay(tape):
     assert ask(tape) == "Written"
+    assert tape.cost is None  # The prices were searched.
     assert not os.path.exists(__file__)
 
 @pytest.mark.cassette("new.yaml", record="all", upstream="{upstream}")
