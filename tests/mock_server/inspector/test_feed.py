@@ -64,6 +64,14 @@ def test_the_costliest_result_is_not_always_the_largest():
     assert [costliest[key] for key in ("name", "first", "last", "times")] == ["lookup", 2, 5, 4]
 
 
+@pytest.mark.parametrize("usage", [{}, {"input_tokens": 500}], ids=["estimated", "given"])
+def test_a_result_costs_no_more_than_the_whole_input(usage):
+    server = MockServer([{**LOOKUP, "usage": usage, "times": "forever"}])
+    ask(server, go_on(server, [user("Hi")], '{"a":"\\n"}\n' * 5000))
+    call = feed(server)["calls"][-1]
+    assert 0.9 * call["input"] < call["costliest"]["tokens"] == call["sent"][-1]["tokens"] <= call["input"]
+
+
 def test_a_poll_brings_only_what_is_new():
     server = looping()
     history = go_on(server, [user("Hi")])
