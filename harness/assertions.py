@@ -43,6 +43,20 @@ class _ToolUse:
             return True
         return details.api.stop_reason(self.call.response) == "max_tokens"
 
+    def is_to(self, name: str) -> bool:
+        """True if it calls the tool that goes by this name, which may have a namespace in front."""
+        tools = details_of(self.call).conversation().tools if "." in name else {}
+        return self.part.name == (tools[name].name if name in tools and tools[name].namespace else name)
+
+    def has_input(self, input: Any) -> bool:
+        """True if this is its input: as it was served, or as the script wrote it, before the API filled in defaults."""
+        details = details_of(self.call)
+        if details.reply and details.served and len(details.reply.calls) == len(details.served.calls):
+            for written, served in zip(details.reply.calls, details.served.calls, strict=True):
+                if served is self.part and written.input == input:
+                    return True
+        return bool(self.part.input == input)
+
     def __str__(self) -> str:
         id = clip(self.part.id) or "no id"
         return f"{signature(self.part.name, self.part.input)} [{id}] from call {self.call.number}"
@@ -116,11 +130,11 @@ def tool_called(calls: Sequence[Call], name: str, input: Any, result: str | None
     uses = _tool_uses(calls)
     misses = []
     for use in uses:
-        if use.part.name != name:
+        if not use.is_to(name):
             continue
         if use.result is None:
             misses.append(f"{use} was never answered{use.refusal_note()}")
-        elif input is not None and use.part.input != input:
+        elif input is not None and not use.has_input(input):
             misses.append(f"{use} has another input")
         elif result is not None and not holds(use.result.text, result):
             misses.append(f"{use} has another result: {clip(use.result.text) or '(empty)'}")

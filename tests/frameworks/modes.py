@@ -23,7 +23,7 @@ def _loopback_only(event, args):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--examples", choices=("scripted", "recorded", "replayed"))
+    parser.addoption("--examples", choices=("scripted", "recorded", "learned", "replayed"))
 
 
 def pytest_configure():
@@ -39,7 +39,7 @@ def pytest_collection_modifyitems(config, items):
     upstreams = ExitStack()
     config.add_cleanup(upstreams.close)
     for item in items:
-        options = {}
+        options = {"record": "learn"} if mode == "learned" else {}
         if mode == "recorded":
             (script,) = item.get_closest_marker("cassette").args
             script = config.rootpath / "cassettes" / script if isinstance(script, str) else script

@@ -42,3 +42,13 @@ def test_every_recipe_is_run():
 @pytest.mark.parametrize("recipe", TESTS_IN)
 def test_scripted(tmp_path, recipe):
     Machine(tmp_path).run(recipe, "scripted")
+
+
+@pytest.mark.parametrize("recipe", TESTS_IN)
+def test_a_recording_replays_in_other_folders_after_one_learn(tmp_path, recipe):
+    first, second, third = (Machine(tmp_path / name) for name in ("first", "second", "a/third"))
+    first.run(recipe, "recorded")
+    shutil.copytree(first.examples / "cassettes/recorded", second.examples / "cassettes/recorded")
+    second.run(recipe, "learned")
+    shutil.copytree(second.examples / "cassettes/recorded", third.examples / "cassettes/recorded")
+    third.run(recipe, "replayed")

@@ -206,3 +206,22 @@ def test_an_assertion_that_could_not_fail_is_refused(tape):
     for assertion in (tape.assert_call_count, tape.assert_token_budget):
         with pytest.raises(TypeError, match="needs"):
             assertion()
+
+
+@pytest.mark.newest_sdks
+def test_a_tool_is_named_and_its_input_given_as_the_script_has_them():
+    function = {"type": "function", "name": "find", "parameters": {"type": "object"}}
+    tools = [{"type": "shell"}, {"type": "namespace", "name": "crm", "description": "", "tools": [function]}]
+    calls = [{"name": "shell", "input": {"commands": ["ls"]}}, {"name": "crm.find"}]
+    with Tape([{"tool_use": calls}, "Done."]) as tape:
+        first = tape.openai.responses.create(model="m", input="Go", tools=tools)
+        shell, find = first.output
+        outputs = [
+            {"type": "shell_call_output", "call_id": shell.call_id, "output": []},
+            {"type": "function_call_output", "call_id": find.call_id, "output": "Ada"},
+        ]
+        tape.openai.responses.create(model="m", input=outputs, tools=tools, previous_response_id=first.id)
+        tape.assert_tool_called("shell", {"commands": ["ls"]})
+        tape.assert_tool_called("crm.find", result="Ada")
+        with pytest.raises(AssertionError, match="has another input"):
+            tape.assert_tool_called("shell", {"commands": ["pwd"]})
