@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.call import Call, billed_usage, details_of
 from looptape.mock_server.model.cost import dollars, total_cost
 from looptape.mock_server.model.wording import count
 
@@ -15,11 +15,12 @@ def cost_text(calls: Sequence[Call]) -> str | None:
 
 def spending_line(calls: Sequence[Call]) -> str:
     """Sum up a run's calls, tokens and cost."""
-    sent = sum(call.usage.total_input_tokens for call in calls)
+    sent = sum(billed_usage(call).total_input_tokens for call in calls)
     received = sum(call.usage.output_tokens for call in calls)
     tokens = f"{_mark(calls)}{sent:,} tokens in, {_mark(calls)}{received:,} out"
     return f"looptape: {count(len(calls), 'call')}, {tokens}, {cost_text(calls) or 'cost not known'}"
 
 
 def _mark(calls: Sequence[Call]) -> str:
-    return "~" if any(details_of(call).estimated for call in calls) else ""
+    inexact = any(details.estimated or details.input_correction for details in map(details_of, calls))
+    return "~" if inexact else ""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from looptape.mock_server.model.call import Call
+from looptape.mock_server.model.call import Call, billed_usage
 from looptape.mock_server.model.cost import total_cost
 from looptape.mock_server.model.hit_rate import hit_rate
 
@@ -34,7 +34,7 @@ def spending_of(calls: Sequence[Call]) -> Spending:
     rate = hit_rate(calls)
     return Spending(
         calls=len(calls),
-        input_tokens=sum(call.usage.total_input_tokens for call in calls),
+        input_tokens=sum(billed_usage(call).total_input_tokens for call in calls),
         output_tokens=sum(call.usage.output_tokens for call in calls),
         cache_hit_rate=None if rate is None else round(rate, 4),
         cost=total_cost(call.cost for call in calls),

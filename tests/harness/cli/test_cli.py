@@ -163,7 +163,8 @@ def test_an_untouched_script_runs():
     )
     command = [*LOOPTAPE, "run", "hello.yaml", "--", sys.executable, "agent.py"]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "Hello\n", "")
+    assert (done.returncode, done.stdout) == (0, "Hello\n")
+    assert re.fullmatch(r"looptape: 1 call, ~\d+ tokens in, ~\d+ out, ~\$0\.\d+\n", done.stderr)
 
 
 @pytest.mark.parametrize(
