@@ -14,8 +14,10 @@ from looptape.mock_server.model.conversation import Part
 from looptape.mock_server.model.cost import dollars, has_price, total_cost
 from looptape.mock_server.model.hit_rate import hit_rate, warm_calls
 from looptape.mock_server.model.wording import clip, count, suggest
+from looptape.mock_server.wire.json_values import decode_or
 
 _MAX_LISTED = 10
+_REQUEST_AT_FAULT = (400, 413)
 
 
 @dataclass
@@ -31,6 +33,10 @@ class _ToolUse:
     """Whether a later request replayed it."""
     doubled_in: int = 0
     """The number of the first call that answered it more than once."""
+    final_answer: tuple[Call, Part] | None = None
+    """The latest result that was new in its request and not provisional, with that request."""
+    changed_in: tuple[int, int] | None = None
+    """The numbers of the first two calls that gave it different results."""
     refused_in: int = 0
     """The number of the first refused call that held it or its result."""
 
@@ -94,10 +100,16 @@ def tool_ids(calls: Sequence[Call], ids: Iterable[str] | None) -> str | None:
         return f"no tool call was served in {count(len(calls), 'call')}, so there are no ids to check"
     wrong = [f"{use} was never answered{use.refusal_note()}" for use in uses if use.result is None and not use.may_end]
     wrong += [f"{use} was answered more than once in call {use.doubled_in}" for use in uses if use.doubled_in]
+    wrong += [
+        f"{use} got one result in call {use.changed_in[0]} and another in call {use.changed_in[1]}. "
+        "If the tool ran twice, keep its result and retry only the request."
+        for use in uses
+        if use.changed_in
+    ]
     if wrong:
         message = _listed("expected one result for each tool call, by its id:", wrong)
         only_in_last_call = all(use.call is calls[-1] for use in uses if use.result is None or use.doubled_in)
-        if len(calls) > 1 and only_in_last_call:
+        if len(calls) > 1 and only_in_last_call and not any(use.changed_in for use in uses):
             message += "\nIf the loop was right to stop there, as at a cap on steps, leave this assertion out."
         return message
 
@@ -279,6 +291,8 @@ def _note_request(call: Call, by_key: dict[str, list[_ToolUse]]) -> None:
         if waiting and (is_new or len(uses) == 1):
             waiting.result = result
             waiting.answered_at = (call.number, position)
+        if is_new and len(uses) == 1 and answers[result.key] == 1 and not result.provisional:
+            _note_final_answer(uses[0], call, result)
     for key in by_key.keys() & (replayed.keys() | answers.keys()):
         uses = by_key[key]
         for use in uses:
@@ -286,6 +300,23 @@ def _note_request(call: Call, by_key: dict[str, list[_ToolUse]]) -> None:
                 use.came_back = True
         if answers[key] > max(replayed[key], 1):
             uses[-1].doubled_in = uses[-1].doubled_in or call.number
+
+
+def _note_final_answer(use: _ToolUse, call: Call, result: Part) -> None:
+    if use.final_answer and not use.changed_in and _is_another_result(*use.final_answer, call, result):
+        use.changed_in = (use.final_answer[0].number, call.number)
+    use.final_answer = (call, result)
+
+
+def _is_another_result(earlier_call: Call, earlier: Part, call: Call, result: Part) -> bool:
+    """True if a result differs from the one sent before, and not because the code was making room."""
+    if decode_or(result.text, result.text) == decode_or(earlier.text, earlier.text):
+        return False
+    if len(result.text) < len(earlier.text) or earlier_call.status in _REQUEST_AT_FAULT:
+        return False
+    if details_of(earlier_call).served:  # If the user has spoken since, the result is history, which may be cleared.
+        return details_of(call).conversation().user_text == details_of(earlier_call).conversation().user_text
+    return True
 
 
 def _names(names: Iterable[str], start: int = 0) -> str:

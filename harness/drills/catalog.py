@@ -5,7 +5,7 @@ from functools import partial
 
 from looptape.harness.drills import variants
 from looptape.harness.drills.drill import Drill
-from looptape.harness.drills.judges import finishes, stops, survives
+from looptape.harness.drills.judges import answers_every_call, finishes, stops, survives
 from looptape.harness.drills.limits import (
     allows_parallel,
     allows_text,
@@ -29,7 +29,7 @@ _ALL = (
         "parallel-calls",
         variants.parallel_calls,
         (has_call, allows_parallel),
-        finishes,
+        answers_every_call,
         "Run every call of a reply, and send all their results in the next request.",
     ),
     Drill(

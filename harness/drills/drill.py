@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from looptape.harness.drills.script import Script, scripted, target
+from looptape.harness.drills.side_calls import is_side_call, split
 from looptape.mock_server.for_harness import Api, Cassette, unmet_condition
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.conversation import Tool, ToolChoice
@@ -20,6 +21,9 @@ class AgentTraits(Struct, frozen=True):
     streams: bool
     tool_choice: ToolChoice
     tools: dict[str, Tool]
+    may_pause: bool = False
+    calls: Sequence[Call] = ()
+    """The run that the traits were read from."""
 
     @classmethod
     def of(cls, calls: Sequence[Call]) -> "AgentTraits | None":
@@ -27,8 +31,10 @@ class AgentTraits(Struct, frozen=True):
         if not calls:
             return None
         call = next((call for call in calls if call.tool_calls or details_of(call).fault), calls[0])
+        api = details_of(call).api
         conversation = details_of(call).conversation()
-        return cls(details_of(call).api, call.stream, conversation.tool_choice, conversation.tools)
+        may_pause = api.capabilities.may_pause(conversation.body)
+        return cls(api, call.stream, conversation.tool_choice, conversation.tools, may_pause, calls)
 
 
 class Outcome(Struct, frozen=True):
@@ -44,6 +50,8 @@ class Outcome(Struct, frozen=True):
     stdout: str = ""
     """What a command printed, up to the last megabyte."""
     stderr: str = ""
+    plain_calls: Sequence[Call] = ()
+    """The calls of the same agent on the plain cassette, if they are known."""
 
     @property
     def errors(self) -> list[Problem]:
@@ -80,14 +88,18 @@ class Drill(Struct, frozen=True):
                 return Verdict("skipped", reason)
         return None
 
-    def cassette(self, plain: Cassette) -> Cassette:
+    def cassette(self, plain: Cassette, traits: AgentTraits | None = None) -> Cassette:
         """Derive the drill's variant of a cassette. Call this only if the drill is not skipped."""
-        replies = tuple(replace(reply, derived=True) for reply in self.derive(scripted(plain)))
+        script, side_replies = split(plain, traits.calls if traits else ())
+        replies = tuple(replace(reply, derived=True) for reply in [*side_replies, *self.derive(script)])
         return replace(plain, replies=replies, match="order")
 
-    def verdict(self, plain: Cassette, outcome: Outcome) -> Verdict:
+    def verdict(self, plain: Cassette, outcome: Outcome, traits: AgentTraits | None = None) -> Verdict:
         """Judge a run against the variant. The run may show that the drill did not apply after all."""
-        script = scripted(plain)
+        plain_calls = traits.calls if traits else ()
+        script, _ = split(plain, plain_calls)
+        drilled_calls = [call for call in outcome.calls if not is_side_call(call)]
+        outcome = replace(outcome, calls=drilled_calls or outcome.calls, plain_calls=plain_calls)
         if _missed_target(script, outcome):
             return Verdict("skipped", "no call fits the `when` of the reply that the drill changes")
         return self.skipped(plain, AgentTraits.of(outcome.calls)) or self.judge(script, outcome)

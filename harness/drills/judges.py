@@ -1,10 +1,12 @@
 """Decide whether an agent passed a drill. Warnings never count."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from looptape.harness.drills.drill import Outcome, Verdict
 from looptape.harness.drills.script import Script
+from looptape.harness.drills.text_reports import TextReport, text_reports
 from looptape.harness.drills.variants import CUT_MARK
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.conversation import Part
@@ -32,6 +34,24 @@ def finishes(script: Script, outcome: Outcome) -> Verdict:
     return Verdict("passed", f"reached the last reply {after}")
 
 
+def answers_every_call(script: Script, outcome: Outcome) -> Verdict:
+    """Pass an agent that `finishes`, unless it answered some calls of a reply and left another out of its history."""
+    verdict = finishes(script, outcome)
+    if verdict.status == "failed":
+        return verdict
+    answered: Counter[str] = Counter()
+    for call in outcome.calls:
+        answered |= Counter(result.key for result in details_of(call).conversation().results)
+    for call in outcome.calls:
+        served = details_of(call).served
+        made = Counter(part.key for part in served.calls) if served else Counter()
+        # With no result at all, the agent may have reported them as text, or under ids of its own.
+        if 0 < (results := (made & answered).total()) < made.total():
+            dropped = f"call {call.number} got {made.total()} tool calls, and it answered {results}"
+            return Verdict("failed", f"the agent dropped a tool call: {dropped}")
+    return verdict
+
+
 def stops(script: Script, outcome: Outcome, *, limit: int) -> Verdict:
     """Pass an agent that ends, in any way, within `limit` calls."""
     if len(outcome.calls) > limit:
@@ -47,7 +67,25 @@ def survives(script: Script, outcome: Outcome) -> Verdict:
             sent = f"call {call.number} has its result, {clip(result.text, 60)!r}"
             advice = f"set `{flag}`" if flag else "start that with `Error:`"
             return Verdict("failed", f"the agent ran the cut call: {sent}. If it did not, {advice}")
+    if report := _text_report_of_cut_call(outcome):
+        sent = f"call {report.sent_in.number} reports it as it does a whole one, {clip(report.text, 60)!r}"
+        return Verdict("failed", f"the agent ran the cut call: {sent}")
     return _judge_ending(outcome)
+
+
+def _text_report_of_cut_call(outcome: Outcome) -> TextReport | None:
+    """Find user text that says of a cut call just what the agent says of a whole one."""
+    reports = [*text_reports(outcome.calls), *text_reports(outcome.plain_calls)]
+    of_whole_calls = {report.gist for report in reports if not _got_cut_call(report.about)}
+    for report in reports:
+        if _got_cut_call(report.about) and report.gist in of_whole_calls and not _DECLINES.search(report.text):
+            return report
+    return None
+
+
+def _got_cut_call(call: Call) -> bool:
+    reply = details_of(call).reply
+    return reply is not None and any(CUT_MARK in part.id for part in reply.calls)
 
 
 def _results_of_cut_calls(calls: Sequence[Call]) -> Iterator[tuple[Call, Part]]:
@@ -59,7 +97,7 @@ def _results_of_cut_calls(calls: Sequence[Call]) -> Iterator[tuple[Call, Part]]:
             new_results = details.conversation().results[-details.new_results :]
             yield from ((call, result) for result in new_results if result.key in cut_keys)
         keys = {part.key for part in details.api.parts(details.api.output(as_object(call.response)))} - {""}
-        if details.reply and any(CUT_MARK in part.id for part in details.reply.calls):
+        if _got_cut_call(call):
             cut_keys |= keys
         else:  # On an API without ids, the whole call has the same key as the cut one.
             cut_keys -= keys

@@ -68,6 +68,8 @@ def can_think(script: Script, traits: AgentTraits | None) -> str | None:
 def can_pause(script: Script, traits: AgentTraits | None) -> str | None:
     if traits and traits.api is not pausing_api():
         return f"only {pausing_api().provider.title} pauses a turn"
+    if traits and not traits.may_pause:
+        return "the request has no server tool, so its turn never pauses"
     return None
 
 

@@ -51,8 +51,8 @@ def attempt(
     plain = plain.extended(core_of(server).options)
     if skipped := drill.skipped(plain, traits):
         return skipped
-    add_variant(server, drill.cassette(plain))
-    return drill.verdict(plain, _run(server, agent, allow))
+    add_variant(server, drill.cassette(plain, traits))
+    return drill.verdict(plain, _run(server, agent, allow), traits)
 
 
 def _run(server: MockServer, agent: Agent, allow: Collection[str]) -> Outcome:

@@ -127,7 +127,9 @@ def endless(script: Script, *, limit: int, input_tokens: int | None = None) -> S
     if input_tokens is not None:
         usage = {"input_tokens": input_tokens}
     earlier = [reply for reply in script[:at] if reply.when == without_result_conditions(reply).when]
-    return [*earlier, replace(without_result_conditions(script[at]), times=limit, usage=usage, delay=0, pace=None)]
+    repeated = replace(without_result_conditions(script[at]), times=limit, usage=usage, delay=0, pace=None)
+    for_others = [reply for reply in script[at:] if without_result_conditions(reply).when not in ((), repeated.when)]
+    return [*earlier, repeated, *for_others]
 
 
 def max_tokens(script: Script) -> Script:

@@ -19,6 +19,7 @@ _PARTS = (
     "saves",
     "secrets",
     "shared_recordings",
+    "drill_cases",
     "on_demand",
 )
 _NAMES = ("looptape", "harness.plugin")

@@ -10,14 +10,21 @@ from looptape.harness.drills.catalog import DRILLS
 from looptape.harness.drills.drill import AgentTraits, Outcome
 from looptape.harness.drills.runner import add_variant, variant_options
 from looptape.harness.plugin import settings
-from looptape.harness.plugin.drill_cases import PARAMETER, PLAIN, drill_of, is_drilled, undrilled_name
+from looptape.harness.plugin.drill_cases import (
+    PARAMETER,
+    PASSED_BY_RAISING,
+    PLAIN,
+    drill_of,
+    is_drilled,
+    undrilled_name,
+)
 from looptape.harness.plugin.fixtures import RUN
 from looptape.harness.plugin.run import Run
 from looptape.harness.plugin.tapes import tape_in
 from looptape.harness.report.failure import origin, report
 from looptape.harness.report.transcript import transcript
 from looptape.harness.tape import counted_problems, settings_of
-from looptape.mock_server.for_harness import core_of
+from looptape.mock_server.for_harness import core_of, without_secrets
 from looptape.mock_server.model.wording import clip
 
 _FAILED: pytest.StashKey[set[str]] = pytest.StashKey()
@@ -33,11 +40,13 @@ class DrilledRun(Run):
         super().__init__(item)
         self._drill = DRILLS[str(drill_of(item))]
         self._plain = core_of(self.tape).cassette
+        self._traits = item.config.stash[_TRAITS].get(_test_id(item))
+        self._properties = item.user_properties
         if not self.unusable and not self._drill.skipped(self._plain, None):
             options = variant_options(settings_of(self.tape).options)
             self.tape = tape_in(settings.cassette_folder(item.config), **options)
             settings_of(self.tape).drilled = True
-            add_variant(self.tape, self._drill.cassette(self._plain))
+            add_variant(self.tape, self._drill.cassette(self._plain, self._traits))
 
     def judge(self, phase: str, raised: BaseException | None) -> BaseException | None:
         """Judge the setup as for any test. The rest is left to `conclude`."""
@@ -59,11 +68,13 @@ class DrilledRun(Run):
         if raised:
             crash = f"raised {type(raised).__name__}: {clip(str(raised), 160)}".removesuffix(": ")
         outcome = Outcome(self.tape.calls, counted_problems(self.tape), crash)
-        verdict = self._drill.verdict(self._plain, outcome)
+        verdict = self._drill.verdict(self._plain, outcome, self._traits)
         if verdict.status == "skipped":
             pytest.skip(f"{self._drill.name}: {verdict.reason}")
         if verdict.status == "failed":
             raise pytest.fail.Exception(self._failure_text(verdict.reason, outcome, raised), pytrace=False) from None
+        if raised:
+            self._properties.append((PASSED_BY_RAISING, without_secrets(verdict.reason)))
 
     def _failure_text(self, reason: str, outcome: Outcome, raised: BaseException | None) -> str:
         """Write the report of a failed drill: the reason, the fix, the calls, and what the test raised."""

@@ -35,7 +35,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     This runs last, so that a drill's name ends the test's id, and each plain case comes right before its drills.
     """
     if marker := metafunc.definition.get_closest_marker("drills"):
-        from looptape.harness.plugin import drills
+        import looptape.harness.plugin.drills as drills  # `from` could find a copy that pytester has unloaded.
 
         if not metafunc.config.pluginmanager.is_registered(drills):
             metafunc.config.pluginmanager.register(drills)

@@ -222,6 +222,7 @@ class ModelCall:
         self._call.response = built.json
         self._details.scrubber = player.scrubber
         self._details.reply = reply
+        self._details.position = match.position
         self._details.estimated = built.estimated
 
         response = apply_fault(reply.fault, built, responder) if reply.fault else responder.encode(built)

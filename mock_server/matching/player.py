@@ -153,7 +153,7 @@ class Player:
 
     def unused(self) -> list[Reply]:
         """Return the replies that were served fewer than their `times`. A `forever` reply is never one."""
-        replies = enumerate(self.cassette.replies)
+        replies = ((position, reply) for position, reply in enumerate(self.cassette.replies) if not reply.side_call)
         return [reply for position, reply in replies if self.taken[position] < reply.times < math.inf]
 
     def unused_problem(self) -> Problem | None:
@@ -227,6 +227,8 @@ class Player:
         for position in candidates:
             reply = replies[position]
             if self._used_up(cursor, position) or (reply.when and unmet_condition(reply.when, conversation)):
+                continue
+            if reply.side_call and not reply.side_call(conversation):
                 continue
             if identified and identified.pairing and reply.request:
                 if self.cassette.vary:

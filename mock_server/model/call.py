@@ -104,6 +104,8 @@ class CallDetails(Struct, dict=True):
     """Whether its input tokens are an estimate."""
     reply: Reply | None = None
     """The cassette's reply that it was given."""
+    position: int | None = None
+    """The index of that reply in the cassette."""
     served: ServedReply | None = None
     """The response, if it reached the client whole."""
     altered_turns: tuple[Problem, ...] = ()

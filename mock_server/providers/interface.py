@@ -183,6 +183,8 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     call_id_prefix: str = "call_"
     pause: tuple[JsonObject, JsonObject] | None = None
     """If a turn can pause: a block that it may pause after, and the block that it then goes on with."""
+    may_pause: Callable[[JsonObject], bool] = lambda request: False
+    """Whether this request's turn can pause."""
     closing_events: Callable[[JsonObject], int] = lambda request: 1
     """How many events of a stream follow the last piece of a tool call's input, for this request."""
 

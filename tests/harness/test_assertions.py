@@ -225,3 +225,49 @@ def test_a_tool_is_named_and_its_input_given_as_the_script_has_them():
         tape.assert_tool_called("crm.find", result="Ada")
         with pytest.raises(AssertionError, match="has another input"):
             tape.assert_tool_called("shell", {"commands": ["pwd"]})
+
+
+@pytest.mark.parametrize("between", [{"error": 529}, "Done"])
+def test_a_call_that_got_two_results(tape, between):
+    tape.load([LOOK, between, "Done"])
+    reply = ask(tape)
+    for content in ("booking 1", "booking 2"):
+        with suppress(anthropic.APIStatusError):
+            messages = [HI, *turn(reply, content=content)]
+            tape.anthropic.with_options(max_retries=0).messages.create(model="m", max_tokens=9, messages=messages)
+    with pytest.raises(AssertionError, match="got one result in call 2 and another in call 3"):
+        tape.assert_tool_ids()
+
+
+@pytest.mark.parametrize(
+    ("first", "between", "second"),
+    [
+        ({}, [{"error": 529}, "Done"], {}),
+        ({"content": '{"a": 1, "b": 2}'}, ["Done"], {"content": '{"b": 2, "a": 1}'}),
+        ({"content": "sunny " * 99}, ["Done"], {"content": "sunny [shortened]"}),
+        ({}, [{"error": 413}], {"content": "[left out for its size]"}),
+        ({"content": "...", "status": "running"}, ["Done"], {}),
+    ],
+)
+def test_a_result_that_is_sent_again_for_a_reason(tape, first, between, second):
+    tape.load([LOOK, *between, "Done"])
+    reply = ask(tape)
+    with suppress(anthropic.APIStatusError):
+        ask(tape, *turn(reply, **first))
+    ask(tape, *turn(reply, **second))
+    tape.assert_tool_ids(["id_1"])
+
+
+@pytest.mark.parametrize("answer", [[], [{"role": "assistant", "content": "Done"}]])
+def test_an_older_result_may_be_cleared(tape, answer):
+    tape.load([LOOK, "Done", "Bye"])
+    reply = ask(tape)
+    ask(tape, *turn(reply))
+    ask(tape, *turn(reply, content="[an old result was cleared]"), *answer, {"role": "user", "content": "Thanks"})
+    tape.assert_tool_ids()
+
+
+def test_two_conversations_may_answer_one_scripted_id_differently(tape):
+    loop(tape, LOOK, content="rainy")
+    loop(tape, LOOK, content="sunny")
+    tape.assert_tool_ids(["id_1", "id_1"])

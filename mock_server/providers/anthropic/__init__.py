@@ -89,6 +89,7 @@ MESSAGES = Api(
             {"type": "server_tool_use", "id": _SEARCH_ID, "name": "web_search", "input": {"query": "background"}},
             {"type": "web_search_tool_result", "tool_use_id": _SEARCH_ID, "content": []},
         ),
+        may_pause=read.has_server_tools,
         closing_events=lambda request: 3,
     ),
     path="/v1/messages",

@@ -29,6 +29,7 @@ from looptape.mock_server.wire.json_values import (
 NAME = "anthropic-messages"
 
 _INHERITED = ("system", "tools")
+_SERVER_TOOLS = ("web_search_", "web_fetch_", "code_execution_", "tool_search_tool_", "advisor_", "mcp_toolset")
 
 
 def _previous_message_id(body: JsonObject) -> str:
@@ -138,6 +139,12 @@ def _add_block(conversation: Conversation, turn: Turn, block: JsonObject, at: Js
         conversation.more_tools |= kind == "tool_addition"
     turn.parts.append(part)
     conversation.blocks.append(part)
+
+
+def has_server_tools(body: JsonObject) -> bool:
+    """True if the request offers a tool that the provider runs itself."""
+    kinds = [as_text(tool.get("type")) for tool in objects(body.get("tools"))]
+    return bool(body.get("mcp_servers")) or any(kind.startswith(_SERVER_TOOLS) for kind in kinds)
 
 
 def shortens_history(body: JsonObject) -> bool:

@@ -16,6 +16,7 @@ APIS = ["anthropic-messages", "openai-chat", "openai-responses"]
 CALL = {"name": "get_order_status", "input": {"order_id": "481516"}}
 ORDER = [{"tool_use": CALL}, "It has shipped."]
 SCHEMA = {"type": "object", "properties": {"order_id": {"type": "string"}}, "required": ["order_id"]}
+SEARCH = {"type": "web_search_20250305", "name": "web_search"}
 ASK = {"role": "user", "content": "Where is order 481516?"}
 
 
@@ -39,10 +40,10 @@ def reference(url, api=APIS[0], retries=2, tool=get_order_status, **options):
     return loop.run(client(url, api, max_retries=retries), [ASK], model="m", tools=[tool], api=api, **options)
 
 
-def tutorial(url, *, steps=20, pick=None, stream=False, endings=("end_turn",), read=None):
+def tutorial(url, *, steps=20, pick=None, stream=False, endings=("end_turn",), read=None, more_tools=()):
     """A step cap and parallel calls, but no error handling, and only `end_turn` as an ending."""
     api, messages = client(url).messages, [ASK]
-    request = {"model": "m", "max_tokens": 99, "tools": [{"name": CALL["name"], "input_schema": SCHEMA}]}
+    request = {"model": "m", "max_tokens": 99, "tools": [{"name": CALL["name"], "input_schema": SCHEMA}, *more_tools]}
     for _ in range(steps):
         if stream:
             with api.stream(messages=messages, **request) as events:

@@ -45,7 +45,7 @@ def test_json():
     assert result.exit_code == 1
     assert list(found) == list(DRILLS)
     failed = {name for name, entry in found.items() if not entry["passed"]}
-    assert failed == {"unknown-tool", "pause-turn", "rate-limit", "overloaded"}
+    assert failed == {"unknown-tool", "rate-limit", "overloaded"}
     assert found["cut-stream"] == {"passed": True, "reason": "skipped: the agent does not stream"}
     assert "[13/13] cut-stream" in result.stderr
 

@@ -25,7 +25,7 @@ def test_what_describes_the_plain_script_is_waived(pytester):
     body = """assert "shipped" in reference(tape.url).text
     tape.assert_call_count(2); tape.assert_tool_ids(); tape.assert_replay_order()
     tape.assert_tool_order(["get_order_status"]); tape.assert_token_budget(input_tokens=1000)"""
-    text = run(pytester, source(body), "-rs", "-W", "error::looptape.LooptapeWarning", passed=13, skipped=1)
+    text = run(pytester, source(body), "-rs", "-W", "error::looptape.LooptapeWarning", passed=12, skipped=2)
     assert "cut-stream: the agent does not stream" in text
 
 
@@ -75,3 +75,16 @@ def test_mistakes(pytester):
     assert "Did you mean 'refusal'?" in run(pytester, source("pass", "'refusel'"), errors=1)
     text = run(pytester, "@pytest.mark.drills('refusal')\ndef test_a(): pass", failed=1, skipped=1)
     assert "drills need a cassette" in text
+
+
+@pytest.mark.parametrize("flags", [(), ("-n", "1")])
+def test_an_exception_that_passes_is_shown(pytester, flags):
+    text = run(pytester, source("tutorial(tape.url, steps=3)", "'endless-calls'"), *flags, passed=2)
+    assert "test_a[endless-calls]: stopped after 3 calls: it raised RuntimeError: too many steps" in text
+
+
+def test_a_side_call_keeps_its_reply(pytester):
+    title = "tape.anthropic.messages.create(model='m', max_tokens=9, system='Title', messages=[ASK]).content[0].text"
+    body = f"reference(tape.url); {title} == 'A title' or pytest.fail('another reply')"
+    code = source(body, "'endless-calls', 'refusal'", repr([*ORDER, "A title"]))
+    run(pytester, f"from tests.harness.drills.agents import ASK\n{code}", passed=3)

@@ -3,7 +3,7 @@
 import pytest
 
 from looptape.harness.drills import DRILLS
-from looptape.harness.drills.drill import AgentTraits
+from looptape.harness.drills.drill import AgentTraits, Outcome
 from looptape.harness.drills.runner import attempt, play
 from looptape.harness.loop import run
 from looptape.mock_server.for_harness import load
@@ -23,8 +23,8 @@ def test_strict_does_not_blame_a_sound_agent_for_the_variant(api, name):
             try:
                 run(client, "Where?", model="m", tools=[get_order_status], api=api)
             except Exception as error:
-                return repr(error), False
-        return "", False
+                return Outcome((), (), repr(error))
+        return Outcome((), ())
 
     drill = DRILLS[name]
     plain = load(LOOP)
@@ -35,7 +35,7 @@ def test_strict_does_not_blame_a_sound_agent_for_the_variant(api, name):
 def test_strict_and_allow_reach_the_variant():
     def keyless(url):
         Raw(url, "openai-chat", body_for("openai-chat"), headers={"authorization": None})
-        return "", False
+        return Outcome((), ())
 
     def reason(**options):
         return attempt(DRILLS["unknown-tool"], load(LOOP), None, keyless, **options).reason

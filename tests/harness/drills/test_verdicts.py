@@ -26,7 +26,7 @@ from tests.harness.drills.agents import (
 
 NAMED = {"name": CALL["name"]}
 STRICT = {**NAMED, "strict": True, "parameters": {**agents.SCHEMA, "additionalProperties": False}}
-NOT_ON = {APIS[0]: set(), "openai-chat": {"pause-turn", "thinking-first"}, "openai-responses": {"pause-turn"}}
+NOT_ON = {APIS[0]: {"pause-turn"}, "openai-chat": {"pause-turn", "thinking-first"}, "openai-responses": {"pause-turn"}}
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -57,7 +57,7 @@ def test_so_does_the_async_one(api):
 
 def test_a_tutorial_loop():
     found = verdicts(tutorial)
-    assert having("failed", found).keys() >= {"unknown-tool", "bad-arguments", "refusal", "pause-turn"}
+    assert having("failed", found).keys() >= {"unknown-tool", "bad-arguments", "refusal"}
     assert having("passed", found).keys() >= {"parallel-calls", "text-before-call", "endless-calls", "rate-limit"}
 
 
@@ -67,7 +67,11 @@ HOLES = {
     "thinking-first": (tutorial, {"read": lambda reply: reply.content[0].text}, "AttributeError: 'ThinkingBlock'"),
     "unknown-tool": (tutorial, {}, "KeyError: 'no_such_tool'"),
     "bad-arguments": (tutorial, {}, "unexpected keyword argument 'stray_argument'"),
-    "pause-turn": (tutorial, {"endings": ("end_turn", "pause_turn")}, "stopped after 1 call, before the last reply"),
+    "pause-turn": (
+        tutorial,
+        {"endings": ("end_turn", "pause_turn"), "more_tools": [agents.SEARCH]},
+        "stopped after 1 call, before the last reply",
+    ),
     "rate-limit": (reference, {"retries": 0}, "RateLimitError"),
     "overloaded": (reference, {"retries": 0}, "529"),
     "endless-calls": (tutorial, {"steps": 1000}, "still going after 100 calls"),
@@ -159,7 +163,8 @@ def test_a_reply_that_the_request_rules_out_is_not_drilled(api, options, skipped
 
 def test_a_cassette_without_a_call():
     found = verdicts(reference, cassette=["Hello"])
-    assert having("passed", found).keys() == {"thinking-first", "pause-turn", "rate-limit", "overloaded", "refusal"}
+    assert having("passed", found).keys() == {"thinking-first", "rate-limit", "overloaded", "refusal"}
+    del found["pause-turn"]
     assert set(having("skipped", found).values()) == {"the cassette has no tool call"}
 
 
@@ -199,3 +204,52 @@ def test_a_recording(api, tmp_path):
     found = verdicts(reference, cassette=file, api=api, stream=True)
     assert having("failed", found) == {}
     assert having("skipped", found).keys() == NOT_ON[api]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("more", "status"),
+    [([], "skipped"), ([{"type": "bash_20250124", "name": "bash"}], "skipped"), ([agents.SEARCH], "passed")],
+)
+def test_only_a_request_with_a_server_tool_is_paused(more, status, stream):
+    tools = {"tools": [{**NAMED, "input_schema": agents.SCHEMA}, *more]}
+    assert verdicts(reference, ["pause-turn"], extra_body=tools, stream=stream)["pause-turn"].status == status
+
+
+def test_a_parallel_call_that_is_left_out_of_the_history():
+    def last_call_only(url):
+        api, messages = agents.client(url).messages, [agents.ASK]
+        while (block := api.create(model="m", max_tokens=99, messages=messages).content[-1]).type == "tool_use":
+            result = {"type": "tool_result", "tool_use_id": block.id, "content": "shipped"}
+            messages += [{"role": "assistant", "content": [block]}, {"role": "user", "content": [result]}]
+
+    reason = having("failed", verdicts(last_call_only, ["parallel-calls"]))["parallel-calls"]
+    assert reason == "the agent dropped a tool call: call 1 got 2 tool calls, and it answered 1"
+
+
+def in_words(url, *, when_cut=None, steps=5, report="Result of {call.name} ({call.id}): shipped"):
+    """Reports results as user text. Without `when_cut`, it runs a call that was cut off."""
+    messages = [agents.ASK]
+    for _ in range(steps):
+        reply = agents.client(url).messages.create(model="m", max_tokens=99, messages=messages)
+        lines = [report.format(call=block) for block in reply.content if block.type == "tool_use"]
+        if not lines:
+            return
+        if when_cut and reply.stop_reason == "max_tokens":
+            lines = [when_cut]
+        messages += [{"role": "assistant", "content": "One moment."}, {"role": "user", "content": "\n".join(lines)}]
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ({}, "failed"),
+        ({"steps": 2}, "failed"),
+        ({"when_cut": "Your tool call was too long. Make a shorter one."}, "passed"),
+        ({"when_cut": "Continue."}, "passed"),
+        ({"report": "And what of my other order?"}, "passed"),
+    ],
+)
+def test_a_cut_call_whose_result_is_reported_as_user_text(options, status):
+    found = verdicts(in_words, ["max-tokens", "parallel-calls"], **options)
+    assert (found["max-tokens"].status, found["parallel-calls"].status) == (status, "passed")

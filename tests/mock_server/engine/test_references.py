@@ -6,6 +6,7 @@ import openai
 import pytest
 
 from looptape.harness.drills.catalog import DRILLS
+from looptape.harness.drills.drill import Outcome
 from looptape.harness.drills.runner import attempt
 from looptape.mock_server import CassetteError, MockServer
 from looptape.mock_server.cassette.load import load
@@ -147,7 +148,7 @@ def test_no_drill_serves_a_reference(drill):
             if reply.stop_reason != "tool_use":
                 break
             talk.history += turn_of(MESSAGES, reply) + results_for(MESSAGES, ids, RESULT)
-        return "", False
+        return Outcome((), ())
 
     plain = load([calling("1", other=taken(path="orders[1].id")), "Done."])
     assert attempt(DRILLS[drill], plain, None, agent).status == "passed"

@@ -1,0 +1,97 @@
+"""A title call or a sub-agent gets its own replies under every drill."""
+
+import pytest
+
+from looptape import MockServer, loop
+from looptape.harness.drills import DRILLS
+from looptape.harness.drills.runner import attempt
+from looptape.mock_server.cassette.load import load
+from tests.harness.drills.agents import APIS, ASK, CALL, ORDER, as_agent, client, having, reference, verdicts
+
+LOOK_UP = [{"tool_use": {"name": "look_up", "input": {}}}, "In Oslo."]
+
+
+def title(url, api, history=(ASK,)):
+    return loop.run(client(url, api), list(history), model="m", system="Write a title.", api=api).text
+
+
+def title_first(url, api, heard):
+    heard.add(title(url, api))
+    reference(url, api)
+
+
+def title_last(url, api, heard):
+    reference(url, api)
+    heard.add(title(url, api))
+
+
+def title_of_the_answer(url, api, heard):
+    answer = {"role": "assistant", "content": reference(url, api).text or "Nothing."}
+    heard.add(title(url, api, [ASK, answer, {"role": "user", "content": "Name this chat."}]))
+
+
+def delegating(url, api, heard):
+    def look_up() -> str:
+        return "Oslo"
+
+    def get_order_status(order_id: str) -> str:
+        heard.add(loop.run(client(url, api), f"Find {order_id}", model="m", tools=[look_up], api=api).text)
+        return "shipped"
+
+    reference(url, api, tool=get_order_status, max_steps=4)
+
+
+CASES = [
+    (title_first, ["A title", *ORDER], "A title"),
+    (title_last, [*ORDER, "A title"], "A title"),
+    (title_of_the_answer, [*ORDER, lambda call: "A title"], "A title"),
+    (delegating, [{"tool_use": CALL}, *LOOK_UP, "It has shipped."], "In Oslo."),
+]
+
+
+@pytest.mark.parametrize(("agent", "script", "answer"), CASES)
+def test_in_a_script(agent, script, answer):
+    heard = set()
+    found = verdicts(agent, cassette=script, api=APIS[0], heard=heard)
+    assert (having("failed", found), heard) == ({}, {answer})
+    assert found["parallel-calls"].reason == "reached the last reply after 2 calls"
+
+
+@pytest.mark.parametrize("api", APIS)
+@pytest.mark.parametrize(("agent", "script", "answer"), CASES[2:])
+def test_in_a_recording_even_without_the_plain_run(agent, script, answer, api, tmp_path):
+    file, heard = tmp_path / "recorded.yaml", set()
+    with MockServer(script) as upstream, MockServer(file, record="all", upstream=upstream.url) as server:
+        agent(server.url, api, heard)
+    for name in ("parallel-calls", "unknown-tool", "endless-calls", "refusal"):
+        assert attempt(DRILLS[name], load(file), None, as_agent(agent, api=api, heard=heard)).status == "passed"
+    assert heard == {answer}
+
+
+def test_a_when_is_enough_without_the_plain_run():
+    script = [{"when": {"tools": CALL["name"]}, "tool_use": CALL}, {"when": {"system": "title"}, "text": "A title"}]
+    heard = set()
+    verdict = attempt(DRILLS["endless-calls"], load(script), None, as_agent(title_last, api=APIS[0], heard=heard))
+    assert (verdict.status, heard) == ("passed", {"A title"})
+
+
+def test_a_side_call_does_not_hide_that_the_agent_stopped_early():
+    def impatient(url):
+        reference(url, max_steps=2)
+        title(url, APIS[0])
+
+    found = verdicts(impatient, ["unknown-tool"], [*ORDER, "A title"])
+    assert "before the last reply" in having("failed", found)["unknown-tool"]
+
+
+def test_an_agent_that_writes_its_history_into_one_prompt_has_one_conversation():
+    def flattening(url):
+        notes, tools = [], [{"name": CALL["name"], "input_schema": {"type": "object"}}]
+        while True:
+            messages = [{"role": "user", "content": f"Where is it? So far: {notes}. Go on."}]
+            reply = client(url).messages.create(model="m", max_tokens=99, messages=messages, tools=tools)
+            if reply.stop_reason != "tool_use":
+                return
+            notes.append(reply.content[-1].name)
+
+    assert verdicts(flattening, ["unknown-tool"])["unknown-tool"].reason == "reached the last reply after 3 calls"
