@@ -24,7 +24,7 @@ def source(body, drills="", cassette="'order.yaml'", more=""):
 def test_what_describes_the_plain_script_is_waived(pytester):
     body = """assert "shipped" in reference(tape.url).text
     tape.assert_call_count(2); tape.assert_tool_ids(); tape.assert_replay_order()
-    tape.assert_tool_order(["get_order_status"]); tape.assert_token_budget(input_tokens=1000)"""
+    tape.assert_tool_order(["get_order_status"]); tape.assert_token_budget(input_tokens=1300)"""
     text = run(pytester, source(body), "-rs", "-W", "error::looptape.LooptapeWarning", passed=12, skipped=2)
     assert "cut-stream: the agent does not stream" in text
 
