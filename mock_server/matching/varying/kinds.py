@@ -130,16 +130,17 @@ def kinds_of(vary: Vary | None, ignored: Iterable[re.Pattern[str]]) -> list[Kind
 def folder_kinds(recorded: Iterable[tuple[str, str]]) -> list[Kind]:
     """Return the kinds for these folders and for the home folder. A program may work in any of the three."""
     now, home = current_folders(), home_folder()
-    temps = "|".join(map(re.escape, {"/tmp", os.path.realpath(now.get("temp", "/tmp")), now.get("temp", "/tmp")}))
-    a_temp_folder = [f"(?:{temps})(?:{_GENERATED_FOLDER})", f"(?:{temps})"]
+    temp = now.get("temp", "/tmp")
+    temps = [re.escape(path) for path in dict.fromkeys([temp, os.path.realpath(temp), "/tmp"])]
+    made_in_temp = [f"{path}(?:{_GENERATED_FOLDER})" for path in temps]
     cwd = [re.escape(now["cwd"])] if "cwd" in now else []
     homes = [re.escape(home), _ANY_HOME] if home else []
     kinds: list[Kind] = []
     for name, path in recorded:
         if name == "temp":
-            kinds.append(Folder(path, a_temp_folder + cwd, has_generated=True))
+            kinds.append(Folder(path, made_in_temp + temps + cwd, has_generated=True))
         else:
-            kinds.append(Folder(path, cwd + a_temp_folder[:1] + (homes if path == home else [])))
+            kinds.append(Folder(path, cwd + made_in_temp + (homes if path == home else [])))
     if home:
         kinds.append(Folder(home, homes))
     return kinds

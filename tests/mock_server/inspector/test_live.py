@@ -27,7 +27,7 @@ def test_it_follows_a_loop_and_links_tools_both_ways(page, expect, server):
     page.get_by_role("button", name="asked in call 1").click()
     expect(page.locator(":focus")).to_contain_text('{"q": 1}')
     expect(page.locator(".raw")).to_contain_text('"max_tokens": 999')
-    expect(page.locator(".verdict")).to_contain_text("lookup from call 2. ~501 tokens")
+    expect(page.locator(".verdict")).to_contain_text("lookup from call 2. ~530 tokens")
     expect(page.locator("#chart")).to_contain_text("estimated")
     expect(page.locator("#unused")).to_be_empty()
 
