@@ -13,7 +13,7 @@ from looptape.mock_server.model.reply import RecordedRequest, Reply
 from looptape.mock_server.model.wording import clip, printable
 from looptape.mock_server.providers.interface import NO_CONTEXT
 from looptape.mock_server.providers.registry import APIS
-from looptape.mock_server.wire.json_values import JsonObject, dumps
+from looptape.mock_server.wire.json_values import JsonObject, decode_or, dumps
 
 _FAILURE = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b|Traceback \(most recent|^\W*(?i:error|failed|exception)\b")
 
@@ -62,7 +62,17 @@ def _subject_of_item(conversation: Conversation, position: str | int) -> str:
 
 
 def _has_failed(result: Part) -> bool:
-    return result.is_error or _FAILURE.search(result.text[:500]) is not None
+    if result.is_error:
+        return True
+    text = result.text
+    fields = decode_or(text, None)
+    if isinstance(fields, dict):
+        if fields.get("error") or fields.get("errors") or fields.get("status") in ("error", "failed"):
+            return True
+        if fields.get("ok") is False or fields.get("success") is False:
+            return True
+        text = dumps({key: value for key, value in fields.items() if value})  # `"error": null` reports none.
+    return _FAILURE.search(text[:500]) is not None
 
 
 def added_text(recorded: JsonObject, accepted: JsonObject) -> list[str]:

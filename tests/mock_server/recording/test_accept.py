@@ -47,6 +47,21 @@ def test_only_the_changed_line_is_rewritten(path, api, stream):
         assert changed(tape) == [(1, 1, 1)]
 
 
+@pytest.mark.parametrize(
+    "failure", [{"error": "gone"}, {"id": 1, "errors": ["gone"]}, {"status": "error"}, {"ok": False}]
+)
+def test_a_json_result_is_an_error_by_its_fields(path, failure):
+    def look_up(server, result):
+        run(server, RESPONSES, {"get_order": lambda id: result})
+
+    with recording(path, LOOKUP) as server:
+        look_up(server, {"state": "shipped"})
+    with Tape(path, record="accept") as tape:
+        look_up(tape, {"error": None, "state": "shipped"})
+    with pytest.raises(AssertionError, match="is now an error"), Tape(path, record="accept") as tape:
+        look_up(tape, failure)
+
+
 def raising(id):
     raise KeyError(id)
 
