@@ -232,7 +232,8 @@ class Player:
                 continue
             if identified and identified.pairing and reply.request:
                 if self.cassette.vary:
-                    reply = carry_secrets(carry(reply, identified.pairing.bindings), conversation, self.scrubber)
+                    reply = carry(reply, identified.pairing.bindings, conversation)
+                    reply = carry_secrets(reply, conversation, self.scrubber)
                 return Match(position, reply, cursor, True, identified.pairing, identified.learned)
             return Match(position, reply, cursor)
         return None

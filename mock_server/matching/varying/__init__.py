@@ -4,6 +4,7 @@ A recorded text is read as literal text with values in it. The `kinds`, among th
 stands and what may stand there today. `pairing` walks a recorded request beside today's: all literal text must be
 equal, and each value is paired with today's in the `bindings`. `carry` then puts today's values into a reply.
 
-Where the walk stops at a difference that looks generated, `learn` writes a pattern for it. `reconcile` takes today's
-request as a whole but keeps the recorded values, which leaves only the real changes, to accept or to show.
+Where the walk stops at a difference that looks generated, `learn` writes a pattern for it. Both `learn` and `carry`
+tell an id from an amount by the `labels`. `reconcile` takes today's request as a whole but keeps the recorded values,
+which leaves only the real changes, to accept or to show.
 """

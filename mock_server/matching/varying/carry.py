@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from looptape.mock_server.matching.varying.bindings import Bindings, Pair, is_short, occurrences, without_overlaps
+from looptape.mock_server.matching.varying.labels import ID_WORDS, is_data, label_before, words_of
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.reply import Reply
 from looptape.mock_server.redaction.scrubber import Scrubber
@@ -13,18 +14,14 @@ from looptape.mock_server.redaction.spans import REDACTED
 from looptape.mock_server.wire.json_values import decode_or, dumps, map_text
 
 _SPOKEN = ("text", "refusal", "tool_use", "content")
-_ID_WORDS = frozenset({"id", "ids", "number", "no", "row", "pid", "port"})
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_LABEL = re.compile(r"(#|[A-Za-z_]+)[\"'*`]*[\s:=.]*[\"'*`\[/]*$")
-"""What stands right before a value in text, such as the `order_id` of `"order_id": 7`."""
 
 
-def carry(reply: Reply, bindings: Bindings) -> Reply:
+def carry(reply: Reply, bindings: Bindings, conversation: Conversation) -> Reply:
     """Return the reply with today's values in its text and its tool inputs. Thinking is signed, so it stays."""
     changed = bindings.changed()
     if not changed:
         return reply
-    carrier = _Carrier(changed)
+    carrier = _Carrier(changed, conversation)
     parts = tuple(
         part if part.kind == "thinking" else replace(part, value=carrier.value(part.value, part.name))
         for part in reply.parts
@@ -50,7 +47,7 @@ def carry_secrets(reply: Reply, conversation: Conversation, scrubber: Scrubber) 
     for result in conversation.results:
         text = result.text
         for start, end, _ in scrubber.find(text):
-            found[_label_before(text, start)] = found[""] = text[start:end]
+            found[label_before(text, start)] = found[""] = text[start:end]
 
     def fill(value: Any, key: str = "") -> Any:
         if isinstance(value, dict):
@@ -69,16 +66,12 @@ def carry_secrets(reply: Reply, conversation: Conversation, scrubber: Scrubber) 
     return replace(reply, parts=parts, recorded=reply.recorded and replace(reply.recorded, events=None, checksum=""))
 
 
-def _label_before(text: str, offset: int) -> str:
-    found = _LABEL.search(text[max(0, offset - 40) : offset])
-    return found[1] if found else ""
-
-
 class _Carrier:
     """Replaces values. A short one, such as a row's number, is replaced only where its label says that it is an id."""
 
-    def __init__(self, changed: dict[str, list[Pair]]) -> None:
+    def __init__(self, changed: dict[str, list[Pair]], conversation: Conversation) -> None:
         self._changed = changed
+        self._conversation = conversation
 
     def value(self, value: Any, tool: str = "", key: str = "") -> Any:
         """Copy a text, or the input of a tool. `key` is the one that the value stands under."""
@@ -102,7 +95,7 @@ class _Carrier:
         pieces = []
         done = 0
         for start, end in without_overlaps(occurrences(text, self._changed)):
-            label = _label_before(text, start) if short else ""
+            label = label_before(text, start) if short else ""
             pieces += [text[done:start], self._today(text[start:end], label, tool)]
             done = end
         return "".join([*pieces, text[done:]])
@@ -110,17 +103,31 @@ class _Carrier:
     def _today(self, recorded: str, label: str, tool: str) -> str:
         """Choose today's value. Of several things with one short id, the label says which, and else the tool's name."""
         newest_first = self._changed[recorded][::-1]
+        if recorded.isdecimal() and is_data(label, recorded):
+            return recorded
         if not is_short(recorded):
             return newest_first[0].today
-        words = _words(label)
-        is_id = label == "#" or bool(words & _ID_WORDS)
-        for telling in (words - _ID_WORDS, _words(tool) if is_id else set()):
-            best = max(newest_first, key=lambda pair: len(telling & _words(pair.source)))
-            if telling & _words(best.source):
-                return best.today
-        return newest_first[0].today if is_id else recorded
+        words = words_of(label)
+        if label != "#" and ID_WORDS.isdisjoint(words[-1:]):  # It may still name the thing, as in `ticket 7`.
+            named = _best_named(newest_first, words[-1:])
+            return named.today if named else recorded
+        things = [word for word in words if word not in ID_WORDS]
+        if named := _best_named(newest_first, things):
+            return named.today
+        if things and self._is_unchanged(label, recorded):
+            return recorded
+        return (_best_named(newest_first, words_of(tool)) or newest_first[0]).today
+
+    def _is_unchanged(self, label: str, recorded: str) -> bool:
+        """True if one of today's results has the recorded value under this very label."""
+        labelled = re.compile(rf"\b{re.escape(label)}\W{{1,5}}{re.escape(recorded)}\b")
+        return any(labelled.search(result.text) for result in self._conversation.results)
 
 
-def _words(name: str) -> set[str]:
-    """Return the words of a name such as `create_order` or `orderIds`, in the singular."""
-    return {word.lower().removesuffix("s") for word in _WORD.findall(name) if len(word) > 1}
+def _best_named(pairs: list[Pair], words: list[str]) -> Pair | None:
+    """Return the first of the pairs whose source has most of these words. None if no source has any."""
+
+    def shared(pair: Pair) -> int:
+        return len(set(words).intersection(words_of(pair.source)))
+
+    return max(filter(shared, pairs), key=shared, default=None)

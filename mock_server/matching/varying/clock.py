@@ -32,14 +32,22 @@ _DATE_FORMS = (
     r"(?:{A},? )?{d}[ -](?:of )?{B},?[ -]{Y}",
     r"(?:{A},? )?{Y}[-/.]{mm}[-/.]{dd}(?:,? \(?{A}\)?)?",
     r"(?:{A},? )?(?:{m}/{d}|{d}[/.-]{m})[/.-]{Y}",
-    r"{Y}{mm}{dd}(?:[T_-]?\d{{6}})?",
+    r"{Y}-{mm}-{dd}[T_-]\d\d-?\d\d-?\d\d",
+    r"{Y}{mm}{dd}(?:[T_-]?\d{{6}}Z?)?",
+    r"{dd}/{B}/{Y}(?::\d\d:\d\d:\d\d)?",
     r"{A},? {B} {d}",
+    r"{A},? {d} {B}",
+    r"{B} {d}(?= \d\d:\d\d:\d\d)",
     r"{B} {Y}",
 )
+_AMERICAN_ZONES = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4}
+_OTHER_ZONES = {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "IST": 5.5, "JST": 9, "AEST": 10, "AEDT": 11}
+_ZONE_HOURS = {**_AMERICAN_ZONES, **_OTHER_ZONES}
 _TIME = re.compile(
     r"(?<![\d:+.-])(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d{1,9})?)?(?:\s?([AaPp][Mm])\b)?"
-    r"(?:Z\b|\s?([+-]\d\d):?(\d\d)\b)?(?![\d:])"
+    rf"(?:Z\b|\s?(?:GMT|UTC)?([+-]\d\d):?(\d\d)\b| ({'|'.join(_ZONE_HOURS)})\b)?(?![\d:])"
 )
+_DATE_WITH_OFFSET = re.compile(r"(\d{4}-\d\d-\d\d)(?=[T ](\d\d:\d\d:\d\d)(?:\.\d+)? ?([+-]\d\d:?\d\d))")
 _EPOCH = re.compile(r"(?<![\w.])([12]\d{9})(?:\d{3}){0,3}(?:\.\d+)?(?!\w)")
 
 
@@ -87,7 +95,7 @@ class Times:
 
     def _is_time_within(self, found: re.Match[str]) -> bool:
         """True if a clock showed this during a recording: in the zone that it names, the machine's, or UTC."""
-        hour, minute, second, half, offset_hours, offset_minutes = found.groups()
+        hour, minute, second, half, offset_hours, offset_minutes, zone = found.groups()
         hours = int(hour) % 12 if half else int(hour)
         if half in ("pm", "PM"):
             hours += 12
@@ -97,6 +105,8 @@ class Times:
             if offset_hours:
                 sign = offset_hours[0]
                 offsets = [timedelta(hours=int(offset_hours), minutes=int(sign + offset_minutes))]
+            if zone:  # Some names stand for several zones, so the machine's stays a candidate.
+                offsets.append(timedelta(hours=_ZONE_HOURS[zone]))
             for offset in offsets:
                 since_start = ((shown - offset).total_seconds() - start.timestamp()) % 86_400
                 if since_start <= (end - start).total_seconds():
@@ -104,12 +114,36 @@ class Times:
         return False
 
 
-def clock_kinds(periods: Sequence[Period]) -> list[Dates | Times]:
+class DatesElsewhere:
+    """The date in a timestamp of a recording, in a zone where it may already or still have been another day."""
+
+    is_id = False
+
+    def __init__(self, periods: Sequence[Period]) -> None:
+        self._periods = periods
+
+    def spans(self, text: str, tool: str) -> Iterator[tuple[int, int]]:
+        if ":" in text:
+            yield from (found.span() for found in _DATE_WITH_OFFSET.finditer(text) if self._is_within(found))
+
+    def values_at(self, text: str, start: int, recorded: str) -> Iterator[str]:
+        if found := _DATE_WITH_OFFSET.match(text, start):
+            yield found[0]
+
+    def _is_within(self, found: re.Match[str]) -> bool:
+        try:
+            moment = datetime.strptime(" ".join(found.groups()), "%Y-%m-%d %H:%M:%S %z")
+        except ValueError:
+            return False
+        return any(start - _BEFORE <= moment <= end + _AFTER for start, end in self._periods)
+
+
+def clock_kinds(periods: Sequence[Period]) -> list[Dates | DatesElsewhere | Times]:
     """Return the kinds of value that show when these recordings were made."""
     if not periods:
         return []
     days = {day for period in periods for moment in period for day in _days_of(moment)}
-    return [*(Dates(form, days) for form in _DATE_FORMS), Times(periods)]
+    return [*(Dates(form, days) for form in _DATE_FORMS), DatesElsewhere(periods), Times(periods)]
 
 
 def _days_of(moment: datetime) -> tuple[date, date]:

@@ -55,6 +55,8 @@ class Matches:
     def __init__(self, pattern: VaryPattern, *, whole: bool = False) -> None:
         self.pattern = pattern
         self.is_id = pattern.is_id
+        self.context = pattern.regex.pattern.replace(r"\b", "")
+        """The regex as text, whose words say what its values are."""
         self._group = 0 if whole or not pattern.regex.groups else 1
         self._values_in = lru_cache(maxsize=1)(self._values_by_start)
 

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from looptape.mock_server.cassette.vary import VaryPattern
 from looptape.mock_server.matching.difference import shared_length
+from looptape.mock_server.matching.varying.labels import is_data, is_setting
 from looptape.mock_server.matching.varying.pairing import Mismatch, ValuePlace
 
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_.:][A-Za-z0-9]+)*")
+_URL_SAFE = re.compile(r"(?<!\\)[A-Za-z0-9_-]{20,}")
 _PATH = re.compile(r"/[^\s\"'`<>()\[\],;:\\]*[^\s\"'`<>()\[\],;:\\./]")
 _PATH_VALUE = r"/[^\s\"'`<>()\[\],;:\\]+"
 _CAMEL_CASE = re.compile(r"[A-Za-z][a-z]+(?:[A-Z][a-z]+)+")
@@ -20,6 +22,11 @@ _ID_LABEL = re.compile(r"(?i)(?:#|(?<![a-z])(?:ids?|rowid|pid|row|no\.?|number|s
 _COUNTER_LABEL = re.compile(
     r"(?i)(?<![a-z])(?:port|seq|sequence|counter|request|run|job|session|process|tokens)\W{0,5}$"
 )
+_NUMBERED_THING = re.compile(
+    r"(?i:job|task|ticket|order|run|req|request|session|user|item|row|id|call|msg|agent)[-_]\d+"
+    r"|(?!GPT|UTF|SHA|AES|ISO|RFC)[A-Z]+[-_]\d+"  # A key such as `INV-7`, but not the name of a model or a standard.
+)
+_EARLIER_IN_LIST = re.compile(r"(?<=\[)(?:\d+, ?)+$")
 _FOLDER_LABEL = re.compile(r"(?i)(?:cwd|dir|directory|folder|home|root|workspace|work in)\W{0,6}$")
 _ADDRESS = re.compile(r"((?:localhost|\d+\.\d+\.\d+\.\d+):)\d+")
 _TIMING_LABEL = r"(?:wall[ _]time|elapsed|took|latency|execution[ _]time|run[ _]?time|duration)"
@@ -27,6 +34,10 @@ _MEASURED_LABEL = re.compile(rf"(?i){_TIMING_LABEL}\w*\W{{0,5}}$")
 _TIME_UNIT = re.compile(r" ?(?:[mµun]s|s|secs?|seconds?|milliseconds?)\b")
 _MEASUREMENT = re.compile(
     rf"(?i)({_TIMING_LABEL}(?:(?:_ms|ms)\W{{1,4}}(?=\d)|\w*\W{{1,4}}(?=\d+\.\d+ ?(?:m?s|sec)|\d+ ?ms\b))){_NUMBER}"
+)
+_LABEL = re.compile(
+    r'(?:(?<![\w/.-])[A-Za-z_]+(?: |": ?\{"))?'  # The word before it, or the key of the object that it opens.
+    r"(?<![A-Za-z0-9])[A-Za-z_]+[^\w\n]{0,6}$"
 )
 _MAX_CONTEXT = 30
 
@@ -36,13 +47,22 @@ def learn_pattern(mismatch: Mismatch) -> VaryPattern | None:
     recorded, sent = mismatch.recorded, mismatch.sent
     if not (isinstance(recorded, str) and isinstance(sent, str)) or mismatch.wrong_id:
         return None
-    for regex, describe in ((_PATH, _path), (re.compile(_TIMESTAMP), _timestamp), (_TOKEN, _token)):
+    shapes = ((_PATH, _path), (re.compile(_TIMESTAMP), _timestamp), (_URL_SAFE, _url_safe_id), (_TOKEN, _token))
+    for regex, describe in shapes:
         old = _match_around(regex, recorded, mismatch.recorded_offset)
         new = old and regex.match(sent, mismatch.sent_offset - (mismatch.recorded_offset - old.start()))
         if old and new and old[0] != new[0] and (found := describe(old, new[0], mismatch.place)):
             value, is_id = found
-            return VaryPattern(re.compile(_context(recorded, old.start()) + value), is_id, mismatch.place.tool)
+            context = _context(recorded, old.start())
+            if words := _words_matched(context + value, recorded) & _words_matched(context + value, sent):
+                context += f"(?!{'|'.join(sorted(words))})"
+            return VaryPattern(re.compile(context + value), is_id, mismatch.place.tool)
     return None
+
+
+def _words_matched(regex: str, text: str) -> set[str]:
+    """Return the plain words that a pattern would take for values, such as a status as long as the ids beside it."""
+    return {found[1] for found in re.finditer(regex, text) if found[1].isalpha()}
 
 
 def measured_durations(result: str, tool: str) -> Iterator[VaryPattern]:
@@ -77,15 +97,31 @@ def _path(old: re.Match[str], new: str, place: ValuePlace) -> tuple[str, bool] |
 
 
 def _timestamp(old: re.Match[str], new: str, place: ValuePlace) -> tuple[str, bool] | None:
-    """Describe a clock. One that reads a round minute on both runs is an appointment."""
-    return None if old[0].endswith(":00") and new.endswith(":00") else (f"({_TIMESTAMP})", False)
+    """Describe a clock. One that reads a round minute, or the end of a day, on both runs is an appointment."""
+    is_appointment = old[0].endswith((":00", "23:59:59")) and new.endswith((":00", "23:59:59"))
+    return None if is_appointment else (f"({_TIMESTAMP})", False)
+
+
+def _url_safe_id(old: re.Match[str], new: str, place: ValuePlace) -> tuple[str, bool] | None:
+    """Describe a long id with no prefix, such as a Nano ID, in which `-` and `_` may fall anywhere."""
+    if len(old[0]) != len(new) or shared_length(old[0], new) > 1:
+        return None
+    for value in (old[0], new):
+        if value.isupper() or not re.search("[A-Z][A-Z0-9]|[0-9][A-Z]", value):
+            return None
+    one, other = (re.sub("[-_]", "a", value) for value in (old[0], new))
+    return (rf"([\w-]{{{len(new)}}})", True) if _looks_random(one, other) else None
 
 
 def _token(old: re.Match[str], new: str, place: ValuePlace) -> tuple[str, bool] | None:
     """Describe an id, a counter, a port or a duration."""
+    if is_setting(_before(old)):
+        return None
     recorded, today = _AMOUNT.fullmatch(old[0]), _AMOUNT.fullmatch(new)
     if recorded and today and recorded[2] == today[2] and _is_measured(old, recorded[1], today[1], place):
         return f"({_NUMBER}){recorded[2]}", False
+    if is_data(_before(old), old[0]):
+        return None
     has_id_label = _ID_LABEL.search(_before(old)) is not None
     if (old[0] + new).isdecimal():
         if _COUNTER_LABEL.search(_before(old)):
@@ -113,7 +149,7 @@ def _token_shape(old: str, new: str, place: ValuePlace, *, has_id_label: bool = 
     is_date_or_version = re.fullmatch(r"\d{4}-\d\d-\d\d.*|v?\d+(\.\d+)+", old)
     if old_parts[1::2] != new_parts[1::2] or is_date_or_version:
         return None
-    is_numbered = has_id_label or (bool(place.tool) and re.fullmatch(r"[A-Za-z]+[-_]\d+", old) is not None)
+    is_numbered = has_id_label or (bool(place.tool) and _NUMBERED_THING.fullmatch(old) is not None)
     shape = ""
     for one, other in zip(old_parts, new_parts, strict=True):
         if _looks_random(one, other):
@@ -155,15 +191,27 @@ def _random_shape(one: str, other: str) -> str:
 
 
 def _before(found: re.Match[str]) -> str:
-    return found.string[max(0, found.start() - _MAX_CONTEXT) : found.start()]
+    """Return the text that leads up to a value, or to the list of numbers that it is in."""
+    start = found.start() - len(_earlier_in_list(found.string, found.start()))
+    return found.string[max(0, start - _MAX_CONTEXT) : start]
+
+
+def _earlier_in_list(text: str, start: int) -> str:
+    """Return the numbers that come before the value at `start` in a list, with their commas."""
+    found = _EARLIER_IN_LIST.search(text, max(0, start - 500), start)
+    return found[0] if found else ""
 
 
 def _context(text: str, start: int) -> str:
-    """Return a regex for the label of the value at `start`: its last two words on that line, with what follows them."""
+    """Return a regex for what leads up to the value at `start`: its label, and its position if it is in a list."""
+    if earlier := _earlier_in_list(text, start):
+        return _context(text, start - len(earlier)) + rf"(?:\d+, ?){{{earlier.count(',')}}}"
     before = text[max(0, start - _MAX_CONTEXT) : start]
-    label = re.search(r"(?:(?<![\w/.-])[A-Za-z_]+ )?(?<![A-Za-z0-9])[A-Za-z_]+[^\w\n]{0,6}$", before)
+    label = _LABEL.search(before)
     if label and (label.start() or start <= _MAX_CONTEXT):
-        return _escaped(label[0])
+        is_whole_word = not re.search(r"\w\Z", before[: label.start()])
+        boundary = r"\b" if is_whole_word else ""  # Or `id` would also match the end of `paid`.
+        return boundary + _escaped(label[0])
     if start == 0 or before.endswith("\n"):
         return "(?m)^"
     return _escaped(re.split(r"[\w\n]", before)[-1][-6:])

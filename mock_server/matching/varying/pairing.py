@@ -101,7 +101,7 @@ class Pairing:
             return True
         if isinstance(kind, Uuids) and today != recorded and today in self._constants():
             return False
-        source = f"{place.tool} {kind.pattern.regex.pattern}" if isinstance(kind, Matches) else ""
+        source = f"{place.tool} {kind.context}" if isinstance(kind, Matches) else ""
         if not self.bindings.add(Pair(recorded, today, source), is_id=kind.is_id):
             return False
         if isinstance(kind, Matches) and today != recorded:

@@ -123,6 +123,7 @@ def test_a_stale_id_and_two_constant_uuids_that_swap_are_changes(path):
         *("%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%d.%m.%Y", "%Y%m%d", "%B %d, %Y", "%d %b %Y", "%A, %B %d", "%B %Y"),
         *("%Y-%m-%dT%H:%M:%S.%f%z", "%Y-%m-%d %H:%M:%S", "%a, %d %b %Y %H:%M:%S GMT", "%a %b %d %H:%M:%S %Y"),
         *("%H:%M", "%I:%M %p", "%Y%m%dT%H%M%S", "%Y-%m-%d (%A)", "%s", "%s123"),
+        *("%Y%m%dT%H%M%SZ", "%Y-%m-%d_%H-%M-%S", "%d/%b/%Y:%H:%M:%S", "%b %d %H:%M:%S", "%A %d %B"),
     ],
 )
 def test_the_clock_varies_in_its_common_spellings(path, form):
@@ -130,6 +131,18 @@ def test_the_clock_varies_in_its_common_spellings(path, form):
     record_echo(path, f"It is {now:{form}}, friend.")
     with Tape(path) as tape:
         assert say(tape, f"It is {later:{form}}, friend.") == f"You said: It is {later:{form}}, friend."
+
+
+@pytest.mark.parametrize(
+    ("hours", "form"),
+    [(14, "%Y-%m-%dT%H:%M:%S%z"), (-12, "%Y-%m-%d %H:%M:%S.%f%z"), (-8, "%I:%M %p PST"), (9, "%H:%M:%S GMT%z")],
+)
+def test_the_clock_varies_in_a_zone_that_it_names(path, hours, form):
+    zone = timezone(timedelta(hours=hours))
+    record_echo(path, f"It is {datetime.now(zone):{form}}.")
+    later = f"It is {ANOTHER_DAY.astimezone(zone):{form}}."
+    with Tape(path) as tape:
+        assert say(tape, later) == f"You said: {later}"
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%B %d, %Y", "%H:%M:%S", "%s"])
@@ -203,6 +216,9 @@ GENERATED = [
     ("5 passed in %ss", "0.12", "0.31", "1.07"),
     ('{"duration_ms": %s}', "1200", "3400", "56789"),
     ("Saved to %s/out/report.txt", "/srv/alpha", "/var/lib/beta", "/opt/gamma"),
+    ('{"id": "%s"}', "V1StGXR8aZ5jdHi6BxmyT", "Uakgb_J5m9g-0JDMbcJqL", "-f9Kx2Lm_Q7pZaTq81bV_"),
+    ("Queued job-%s", "3", "4", "15"),
+    ("Filed INV-%s", "3", "4", "15"),
     ("cwd: %s", "/srv/alpha", "/srv/beta", "/opt/gamma"),
     ("Synced at %s", "2020-01-02 03:04:05", "2020-01-02 03:09:41", "2024-05-06 07:08:09"),
 ]
@@ -236,6 +252,17 @@ def test_learn_finds_what_looks_generated(path, text, first, second, third):
         ("Read /etc/app/%s", "public.conf", "secret.conf"),
         ("Calls %s", "getUserById", "getItemById"),
         ("Hashed with %s", "sha256", "sha512"),
+        ('{"amountCents": %s}', "12000000", "13000000"),
+        ("Paid $%s", "15000.00", "25000.00"),
+        ("Paid %sCAD", "1000", "2000"),
+        ("Total number: %s", "3", "4"),
+        ('{"phone": "%s"}', "4155551234", "4155559999"),
+        ('{"max_tokens": %s}', "100", "200"),
+        ('{"timeout": "%ss"}', "1.5", "2.5"),
+        ("Uses %s", "gpt-4", "gpt-5"),
+        ("Encoded as %s", "UTF-8", "UTF-16"),
+        ("Plan %s", "tier-1", "tier-2"),
+        ("Ends %sT23:59:59", "2031-03-04", "2031-04-04"),
     ],
 )
 def test_a_changed_word_or_amount_is_never_learned(path, text, first, second):
@@ -245,6 +272,51 @@ def test_a_changed_word_or_amount_is_never_learned(path, text, first, second):
         tell(server, f"Job {uuid.uuid4().hex}. {text % second}")
     assert "looks generated" not in str(caught.value)
     assert path.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("recorded", "learned", "changed"),
+    [
+        ({"id": 5, "paid": 100}, {"id": 6, "paid": 100}, {"id": 6, "paid": 900}),
+        (
+            ["x7Kp2mQ9", "b7Kp2cQ1", "approved"],
+            ["Zr4tB8nW", "Y3d4tB8n", "approved"],
+            ["Zr4tB8nW", "Y3d4tB8n", "rejected"],
+        ),
+        ({"ids": [1, 2], "sold": [5, 6]}, {"ids": [8, 9], "sold": [5, 6]}, {"ids": [8, 9], "sold": [5, 7]}),
+    ],
+)
+def test_a_learned_pattern_does_not_cover_what_stands_beside_the_id(path, recorded, learned, changed):
+    record_result(path, recorded)
+    with Tape(path, record="learn") as tape:
+        tell(tape, learned)
+    with pytest.raises(AssertionError, match="request-changed"), Tape(path) as tape:
+        tell(tape, changed)
+
+
+@pytest.mark.parametrize(
+    ("result", "input"),
+    [
+        (lambda n: {"order": {"id": n}, "user": {"id": n * n}}, lambda n: {"order_id": n, "user_id": n * n}),
+        (lambda n: {"order_id": n, "user_id": 1}, lambda n: {"order_id": n, "user_id": 1}),
+        (lambda n: {"order_id": n}, lambda n: {"order_id": n, "order_lines": 1, "number_of_items": 1}),
+        (lambda n: {"id": 9999 + n}, lambda n: {"id": 9999 + n, "amount": 10_000}),
+        (lambda n: {"ids": [n, n + 10, n + 20]}, lambda n: {"id": n + 20}),
+    ],
+    ids=["two tables", "one id stays", "counts", "an amount", "a list"],
+)
+def test_a_row_id_is_carried_only_to_where_it_is_meant(path, result, input):
+    def inputs(server, row):
+        seen = []
+        run(server, MESSAGES, {"find": lambda: result(row), "use": lambda **given: seen.append(given)})
+        return seen
+
+    script = [{"tool_use": {"name": "find"}}, {"tool_use": {"name": "use", "input": input(1)}}, "Done"]
+    with recording(path, script) as server:
+        inputs(server, 1)
+    for mode, row in (("learn", 7), ("none", 3)):
+        with Tape(path, record=mode) as tape:
+            assert inputs(tape, row) == [input(row)]
 
 
 def test_learn_covers_a_measured_duration_that_happened_to_be_equal(path):
