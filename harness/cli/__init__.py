@@ -4,7 +4,7 @@ Those modules load on every start, so they import what is slow, such as the serv
 
 - `terminal` prints, and exits with a message.
 - `shared_options` has the options that several commands take.
-- `child` starts the user's program, and `command_agent` runs it for the drills.
+- `child` starts the user's program, and `command_agent` runs it for the drills, `warm` if it can.
 - `session` runs it once against a cassette, for `run` and `record`, and `drill_session` runs it once for each drill.
 - `output_cassette` tells the user what a recording saved, and `output_file` writes a report or a page.
 - `listing` is the text of `show`, and `demo_loops` has the loops of `demo`.

@@ -117,14 +117,16 @@ class CapturedRuns:
                     self._running.discard(process)
                     kill_group(process)
                 process.wait()
-            return status, _tail(stdout), _tail(stderr)
+            return status, tail(stdout), tail(stderr)
 
 
 def start_captured(
-    command: Sequence[str], variables: Mapping[str, str | None], stdout: IO[bytes], stderr: IO[bytes]
+    command: Sequence[str], variables: Mapping[str, str | None], stdout: IO[bytes], stderr: IO[bytes], **options: Any
 ) -> Process:
     """Start a command in a session of its own, with no stdin."""
-    return _start(command, variables, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True)
+    return _start(
+        command, variables, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True, **options
+    )
 
 
 def _start(command: Sequence[str], variables: Mapping[str, str | None], **options: Any) -> subprocess.Popen[bytes]:
@@ -171,7 +173,7 @@ def kill_group(process: Process) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def _tail(file: IO[bytes]) -> str:
+def tail(file: IO[bytes]) -> str:
     """Return the end of a file as text."""
     size = file.seek(0, os.SEEK_END)
     file.seek(max(0, size - _TAIL_BYTES))

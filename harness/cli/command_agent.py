@@ -1,20 +1,34 @@
 """The user's command as an agent for the drills to run."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
 
-from looptape.harness.cli.child import CapturedRuns, Starter, start_captured
+from looptape.harness.cli.child import CapturedRuns, Process, Starter, start_captured
+from looptape.harness.cli.terminal import say
+from looptape.harness.cli.warm import StaysCold
+from looptape.harness.cli.warm.agreement import check_same_content, check_same_ending
+from looptape.harness.cli.warm.fork_server import fork_server
+from looptape.harness.cli.warm.python_command import PythonCommand
 from looptape.harness.drills.drill import Outcome
 from looptape.harness.drills.stderr import error_line
 from looptape.harness.intercept.environment import variables
+from looptape.mock_server.for_harness import without_secrets
 from looptape.mock_server.model.wording import clip
+
+_FEWEST_WARM_RUNS = 3
+"""Warming up takes as long as two cold runs."""
 
 
 class CommandAgent:
     """A command as an `Agent`. Enter it on the main thread, and then call it from any number of threads at once."""
 
     def __init__(self, command: Sequence[str], timeout: float) -> None:
+        self._command = command
         self._timeout = timeout
         self._runs = CapturedRuns(timeout)
         self._start: Starter = partial(start_captured, command)
@@ -30,6 +44,49 @@ class CommandAgent:
     def stop(self) -> None:
         """Kill the runs that are under way, and any that starts later, so that the threads which wait for them end."""
         self._runs.stop()
+
+    def warm_up(self, cold: Outcome, play_plain: Callable[[], Outcome], runs: int) -> None:
+        """Fork the later runs from one interpreter, if that agrees with the `cold` plain run. If not, say why.
+
+        `play_plain` runs this agent on the plain cassette again, and `runs` is about how many runs are to come.
+        """
+        if runs < _FEWEST_WARM_RUNS:
+            return
+        try:
+            self._start_forking(cold, play_plain)
+        except StaysCold as reason:
+            self._start = partial(start_captured, self._command)
+            say(without_secrets(f"looptape: each run starts cold: {reason}"), style="dim", stderr=True)
+
+    def _start_forking(self, cold: Outcome, play_plain: Callable[[], Outcome]) -> None:
+        command = PythonCommand.parse(self._command)
+        if not hasattr(os, "fork"):
+            raise StaysCold("this system cannot fork")
+        with ExitStack() as exits, TemporaryDirectory() as folder:
+            say("[warm-up] plain, to list the imports", style="dim", stderr=True)
+            imports = Path(folder, "imports.json")
+            self._start = partial(start_captured, command.bootstrapped("list", str(imports)))
+            cold_again = play_plain()
+            check_same_ending(cold, cold_again, "a second plain run")
+            if not imports.exists():
+                raise StaysCold("the command ends without running its exit handlers")
+
+            say("[warm-up] plain, in a fork", style="dim", stderr=True)
+            self._start = partial(
+                self._fork_or_start, exits.enter_context(fork_server(command, imports, self._timeout))
+            )
+            warm = play_plain()
+            check_same_ending(cold, warm, "a warm plain run")
+            check_same_content(cold, cold_again, warm)
+            self._exits.push(exits.pop_all())
+
+    def _fork_or_start(
+        self, fork: Starter, wanted: Mapping[str, str | None], stdout: IO[bytes], stderr: IO[bytes]
+    ) -> Process:
+        try:
+            return fork(wanted, stdout, stderr)
+        except ConnectionError:  # The fork server was killed, which is no failure of the agent.
+            return start_captured(self._command, wanted, stdout, stderr)
 
     def __call__(self, url: str) -> Outcome:
         status, stdout, stderr = self._runs.run(self._start, variables(url))

@@ -19,6 +19,7 @@ from looptape.harness.cli.shared_options import server_options
     metavar="SECONDS",
     help="End a run that takes longer.",
 )
+@click.option("--cold", is_flag=True, help="Start a new interpreter for each run of a Python command.")
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
 @server_options()
 def drill(

@@ -19,7 +19,14 @@ _STYLES = {"passed": "green", "failed": "red", "skipped": "dim"}
 
 @remembering_secrets()
 def run_drills(
-    cassette: str, command: Sequence[str], only: Sequence[str], timeout: float, as_json: bool, **options: Any
+    cassette: str,
+    command: Sequence[str],
+    only: Sequence[str],
+    timeout: float,
+    as_json: bool,
+    *,
+    cold: bool = False,
+    **options: Any,
 ) -> int:
     """Run a command against the plain cassette and then against each drill. Returns the exit status.
 
@@ -38,6 +45,8 @@ def run_drills(
             _say_plain_failure(outcome, cassette, as_json)
             return ERRORS
 
+        if not cold:
+            agent.warm_up(outcome, lambda: play(plain, agent, **options), len(drills))
         traits = AgentTraits.of(outcome.calls)
         verdicts = {}
         for number, drill in enumerate(drills, 1):
