@@ -46,6 +46,8 @@ class TapeSettings:
     """The message and the hint for a call with no cassette, where the plugin knows which file is missing."""
     drilled: bool = False
     """Whether it plays a drill's variant, for which the assertions that describe the plain script do not hold."""
+    observed: list[str] = field(default_factory=list)
+    """What `observe` was given, as text."""
 
 
 class Tape(MockServer):
@@ -106,6 +108,10 @@ class Tape(MockServer):
         """These problems do not fail the test, and give no warning. The client is still refused."""
         check_rule_ids(rules)
         self._settings.allowed.update(rules)
+
+    def observe(self, value: object) -> None:
+        """Tell the deep drills what the agent gave its caller. They compare text as it is, and the rest by `repr`."""
+        self._settings.observed.append(value if isinstance(value, str) else repr(value))
 
     def assert_call_count(self, n: int | None = None, *, at_most: int | None = None) -> None:
         """Refused calls and retries count."""

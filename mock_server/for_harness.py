@@ -8,6 +8,7 @@ from looptape.mock_server.cassette.leaks import lint_cassette
 from looptape.mock_server.cassette.load import LOAD_COUNTS, Cassette, Source, is_recording, load
 from looptape.mock_server.cassette.recorded import recorded_error
 from looptape.mock_server.cassette.secrets import scrubber_for
+from looptape.mock_server.cassette.yaml_writer import yaml_member
 from looptape.mock_server.core import Core, open_recorders
 from looptape.mock_server.engine.preview import preview
 from looptape.mock_server.engine.vcr_import import NothingToImport, import_vcr
@@ -73,4 +74,5 @@ __all__ = [
     "tests_page",
     "unmet_condition",
     "without_secrets",
+    "yaml_member",
 ]

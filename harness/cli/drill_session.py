@@ -3,13 +3,17 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from looptape.harness.cli import deep_drills
 from looptape.harness.cli.command_agent import CommandAgent
 from looptape.harness.cli.terminal import ERRORS, fail, failing_on_bad_cassette, say
 from looptape.harness.drills import DRILLS, Outcome, Verdict, chosen
+from looptape.harness.drills.deep.cases import RUNS, case_names
+from looptape.harness.drills.deep.session import PLAIN_RUNS, Session
 from looptape.harness.drills.drill import AgentTraits
-from looptape.harness.drills.runner import attempt, play
+from looptape.harness.drills.runner import attempt, play, play_variant
 from looptape.harness.drills.stderr import last_lines
 from looptape.harness.report.failure import report
 from looptape.mock_server.for_harness import load, remembering_secrets, without_secrets
@@ -22,6 +26,7 @@ def run_drills(
     cassette: str,
     command: Sequence[str],
     only: Sequence[str],
+    skip: Sequence[str],
     timeout: float,
     as_json: bool,
     *,
@@ -33,7 +38,8 @@ def run_drills(
     `options` are `allow`, and those of a `MockServer`.
     """
     try:
-        drills = chosen(only)
+        skipped = chosen(skip) if skip else []
+        drills = [drill for drill in chosen(only) if drill not in skipped]
     except ValueError as error:
         fail(str(error))
     with failing_on_bad_cassette():
@@ -58,6 +64,54 @@ def run_drills(
     else:
         _say_table(verdicts)
     if any(verdict.status == "failed" for verdict in verdicts.values()):
+        return ERRORS
+    return 0
+
+
+@remembering_secrets()
+def run_deep_drills(
+    cassette: str,
+    command: Sequence[str],
+    only: Sequence[str],
+    skip: Sequence[str],
+    timeout: float,
+    as_json: bool,
+    *,
+    cold: bool,
+    seed: int,
+    runs: int | None,
+    jobs: int,
+    save: Path | None,
+    flags: Sequence[str],
+    **options: Any,
+) -> int:
+    """As `run_drills`, for the deep drills. `flags` are those that the line which reruns a case must repeat."""
+    try:
+        names = case_names(only, skip, RUNS if runs is None else runs)
+    except ValueError as error:
+        fail(str(error))
+    with failing_on_bad_cassette():
+        plain = load(cassette)
+    with CommandAgent(command, timeout) as agent:
+        say("plain", style="dim", stderr=True)
+        outcome = play(plain, agent, **options)
+        if outcome.crash or outcome.errors or not outcome.calls:
+            _say_plain_failure(outcome, cassette, as_json)
+            return ERRORS
+        if not cold:
+            agent.warm_up(outcome, lambda: play(plain, agent, **options), len(names) + PLAIN_RUNS)
+        session = Session(plain, lambda variant: play_variant(variant, agent, **options), seed=seed, skip=skip)
+        if reason := session.plain_failure():
+            fail(f"no drill was run, since {reason}", ERRORS)
+        results = deep_drills.run_cases(session, names, agent, jobs)
+
+    if as_json:
+        deep_drills.say_json(results)
+    else:
+        deep_drills.say_findings(results, cassette, [*flags, "--", *command])
+    if save:
+        deep_drills.save_findings(session, results, save, cassette)
+    if any(result.verdict.status == "failed" for result in results.values()):
         return ERRORS
     return 0
 
@@ -88,12 +142,12 @@ def _say_json(verdicts: Mapping[str, Verdict]) -> None:
         reason = verdict.reason
         if verdict.status == "skipped":
             reason = f"skipped: {reason}"
-        entries[name] = {"passed": verdict.status != "failed", "reason": reason}
+        entries[name] = {"passed": verdict.status != "failed", "verdict": verdict.status, "reason": reason}
     say(json.dumps(entries, indent=2))
 
 
 def _say_table(verdicts: Mapping[str, Verdict]) -> None:
-    width = max(map(len, verdicts))
+    width = max(map(len, verdicts), default=0)
     say(f"{'Drill':{width}}  Verdict  What happened", style="bold")
     for name, verdict in verdicts.items():
         failed = verdict.status == "failed"

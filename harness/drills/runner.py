@@ -37,6 +37,13 @@ def play(cassette: Cassette, agent: Agent, *, allow: Collection[str] = (), **opt
     return _run(server, agent, allow)
 
 
+def play_variant(variant: Cassette, agent: Agent, *, allow: Collection[str] = (), **options: Any) -> Outcome:
+    """Run an agent once against a variant, given the options of the plain cassette's server."""
+    server = MockServer(**variant_options(options))
+    add_variant(server, variant.extended(core_of(server).options))
+    return _run(server, agent, allow)
+
+
 def attempt(
     drill: Drill,
     plain: Cassette,

@@ -25,6 +25,18 @@ def is_drilled(item: pytest.Item) -> bool:
     return drill_of(item) not in (None, PLAIN)
 
 
+def is_deep(item: pytest.Item) -> bool:
+    """True if the case is one of the deep drills'."""
+    marker = item.get_closest_marker("drills")
+    return is_drilled(item) and bool(marker and marker.kwargs.get("deep"))
+
+
+def undrilled_id(item: pytest.Item) -> str:
+    """Return the node id without the drill, which a plain case and its drills share."""
+    parent_id = item.parent.nodeid if item.parent else ""
+    return f"{parent_id}::{undrilled_name(item)}"
+
+
 def undrilled_name(item: pytest.Item) -> str:
     """Return the name that the test would have without the marker."""
     if (drill := drill_of(item)) is None:

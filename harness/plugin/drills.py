@@ -15,8 +15,9 @@ from looptape.harness.plugin.drill_cases import (
     PASSED_BY_RAISING,
     PLAIN,
     drill_of,
+    is_deep,
     is_drilled,
-    undrilled_name,
+    undrilled_id,
 )
 from looptape.harness.plugin.fixtures import RUN
 from looptape.harness.plugin.run import Run
@@ -40,7 +41,7 @@ class DrilledRun(Run):
         super().__init__(item)
         self._drill = DRILLS[str(drill_of(item))]
         self._plain = core_of(self.tape).cassette
-        self._traits = item.config.stash[_TRAITS].get(_test_id(item))
+        self._traits = item.config.stash[_TRAITS].get(undrilled_id(item))
         self._properties = item.user_properties
         if not self.unusable and not self._drill.skipped(self._plain, None):
             options = variant_options(settings_of(self.tape).options)
@@ -104,9 +105,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def parametrize(metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
     """Give a test one case for the plain cassette, and one for each drill that its marker chooses."""
     try:
-        if marker.kwargs:
-            raise ValueError("the `drills` marker takes names of drills, and no options")
-        names = [drill.name for drill in chosen(marker.args)]
+        names = _names(marker, metafunc.config)
     except ValueError as error:
         raise pytest.fail.Exception(f"looptape: {metafunc.definition.name}: {error}", pytrace=False) from None
     if PARAMETER not in metafunc.fixturenames:
@@ -114,9 +113,32 @@ def parametrize(metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
     metafunc.parametrize(PARAMETER, [PLAIN, *names])
 
 
+def _names(marker: pytest.Mark, config: pytest.Config) -> list[str]:
+    """Return the drills or the deep cases that a marker chooses. Raises ValueError if it is malformed."""
+    deep = marker.kwargs.get("deep")
+    known = ("deep", "skip", "seed", "runs") if deep else ("deep", "skip")
+    if unknown := [option for option in marker.kwargs if option not in known]:
+        raise ValueError(
+            f"the `drills` marker takes names of drills, `deep` and `skip`, and not `{unknown[0]}`. "
+            "With `deep=True` it also takes `seed` and `runs`."
+        )
+    skip = marker.kwargs.get("skip", ())
+    if not isinstance(skip, list | tuple):
+        raise ValueError(f"`skip` is a list of names, not {skip!r}")
+    if not deep:
+        skipped = chosen(skip) if skip else []
+        return [drill.name for drill in chosen(marker.args) if drill not in skipped]
+
+    from looptape.harness.plugin import deep_drills
+
+    if not config.pluginmanager.is_registered(deep_drills):
+        config.pluginmanager.register(deep_drills)
+    return deep_drills.names_for(marker, skip)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    if is_drilled(item) and _test_id(item) in item.config.stash[_FAILED]:
+    if is_drilled(item) and undrilled_id(item) in item.config.stash[_FAILED]:
         pytest.skip("the plain cassette fails")
 
 
@@ -129,13 +151,15 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         return (yield)
     if run is None:
         pytest.fail('looptape: drills need a cassette. Add `@pytest.mark.cassette("name.yaml")`.', pytrace=False)
+    if is_deep(item):
+        return (yield)
     if name == PLAIN:
         yield
-        item.config.stash[_TRAITS][_test_id(item)] = AgentTraits.of(run.tape.calls)
+        item.config.stash[_TRAITS][undrilled_id(item)] = AgentTraits.of(run.tape.calls)
         return None
     drilled = cast(DrilledRun, run)
     raised = None
-    drilled.begin(item.config.stash[_TRAITS].get(_test_id(item)))
+    drilled.begin(item.config.stash[_TRAITS].get(undrilled_id(item)))
     try:
         yield
     except pytest.exit.Exception:
@@ -151,11 +175,5 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     """Remember that a plain case failed, so that its drills are skipped."""
     report = yield
     if drill_of(item) == PLAIN and (report.failed or (report.skipped and hasattr(report, "wasxfail"))):
-        item.config.stash[_FAILED].add(_test_id(item))
+        item.config.stash[_FAILED].add(undrilled_id(item))
     return report
-
-
-def _test_id(item: pytest.Item) -> str:
-    """Return the node id without the drill, which a plain case and its drills share."""
-    parent_id = item.parent.nodeid if item.parent else ""
-    return f"{parent_id}::{undrilled_name(item)}"

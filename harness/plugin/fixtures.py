@@ -34,9 +34,13 @@ def tape(request: pytest.FixtureRequest) -> Iterator[Tape]:
 
 
 def _run_for(item: pytest.Item) -> Run:
-    from looptape.harness.plugin.drill_cases import is_drilled
+    from looptape.harness.plugin.drill_cases import is_deep, is_drilled
     from looptape.harness.plugin.run import Run
 
+    if is_deep(item):
+        from looptape.harness.plugin.deep_drills import DeepRun
+
+        return DeepRun(item)
     if is_drilled(item):
         from looptape.harness.plugin.drills import DrilledRun
 

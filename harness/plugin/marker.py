@@ -13,7 +13,8 @@ def pytest_configure(config: pytest.Config) -> None:
         f"Options: record, upstream, play, match, {', '.join(option.name for option in OPTIONS)}.",
     )
     config.addinivalue_line(
-        "markers", "drills(*names): repeat the test with variants of its cassette: these drills, or all of them."
+        "markers",
+        "drills(*names, deep=False, skip=()): repeat the test with variants of its cassette: these drills, or all.",
     )
 
 

@@ -12,13 +12,14 @@ from looptape.mock_server.cassette.typos import NO_BREAK_SPACE
 from looptape.mock_server.model.conversation import Part, PartKind
 from looptape.mock_server.model.reply import ApiError, Condition, Fault, FaultKind, Reply, Usage
 from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.wire.forms import FORMS
 from looptape.mock_server.wire.json_values import JsonObject
 
 PART_KEYS = ("thinking", "text", "json", "refusal", "tool_use")
 """The keys that give a reply its content, in the order in which they are sent."""
 KEYS = (
     *PART_KEYS,
-    *"content stop_reason usage error fault delay pace times when expect request recorded".split(),
+    *"content stop_reason usage error fault delay pace stream times when expect request recorded".split(),
 )
 SUBJECTS = ("user", "system", "tool_result", "model", "api", "tools")
 STOP_REASONS = (
@@ -63,6 +64,7 @@ def read_reply(node: Node) -> Reply:
         fault=optional(fields, "fault", _fault, None),
         delay=optional(fields, "delay", Node.number, 0),
         pace=optional(fields, "pace", lambda value: value.number(positive=True), None),
+        stream=tuple(optional(fields, "stream", lambda value: [one.choice(FORMS) for one in value.members()], ())),
         times=optional(fields, "times", _times, 1),
         when=tuple(optional(fields, "when", _conditions, ())),
         expect=tuple(optional(fields, "expect", _conditions, ())),

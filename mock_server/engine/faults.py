@@ -6,6 +6,7 @@ from looptape.mock_server.engine.respond import BuiltResponse, Responder
 from looptape.mock_server.model.http import HttpResponse
 from looptape.mock_server.model.reply import ApiError, Fault
 from looptape.mock_server.wire.events import expand
+from looptape.mock_server.wire.forms import COMMENT
 
 _GARBAGE = b'{"id": <garbage that is not JSON'
 
@@ -31,7 +32,8 @@ def _end_early(fault: Fault, built: BuiltResponse, responder: Responder) -> Http
     """End a stream after some events. A plain response has none to count: it breaks in its middle, or is the error."""
     if built.events is not None:
         api = responder.api
-        events = [event for event in expand(built.events) if not api.is_keep_alive(event)][: int(fault.amount)]
+        events = [event for event in expand(built.events) if event != COMMENT and not api.is_keep_alive(event)]
+        events = events[: int(fault.amount)]
         if fault.kind == "error_after":
             events.append(api.error_event)
         return responder.encode(replace(built, events=events))

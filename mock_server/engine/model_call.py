@@ -27,12 +27,15 @@ from looptape.mock_server.model.reply import ApiError, Reply
 from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import Route
 from looptape.mock_server.recording.recorder import Recorder
+from looptape.mock_server.wire.forms import SPLIT_BYTES, split_bytes
 from looptape.mock_server.wire.json_values import JsonObject, decode, decode_or, encode, has_half_surrogate, without
 
 _PARSED_SIZE = 3
 """How many times its bytes JSON takes once it is parsed."""
 _STORED_ITEM_SIZE = 1000
 _MAX_STREAM_SIZE = 40_000
+_SECONDS_BETWEEN_PIECES = 0.001
+"""Without a pause, a client would read the pieces of a split frame as one."""
 
 
 class Refused(Exception):
@@ -216,6 +219,8 @@ class ModelCall:
             self._state.prompt_cache.use(self._call, conversation)
         responder = Responder(self._api, self._route, conversation, self._request_id, self._details.simulated_cache)
         built = responder.build(reply, ids, as_recorded=match.matched or use == 0)
+        if reply.stream:
+            built = responder.in_forms(built, reply.stream)
         result = built.json
         if queued := acknowledgement(self._api, conversation, reply, result):
             built.json = queued
@@ -249,6 +254,9 @@ class ModelCall:
             response.duration = self._call.usage.output_tokens / reply.pace
         elif self._state.pacing:
             self._state.pacing(response, reply, self._call)
+        if response.streamed and SPLIT_BYTES in reply.stream:
+            response.chunks = split_bytes(response.chunks)
+            response.duration = max(response.duration, len(response.chunks) * _SECONDS_BETWEEN_PIECES)
 
     def _relay(self, recorder: Recorder, conversation: Conversation, violations: list[Violation]) -> Relay:
         """Send the call upstream. When its response has come, check it, log it and record it."""

@@ -1,5 +1,6 @@
 """Turn a reply into the response to one call: as it was recorded where that fits, and else as a script."""
 
+from collections.abc import Collection
 from typing import Any
 
 from msgspec import Struct
@@ -16,6 +17,7 @@ from looptape.mock_server.model.reply import ApiError, Recorded, Reply, Usage
 from looptape.mock_server.providers.interface import Api, RenderContext
 from looptape.mock_server.providers.registry import Route
 from looptape.mock_server.wire.events import Event, StreamEncoder
+from looptape.mock_server.wire.forms import FORMS
 from looptape.mock_server.wire.json_values import JsonObject
 
 
@@ -66,6 +68,17 @@ class Responder:
     def build_error(self, error: ApiError) -> BuiltResponse:
         error = self.api.complete_error(error, self._conversation.model)
         return BuiltResponse(self.api.provider.error_body(error, self._request_id), error.status, error)
+
+    def in_forms(self, built: BuiltResponse, names: Collection[str]) -> BuiltResponse:
+        """Stream a response anew, in those of the named forms that its API can take."""
+        forms = self.api.capabilities.stream_forms
+        chosen = [forms[name] for name in FORMS if name in names and name in forms]
+        if not chosen or built.events is None or not built.json:
+            return built
+        events = self.api.stream(built.json, self._conversation.body)
+        for form in chosen:
+            events = form(events)
+        return replace(built, events=[*self._first_events, *events])
 
     def encode(self, built: BuiltResponse) -> HttpResponse:
         provider = self.api.provider

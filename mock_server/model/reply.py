@@ -108,6 +108,8 @@ class Reply(Struct, frozen=True):
     fault: Fault | None = None
     delay: float = 0
     pace: float | None = None
+    stream: tuple[str, ...] = ()
+    """The forms that it takes if it is streamed."""
     times: float = 1
     """Infinite for `forever`."""
     when: tuple[Condition, ...] = ()

@@ -18,6 +18,7 @@ from looptape.mock_server.model.reply import ApiError, Reply, Usage
 from looptape.mock_server.providers.endpoints import EndpointTable
 from looptape.mock_server.redaction.fields import SecretFields
 from looptape.mock_server.wire.events import Codec, Event, StreamEncoder
+from looptape.mock_server.wire.forms import Form
 from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, encode
 from looptape.mock_server.wire.sse import SSE
 
@@ -187,6 +188,12 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     """Whether this request's turn can pause."""
     closing_events: Callable[[JsonObject], int] = lambda request: 1
     """How many events of a stream follow the last piece of a tool call's input, for this request."""
+    will_think: Callable[[Conversation], bool] = lambda conversation: conversation.thinking
+    """Whether the model may think before it answers this request."""
+    tool_stop_reason: bool = False
+    """Whether a reply that calls tools has a stop reason of its own."""
+    stream_forms: Mapping[str, Form] = {}
+    """The other forms that its streams can take, by the names that a cassette gives them."""
 
 
 class Background(Struct, frozen=True, kw_only=True):

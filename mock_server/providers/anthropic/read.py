@@ -14,6 +14,7 @@ from looptape.mock_server.model.conversation import (
 )
 from looptape.mock_server.model.memory import Memory
 from looptape.mock_server.providers.anthropic import tokens, toolsets
+from looptape.mock_server.providers.anthropic.models import facts
 from looptape.mock_server.providers.normalize import drop_noise, normalize_content
 from looptape.mock_server.wire.json_values import (
     JsonObject,
@@ -177,3 +178,9 @@ def normalize(message: Any) -> Any:
         elif block.get("caller") == {"type": "direct"}:  # the default, which frameworks leave out
             del block["caller"]
     return drop_noise({**message, "content": content})
+
+
+def will_think(conversation: Conversation) -> bool:
+    """Return whether a request turns thinking on, or leaves it on."""
+    kind = as_object(conversation.body.get("thinking")).get("type")
+    return kind in ("enabled", "adaptive") or (kind is None and facts(conversation.model).thinks_by_default is True)

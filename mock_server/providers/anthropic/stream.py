@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from looptape.mock_server.wire import forms
 from looptape.mock_server.wire.events import Event, slice_json, slice_words
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, objects, without
 
@@ -60,3 +61,21 @@ def _input_text(given: JsonObject) -> str:
     if isinstance(given, CutInput):
         return given.text
     return json.dumps(given, ensure_ascii=False) if given else ""
+
+
+def _usage_once(events: list[Event]) -> list[Event]:
+    """Give the input tokens only at the start."""
+    result: list[Event] = []
+    for event in events:
+        if isinstance(event, dict) and event["type"] == "message_delta":
+            event = {**event, "usage": {"output_tokens": event["usage"].get("output_tokens", 0)}}
+        result.append(event)
+    return result
+
+
+FORMS: dict[str, forms.Form] = {
+    "one-delta": forms.one_delta,
+    "tiny-deltas": forms.tiny_deltas,
+    "usage-once": _usage_once,
+    "keep-alives": forms.keep_alives(PING),
+}

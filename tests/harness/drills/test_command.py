@@ -46,7 +46,7 @@ def test_json():
     assert list(found) == list(DRILLS)
     failed = {name for name, entry in found.items() if not entry["passed"]}
     assert failed == {"unknown-tool", "rate-limit", "overloaded"}
-    assert found["cut-stream"] == {"passed": True, "reason": "skipped: the agent does not stream"}
+    assert found["cut-stream"] == {"passed": True, "verdict": "skipped", "reason": "skipped: the agent does not stream"}
     assert "[13/13] cut-stream" in result.stderr
 
 

@@ -4,7 +4,7 @@ from looptape.mock_server.model.reply import ApiError
 from looptape.mock_server.providers.interface import Api, Capabilities
 from looptape.mock_server.providers.openai import errors
 from looptape.mock_server.providers.openai.cache import CACHING
-from looptape.mock_server.providers.openai.chat import fold, read, render, response, stream
+from looptape.mock_server.providers.openai.chat import fold, forms, read, render, response, stream
 from looptape.mock_server.providers.openai.chat.rules import RULES
 from looptape.mock_server.providers.openai.provider import PROVIDER
 from looptape.mock_server.wire.json_values import JsonObject
@@ -28,7 +28,7 @@ CHAT = Api(
     name=read.NAME,
     title="Chat Completions",
     provider=PROVIDER,
-    capabilities=Capabilities(closing_events=_closing_events),
+    capabilities=Capabilities(closing_events=_closing_events, tool_stop_reason=True, stream_forms=forms.FORMS),
     path="/v1/chat/completions",
     history_key="messages",
     read=read.read,

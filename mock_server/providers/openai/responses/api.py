@@ -2,14 +2,17 @@
 
 from msgspec.structs import replace
 
+from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.reply import ApiError
 from looptape.mock_server.providers.interface import Api, Capabilities
 from looptape.mock_server.providers.openai import errors
 from looptape.mock_server.providers.openai.cache import CACHING
+from looptape.mock_server.providers.openai.models import facts
 from looptape.mock_server.providers.openai.provider import PROVIDER
 from looptape.mock_server.providers.openai.responses import read, render, response, stream
 from looptape.mock_server.providers.openai.responses.background import BACKGROUND
 from looptape.mock_server.providers.openai.responses.rules import RULES
+from looptape.mock_server.wire.json_values import as_object, as_text
 
 _TOO_LONG = ApiError(
     400,
@@ -28,11 +31,18 @@ def _too_long(tokens: int, window: int) -> ApiError:
     return replace(_TOO_LONG, message=f"{_TOO_LONG.message} ({tokens} tokens > {window} maximum)")
 
 
+def _will_think(conversation: Conversation) -> bool:
+    effort = as_text(as_object(conversation.body.get("reasoning")).get("effort"))
+    return facts(conversation.model).reasons(effort)
+
+
 RESPONSES = Api(
     name=read.NAME,
     title="Responses",
     provider=PROVIDER,
-    capabilities=Capabilities(thinking=True, closing_events=lambda request: 3),
+    capabilities=Capabilities(
+        thinking=True, closing_events=lambda request: 3, will_think=_will_think, stream_forms=stream.FORMS
+    ),
     path="/v1/responses",
     history_key="input",
     read=read.read,

@@ -1,6 +1,7 @@
 """Slice a Responses response into its events. The last event holds the whole of it, so folding is a look-up."""
 
 from looptape.mock_server.providers.openai.logprobs import spelling
+from looptape.mock_server.wire import forms
 from looptape.mock_server.wire.events import Event, Slices, slice_json, slice_words
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_text, objects
 
@@ -110,3 +111,21 @@ def _delta_and_done(name: str, key: str, text: str, deltas: Slices, place: JsonO
         {"type": f"response.{name}.delta", **place, "delta": deltas},
         {"type": f"response.{name}.done", **place, key: text},
     ]
+
+
+def _numbered_again(form: forms.Form) -> forms.Form:
+    """Return a form that numbers the events anew once it has changed how many there are."""
+
+    def apply(events: list[Event]) -> list[Event]:
+        events = form(events)
+        _number(objects(events))
+        return events
+
+    return apply
+
+
+FORMS: dict[str, forms.Form] = {
+    "one-delta": _numbered_again(forms.one_delta),
+    "tiny-deltas": _numbered_again(forms.tiny_deltas),
+    "keep-alives": forms.keep_alives(forms.COMMENT),
+}

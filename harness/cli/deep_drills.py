@@ -1,0 +1,100 @@
+"""Run the deep drills for a command, and print what they found."""
+
+import json
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from textwrap import indent
+
+from looptape.harness.cli.command_agent import CommandAgent
+from looptape.harness.cli.output_file import check_output, write_output
+from looptape.harness.cli.terminal import say
+from looptape.harness.drills.deep.cases import Case, name_of
+from looptape.harness.drills.deep.findings import Finding, explain, findings
+from looptape.harness.drills.deep.judges import STATUSES
+from looptape.harness.drills.deep.saving import as_yaml
+from looptape.harness.drills.deep.session import Result, Session
+from looptape.harness.drills.stderr import last_lines
+from looptape.mock_server.for_harness import without_secrets
+from looptape.mock_server.model.wording import clip, count
+
+_NAMES_SHOWN = 6
+_STDERR_SHOWN = 4
+
+
+def run_cases(session: Session, names: Sequence[str], agent: CommandAgent, jobs: int) -> dict[str, Result]:
+    """Play and judge the named cases. The result of one that found something is that of its smallest form."""
+    cases = {name: session.case(name) for name in names}
+    _play_all(session, session.to_run(cases.values()), agent, jobs)
+    session.play_plain_again()
+    return {name: session.shrink(session.result(case)) for name, case in cases.items()}
+
+
+def _play_all(session: Session, cases: Sequence[Case], agent: CommandAgent, jobs: int) -> None:
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            runs = [pool.submit(session.run, case) for case in cases]
+            for number, (case, run) in enumerate(zip(cases, runs, strict=True), 1):
+                say(f"[{number}/{len(cases)}] {name_of(case)}", style="dim", stderr=True)
+                run.result()
+        except BaseException:
+            pool.shutdown(wait=False, cancel_futures=True)
+            agent.stop()
+            raise
+
+
+def say_json(results: Mapping[str, Result]) -> None:
+    say(json.dumps({name: _entry(name, result) for name, result in results.items()}, indent=2))
+
+
+def say_findings(results: Mapping[str, Result], cassette: str, arguments: Sequence[str]) -> None:
+    """Print each finding, and the totals. `arguments` end the command line that reruns a case."""
+    found = findings(results)
+    for number, finding in enumerate(found, 1):
+        rerun = ["looptape", "drill", cassette, "--deep", "--only", name_of(finding.smallest.case), *arguments]
+        _say_finding(number, finding, shlex.join(rerun))
+    counts = Counter(result.verdict.status for result in results.values())
+    totals = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
+    say(f"{count(len(found), 'finding')} in {count(len(results), 'case')}: {totals}".removesuffix(": "))
+
+
+def save_findings(session: Session, results: Mapping[str, Result], folder: Path, cassette: str) -> None:
+    for finding in findings(results):
+        _save(session, finding.smallest, folder, cassette)
+
+
+def _entry(name: str, result: Result) -> dict[str, bool | str]:
+    status, reason = result.verdict.status, without_secrets(result.verdict.reason)
+    if status == "skipped":
+        reason = f"skipped: {reason}"
+    elif name_of(result.case) != name:
+        reason = f"{name_of(result.case)}: {reason}"
+    return {"passed": status != "failed", "verdict": status, "reason": reason}
+
+
+def _say_finding(number: int, finding: Finding, rerun: str) -> None:
+    result = finding.smallest
+    failed = result.verdict.status == "failed"
+    heading = f"{number}. {'FAILED' if failed else 'weak'} {name_of(result.case)}: {result.verdict.reason}"
+    say(without_secrets(heading), style="red" if failed else "yellow")
+    lines = [explain(result)]
+    if result.run and result.run.crash and (stderr := last_lines(result.run.stderr)[-_STDERR_SHOWN:]):
+        lines += ["Its stderr ends:", *(f"  {clip(line, 160)}" for line in stderr)]
+    if others := [name for name in finding.names if name != name_of(result.case)]:
+        more = f", and {len(others) - _NAMES_SHOWN} more" if len(others) > _NAMES_SHOWN else ""
+        lines.append(f"Also in: {', '.join(others[:_NAMES_SHOWN])}{more}")
+    lines.append(f"Rerun: {rerun}")
+    say(indent(without_secrets("\n".join(lines)), "   ") + "\n")
+
+
+def _save(session: Session, result: Result, folder: Path, cassette: str) -> None:
+    name = name_of(result.case)
+    file = folder / f"{name}.yaml"
+    if any(reply.side_call for reply in session.cassette(result.case).replies):
+        say(f"looptape: {name} is not saved: a cassette cannot route side calls as the drills do", stderr=True)
+        return
+    check_output("--save", file, cassette)
+    write_output(file, as_yaml(session.cassette(result.case), f"The deep drill {name}.").encode())
+    say(f"looptape: saved {file}", stderr=True)

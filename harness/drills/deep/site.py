@@ -1,0 +1,119 @@
+"""Where a deep drill can strike. Each `needs` function gives the reason why it cannot, or None."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from looptape.mock_server.for_harness import Api
+from looptape.mock_server.model.conversation import Conversation, Part, Tool
+from looptape.mock_server.model.reply import Reply
+from looptape.mock_server.wire.json_values import as_list, as_object
+
+
+class Site(Struct, frozen=True):
+    """A reply of the plain script, with the call that it answered in the plain run."""
+
+    index: int
+    reply: Reply
+    api: Api
+    request: Conversation
+    streamed: bool
+    text: str
+    """The text that was served."""
+    calls: list[Part]
+    """The tool calls that were served and answered. A call that only carries the final output is not among them."""
+    after_tool: bool
+
+    @property
+    def tool(self) -> Tool:
+        """The tool of the reply's first call."""
+        return self.request.tool_for(self.reply.calls[0])
+
+
+Need = Callable[[Site], str | None]
+
+
+def a_call(site: Site) -> str | None:
+    if site.calls and site.reply.calls:
+        return None
+    return "there is no tool call that the agent answers"
+
+
+def an_answer(site: Site) -> str | None:
+    if site.text and site.reply.parts and not site.reply.calls:
+        return None
+    return "there is no answer in text"
+
+
+def content(site: Site) -> str | None:
+    return a_call(site) and an_answer(site)
+
+
+def prose(site: Site) -> str | None:
+    """The agent may parse any other answer, such as a label or JSON, so that nothing can be added to it."""
+    if len(site.text.split()) > 2 and site.text.endswith((".", "!", "?")):
+        return None
+    return "the answer is no sentence"
+
+
+def a_stream(site: Site) -> str | None:
+    return None if site.streamed else "the agent does not stream"
+
+
+def the_form(name: str) -> Need:
+    """Return the need for an API whose streams can take this form."""
+
+    def need(site: Site) -> str | None:
+        if name in site.api.capabilities.stream_forms:
+            return a_stream(site)
+        return f"streams of {site.api.title} do not take this form"
+
+    return need
+
+
+def free_choice(site: Site) -> str | None:
+    return "`tool_choice` forces a call" if site.request.tool_choice.forced else None
+
+
+def parallel(site: Site) -> str | None:
+    return None if site.request.tool_choice.parallel else "the request forbids parallel calls"
+
+
+def thinking(site: Site) -> str | None:
+    capabilities = site.api.capabilities
+    if capabilities.thinking and capabilities.will_think(site.request):
+        return None
+    return "the model is not known to think in reply to this request"
+
+
+def a_pause(site: Site) -> str | None:
+    if site.api.capabilities.may_pause(site.request.body):
+        return None
+    return "nothing in the request lets its turn pause"
+
+
+def a_tool_stop_reason(site: Site) -> str | None:
+    if site.api.capabilities.tool_stop_reason and site.request.tools:
+        return None
+    return "no reply here has a stop reason for tool calls"
+
+
+def json_arguments(site: Site) -> str | None:
+    return None if site.tool.takes == "arguments" else "the tool takes no JSON arguments"
+
+
+def a_loose_schema(site: Site) -> str | None:
+    return "the tool is `strict`" if site.tool.strict else json_arguments(site)
+
+
+def required_arguments(site: Site) -> str | None:
+    """Without them the tool cannot run. Without an optional argument it would, and might do something else."""
+    return None if as_list(as_object(site.tool.schema).get("required")) else "the tool requires no argument"
+
+
+def no_arguments(site: Site) -> str | None:
+    return None if site.calls[0].input == {} else "the cassette calls no tool without arguments"
+
+
+def arguments_as_text(site: Site) -> str | None:
+    return None if isinstance(site.calls[0].value, str) else f"{site.api.title} sends arguments already parsed"

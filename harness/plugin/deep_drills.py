@@ -1,0 +1,147 @@
+"""`@pytest.mark.drills(deep=True)`, which repeats a test for each deep case.
+
+A case is judged against other runs of the same test. Those are rehearsals: pytest runs the case's own item with
+another cassette, and reports nothing. So a case can run alone, or on any worker of xdist.
+"""
+
+from collections.abc import Generator, Sequence
+from functools import partial
+from typing import cast
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from looptape.harness.drills.deep.cases import RUNS, Case, case_names, control_of, name_of
+from looptape.harness.drills.deep.findings import explain
+from looptape.harness.drills.deep.session import Session
+from looptape.harness.drills.drill import Outcome
+from looptape.harness.drills.runner import add_variant, variant_options
+from looptape.harness.plugin import settings
+from looptape.harness.plugin.drill_cases import drill_of, is_deep, undrilled_id
+from looptape.harness.plugin.fixtures import RUN
+from looptape.harness.plugin.run import Run
+from looptape.harness.plugin.tapes import tape_in
+from looptape.harness.report.failure import origin
+from looptape.harness.tape import counted_problems, settings_of
+from looptape.mock_server.for_harness import Cassette, core_of, without_secrets
+from looptape.mock_server.model.wording import clip
+
+_SESSIONS: pytest.StashKey[dict[str, Session]] = pytest.StashKey()
+"""The runs of the test whose cases are running."""
+_CASE: pytest.StashKey[tuple[Session, Case]] = pytest.StashKey()
+"""What an item runs, once its rehearsals are over."""
+_CASSETTE: pytest.StashKey[Cassette] = pytest.StashKey()
+_OUTCOME: pytest.StashKey[Outcome] = pytest.StashKey()
+
+
+class DeepRun(Run):
+    """One test's tape under a deep case, or in a rehearsal."""
+
+    def __init__(self, item: pytest.Item) -> None:
+        super().__init__(item)
+        if cassette := item.stash.get(_CASSETTE, None):
+            options = variant_options(settings_of(self.tape).options)
+            self.tape = tape_in(settings.cassette_folder(item.config), **options)
+            settings_of(self.tape).drilled = True
+            add_variant(self.tape, cassette)
+
+    def judge(self, phase: str, raised: BaseException | None) -> BaseException | None:
+        """Judge the setup as for any test. The rest is left to the deep judges."""
+        if phase == "setup":
+            return super().judge(phase, raised)
+        return None
+
+    def outcome(self, raised: BaseException | None) -> Outcome:
+        crash = ""
+        if raised:
+            crash = f"raised {type(raised).__name__}: {clip(str(raised), 160)}".removesuffix(": ")
+        observed = "".join(f"{text}\n" for text in settings_of(self.tape).observed)
+        return Outcome(self.tape.calls, counted_problems(self.tape), crash, stdout=observed)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[_SESSIONS] = {}
+
+
+def names_for(marker: pytest.Mark, skip: Sequence[str]) -> list[str]:
+    """Return the cases that a marker chooses. Raises ValueError if it is malformed."""
+    runs = marker.kwargs.get("runs", RUNS)
+    if type(runs) is not int or runs < 0:
+        raise ValueError(f"`runs` is a number of combinations, not {runs!r}")
+    return case_names([str(name) for name in marker.args], [str(name) for name in skip], runs)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> None:
+    """Rehearse what a case is compared with, and then set the item up for the case itself."""
+    if not is_deep(item) or (session := _session_for(item)) is None:
+        return
+    case = session.case(str(drill_of(item)))
+    if not session.why_not(case):
+        if control_of(case) != case:
+            session.run(control_of(case))
+        item.stash[_CASSETTE] = session.cassette(case)
+    item.stash[_CASE] = session, case
+
+
+def _session_for(item: pytest.Item) -> Session | None:
+    """Return the session of an item's test, ready to rehearse with this item. None if its cassette cannot be used."""
+    sessions = item.config.stash[_SESSIONS]
+    test_id = undrilled_id(item)
+    if test_id not in sessions:
+        run = Run(item)
+        if run.unusable:
+            return None
+        options = cast(pytest.Mark, item.get_closest_marker("drills")).kwargs
+        plain = core_of(run.tape).cassette
+        sessions.clear()
+        sessions[test_id] = Session(
+            plain, partial(_rehearse, item), seed=options.get("seed", 0), skip=options.get("skip", ())
+        )
+    sessions[test_id].play = partial(_rehearse, item)
+    return sessions[test_id]
+
+
+def _rehearse(item: pytest.Item, cassette: Cassette) -> Outcome:
+    item.stash[_CASSETTE] = cassette
+    item.stash[_OUTCOME] = Outcome((), ())
+    # With its parent as the next item, only the test's own fixtures are torn down.
+    runtestprotocol(item, log=False, nextitem=cast(pytest.Item, item.parent))
+    outcome = item.stash[_OUTCOME]
+    del item.stash[_CASSETTE], item.stash[_OUTCOME]
+    return outcome
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+    """Let the deep judges decide a case. A weak one is reported as an expected failure."""
+    __tracebackhide__ = True
+    run = item.stash.get(RUN, None)
+    if not isinstance(run, DeepRun) or run.unusable:
+        return (yield)
+    session, case = item.stash.get(_CASE, (None, ()))
+    if session and (reason := session.why_not(case)):
+        pytest.skip(reason)
+    raised = None
+    try:
+        yield
+    except pytest.exit.Exception:
+        raise
+    except Exception as error:  # `pytest.fail` raises no `Exception`, so it fails any case.
+        raised = error
+    if session is None:
+        item.stash[_OUTCOME] = run.outcome(raised)
+        return None
+
+    result = session.judge(case, run.outcome(raised))
+    reason = without_secrets(result.verdict.reason)
+    if result.verdict.status == "skipped":
+        pytest.skip(reason)
+    if result.verdict.status == "weak":
+        pytest.xfail(f"weak: {reason}. Fix: {result.fix}")
+    if result.verdict.status == "failed":
+        blocks = [f"looptape: drill {name_of(case)} failed: {reason}", explain(result)]
+        if raised:
+            blocks.append(origin(raised))
+        raise pytest.fail.Exception(without_secrets("\n\n".join(blocks)), pytrace=False) from None
+    return None
