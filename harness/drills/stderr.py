@@ -1,8 +1,10 @@
 """Read what a program wrote to stderr before it ended."""
 
 import re
+from textwrap import shorten
 
 _LAST_LINES = 15
+_SHARE_OF_LINE = 90
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PYTHON_TRACEBACK = re.compile(r"[ +|]*(Exception Group )?Traceback \(most recent call last\):")
 _JAVASCRIPT_FRAME = re.compile(r"\s+at .*(:\d+:\d+|<anonymous>|native)\)?( \{)?$")
@@ -23,7 +25,11 @@ def error_line(stderr: str) -> str:
         lines = [line for line in lines[:-1] if not line.startswith(_NODE_ADVICE)]
     if not lines:
         return ""
-    return (_python_exception(lines) or _javascript_error(lines) or lines[-1]).strip()
+    exception = _python_exception(lines)
+    if exception and exception != lines[-1] and not lines[-1][0].isspace():
+        # The traceback may only have been logged, and the last line be what ended the program.
+        return f"{shorten(exception, _SHARE_OF_LINE, placeholder='')} ... {lines[-1].strip()}"
+    return (exception or _javascript_error(lines) or lines[-1]).strip()
 
 
 def _lines(stderr: str) -> list[str]:

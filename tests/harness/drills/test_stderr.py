@@ -46,6 +46,7 @@ GROUP = """\
         (NODE, "TypeError: no such tool"),
         (THROWN_TEXT, "oh"),
         (PYTHON, "ValidationError: 1 validation error"),
+        (PYTHON + "too many steps", "ValidationError: 1 validation error ... too many steps"),
         (GROUP, "KeyError: 'no_such_tool'"),
         ("starting\n\x1b[31mtoo many steps\x1b[0m\n\n", "too many steps"),
         ("", ""),
