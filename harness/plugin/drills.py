@@ -1,6 +1,7 @@
 """The `drills` marker, which repeats a test for the plain cassette and for each drill."""
 
 from collections.abc import Generator
+from traceback import extract_tb
 from typing import cast
 
 import pytest
@@ -43,6 +44,7 @@ class DrilledRun(Run):
         self._plain = core_of(self.tape).cassette
         self._traits = item.config.stash[_TRAITS].get(undrilled_id(item))
         self._properties = item.user_properties
+        self._test_name = getattr(item, "originalname", item.name)
         if not self.unusable and not self._drill.skipped(self._plain, None):
             options = variant_options(settings_of(self.tape).options)
             self.tape = tape_in(settings.cassette_folder(item.config), **options)
@@ -74,8 +76,12 @@ class DrilledRun(Run):
             pytest.skip(f"{self._drill.name}: {verdict.reason}")
         if verdict.status == "failed":
             raise pytest.fail.Exception(self._failure_text(verdict.reason, outcome, raised), pytrace=False) from None
-        if raised:
+        if raised and not self._is_assertion_of_test(raised):
             self._properties.append((PASSED_BY_RAISING, without_secrets(verdict.reason)))
+
+    def _is_assertion_of_test(self, raised: BaseException) -> bool:
+        """True if an `assert` in the test's own body failed, which is no crash of the agent."""
+        return isinstance(raised, AssertionError) and extract_tb(raised.__traceback__)[-1].name == self._test_name
 
     def _failure_text(self, reason: str, outcome: Outcome, raised: BaseException | None) -> str:
         """Write the report of a failed drill: the reason, the fix, the calls, and what the test raised."""

@@ -27,6 +27,7 @@ def test_what_describes_the_plain_script_is_waived(pytester):
     tape.assert_tool_order(["get_order_status"]); tape.assert_token_budget(input_tokens=1300)"""
     text = run(pytester, source(body), "-rs", "-W", "error::looptape.LooptapeWarning", passed=12, skipped=2)
     assert "cut-stream: the agent does not stream" in text
+    assert "passed by raising" not in text
 
 
 def test_a_failure_says_what_happened_and_the_fix(pytester):
