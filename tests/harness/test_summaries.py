@@ -98,7 +98,9 @@ def test_the_command_prints_each_summary_once(file):
         code = f"import anthropic; anthropic.Anthropic().messages.create(**{body})"
         result = looptape("run", file, "--record", mode, "--", sys.executable, "-c", code)
         assert result.exit_code == 0
-        return result.stderr.splitlines()
+        cost, *summaries = result.stderr.splitlines()
+        assert cost.startswith("looptape: 1 call, ")
+        return summaries
 
     saved = f"Saved 1 call to {file}."
     assert stderr_of("learn", NOW)[:-1] == [saved, f"learned 1 pattern, in {file}"]
