@@ -1,6 +1,7 @@
 """Run the deep drills for a command, and print what they found."""
 
 import json
+import re
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,12 +17,13 @@ from looptape.harness.drills.deep.findings import Finding, explain, findings
 from looptape.harness.drills.deep.judges import STATUSES
 from looptape.harness.drills.deep.saving import as_yaml
 from looptape.harness.drills.deep.session import Result, Session
-from looptape.harness.drills.stderr import last_lines
+from looptape.harness.report.failure import is_user_code, short_name
 from looptape.mock_server.for_harness import without_secrets
 from looptape.mock_server.model.wording import clip, count
 
 _NAMES_SHOWN = 6
-_STDERR_SHOWN = 4
+_FRAMES_SHOWN = 2
+_PYTHON_FRAME = re.compile(r'File "(.+)", line (\d+), in .*\n[ |]*(.*)')
 
 
 def run_cases(session: Session, names: Sequence[str], agent: CommandAgent, jobs: int) -> dict[str, Result]:
@@ -80,13 +82,19 @@ def _say_finding(number: int, finding: Finding, rerun: str) -> None:
     heading = f"{number}. {'FAILED' if failed else 'weak'} {name_of(result.case)}: {result.verdict.reason}"
     say(without_secrets(heading), style="red" if failed else "yellow")
     lines = [explain(result)]
-    if result.run and result.run.crash and (stderr := last_lines(result.run.stderr)[-_STDERR_SHOWN:]):
-        lines += ["Its stderr ends:", *(f"  {clip(line, 160)}" for line in stderr)]
-    if others := [name for name in finding.names if name != name_of(result.case)]:
+    if result.run and result.run.crash:
+        lines += [f"The agent {result.run.crash}", *_own_frames(result.run.stderr)]
+    if others := [name for name in finding.names if name not in name_of(result.case).split("+")]:
         more = f", and {len(others) - _NAMES_SHOWN} more" if len(others) > _NAMES_SHOWN else ""
         lines.append(f"Also in: {', '.join(others[:_NAMES_SHOWN])}{more}")
     lines.append(f"Rerun: {rerun}")
     say(indent(without_secrets("\n".join(lines)), "   ") + "\n")
+
+
+def _own_frames(stderr: str) -> list[str]:
+    """Return the last frames of a Python traceback that are in the user's own code, on a line each."""
+    frames = [frame for frame in _PYTHON_FRAME.findall(stderr) if is_user_code(frame[0])]
+    return [f"  {short_name(file)}:{line}: {clip(code, 120)}" for file, line, code in frames[-_FRAMES_SHOWN:]]
 
 
 def _save(session: Session, result: Result, folder: Path, cassette: str) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from .apis import Api, choose
@@ -20,6 +21,7 @@ def run(
     api: str | None = None,
     system: str | None = None,
     stream: bool = False,
+    stream_retries: int = 0,
     max_steps: int = 20,
     max_input_tokens: int | None = 1_000_000,
     max_result_chars: int | None = None,
@@ -31,6 +33,7 @@ def run(
     `prompt` is text, or messages in the API's own form. `tools` are functions with type hints.
     `api` is `anthropic-messages`, `openai-chat` (the default for an OpenAI client) or `openai-responses`.
     `max_input_tokens` is summed over the calls, and None lifts it.
+    `stream_retries` is how often a request is sent again if its stream breaks or ends early.
     Other keywords go into every request. The SDK's errors are raised.
     """
     adapter = choose(client, api)
@@ -50,7 +53,7 @@ def run(
         if isinstance(need, list):
             outcome = [toolbox.run(call) for call in need]
         else:
-            outcome = _ask(client, adapter, need, stream)
+            outcome = _ask(client, adapter, need, stream, stream_retries)
 
 
 async def arun(
@@ -62,6 +65,7 @@ async def arun(
     api: str | None = None,
     system: str | None = None,
     stream: bool = False,
+    stream_retries: int = 0,
     max_steps: int = 20,
     max_input_tokens: int | None = 1_000_000,
     max_result_chars: int | None = None,
@@ -86,25 +90,39 @@ async def arun(
         if isinstance(need, list):
             outcome = await asyncio.gather(*map(toolbox.arun, need))
         else:
-            outcome = await _ask_async(client, adapter, need, stream)
+            outcome = await _ask_async(client, adapter, need, stream, stream_retries)
 
 
-def _ask(client: Any, api: Api, request: Json, stream: bool) -> Turn:
+def _ask(client: Any, api: Api, request: Json, stream: bool, retries: int) -> Turn:
     """Send one request, and read the model's turn."""
     if not stream:
         return api.read(api.create(client, request).to_dict(mode="json"))
+    for _ in range(retries):
+        # The SDK retries what fails before the stream begins, so only a failure in reading it is caught.
+        with api.stream(client, request) as events, suppress(Exception):
+            if response := api.fold(list(events)):
+                return api.read(response)
     with api.stream(client, request) as events:
         return api.read(api.fold(list(events)))
 
 
-async def _ask_async(client: Any, api: Api, request: Json, stream: bool) -> Turn:
+async def _ask_async(client: Any, api: Api, request: Json, stream: bool, retries: int) -> Turn:
     if not stream:
         return api.read((await api.create(client, request)).to_dict(mode="json"))
+    for _ in range(retries):
+        async with await _open_stream(client, api, request) as events:
+            with suppress(Exception):
+                if response := api.fold([event async for event in events]):
+                    return api.read(response)
+    async with await _open_stream(client, api, request) as events:
+        return api.read(api.fold([event async for event in events]))
+
+
+async def _open_stream(client: Any, api: Api, request: Json) -> Any:
     manager = api.stream(client, request)
     if inspect.isawaitable(manager):  # OpenAI's must be awaited first, and Anthropic's must not.
-        manager = await manager
-    async with manager as events:
-        return api.read(api.fold([event async for event in events]))
+        return await manager
+    return manager
 
 
 def _messages(prompt: str | Sequence[Json]) -> list[Json]:

@@ -78,8 +78,8 @@ def _status(name: str, status: int, places: tuple[str, ...]) -> DeepDrill:
     return DeepDrill(name, "fault", sending(Reply(error=ApiError(status))), (), places, _RETRY, _SDK_RETRIES)
 
 
-def _form(name: str, fix: str, seen: str, beside: str = "") -> DeepDrill:
-    return DeepDrill(name, "form", in_form(name), (site.the_form(name),), _EVERY, fix, seen, beside)
+def _form(name: str, fix: str, seen: str, *needs: site.Need, beside: str = "") -> DeepDrill:
+    return DeepDrill(name, "form", in_form(name), (site.the_form(name), *needs), _EVERY, fix, seen, beside)
 
 
 # fmt: off
@@ -182,10 +182,16 @@ _ALL = (
     ),
     _form("one-delta", _JOIN, _TRAFFIC),
     _form("tiny-deltas", _JOIN, _TRAFFIC),
-    _form("whole-calls", _JOIN, "the OpenAI SDK's types, in which any chunk of a call may hold arguments"),
-    _form("interleaved", _JOIN, f"{_GITHUB}maximhq/bifrost/issues/1829", "parallel-calls@every"),
-    _form("usage-once", _USAGE, f"{_GITHUB}deepnoodle-ai/dive/pull/261", "token-budget@forever"),
-    _form("usage-repeated", _USAGE, "vLLM's `continuous_usage_stats`", "token-budget@forever"),
+    _form("whole-calls", _JOIN, "the OpenAI SDK's types, in which any chunk of a call may hold arguments", site.a_call),
+    _form(
+        "interleaved", _JOIN, f"{_GITHUB}maximhq/bifrost/issues/1829", site.a_call, site.parallel,
+        beside="parallel-calls@every",
+    ),
+    _form("usage-once", _USAGE, f"{_GITHUB}deepnoodle-ai/dive/pull/261", site.a_call, beside="token-budget@forever"),
+    _form(
+        "usage-repeated", _USAGE, "vLLM's `continuous_usage_stats`", site.a_call, site.usage_asked_for,
+        beside="token-budget@forever",
+    ),
     _form("empty-first-chunk", _SKIP, "Azure OpenAI, which opens a stream with the results of its prompt filter"),
     _form("keep-alives", _SKIP, "Anthropic's `ping` events, and the comments that server-sent events allow"),
     DeepDrill(

@@ -29,6 +29,8 @@ STATUSES: tuple[Status, ...] = ("failed", "weak", "skipped", "passed")
 
 _ACCIDENT = re.compile(r"(raised|exited \d+:) (Index|Key|Attribute|Type|UnboundLocal|Name|Recursion|Reference)Error\b")
 """The exceptions with which no agent gives up on purpose."""
+_FEW_ATTEMPTS = 20
+"""With the SDK's retries on top, so few may come to `MAX_CALLS` and still have a limit."""
 _STOP = "Count every attempt towards a limit, and stop there."
 _KEEP_RESULTS = "Retry only the request that failed, with the history as it was, so that no tool runs twice."
 
@@ -108,11 +110,10 @@ def _cut_short(trial: Trial) -> DeepVerdict | None:
 
 def _stops(trial: Trial) -> Iterator[DeepVerdict]:
     """The agent stops by itself, and soon where asking again cannot help."""
-    if len(trial.struck) >= MAX_CALLS:
-        # An agent whose steps have no cap has that one hole, however it is reached.
-        if trial.case[-1].name != "token-budget":
-            yield DeepVerdict("failed", f"the agent was still going after {MAX_CALLS} calls", _STOP)
     attempts = sum(not call.retry for call in trial.struck)
+    if len(trial.struck) >= MAX_CALLS:
+        status: Status = "failed" if attempts > _FEW_ATTEMPTS else "weak"
+        yield DeepVerdict(status, f"the agent was still going after {MAX_CALLS} calls", _STOP)
     if trial.is_relentless and attempts > min(mutation.drill.patience for mutation in trial.case):
         yield DeepVerdict("weak", f"the agent got the same reply {attempts} times before it stopped")
 
@@ -137,6 +138,8 @@ def _finishes(trial: Trial) -> Iterator[DeepVerdict]:
         yield DeepVerdict("weak" if _failed_assertion(run) else "failed", trial.ending)
     elif run.crash or _places(trial.baseline.run) - _places(run):
         yield DeepVerdict("weak", f"it did not finish: {trial.ending}")
+    elif _shows_answer(trial.baseline.run) and not _shows_answer(run):
+        yield DeepVerdict("weak", f"the answer is missing from the output, {clip(run.stdout)!r}")
 
 
 def _same_behaviour(trial: Trial) -> Iterator[DeepVerdict]:
@@ -168,8 +171,7 @@ def _same_behaviour(trial: Trial) -> Iterator[DeepVerdict]:
 def _same_output(trial: Trial) -> Iterator[DeepVerdict]:
     """The output has all that the control's has. More lines are sound, such as a note about a retry."""
     output, expected = trial.run.stdout, trial.control.stdout
-    answer = _squeezed(_text(trial.control.calls[-1]))
-    if answer in _squeezed(expected) and answer not in _squeezed(output):
+    if _shows_answer(trial.control) and not _shows_answer(trial.run):
         yield DeepVerdict("failed", f"the answer is missing from the output, {clip(output)!r}")
         return
     lines, expected_lines = (trial.baseline.lines("stdout", text) for text in (output, expected))
@@ -191,7 +193,7 @@ def _different_behaviour(trial: Trial) -> Iterator[DeepVerdict]:
     answer, partial = _text(plain.calls[-1]), _text(last)
     as_if_whole = [
         baseline.lines("stdout", plain.stdout.replace(spell(answer), spell(text)))
-        for spell in (str, _in_json, _in_repr)
+        for spell in _SPELLINGS
         for text in (partial, "", "None")
         if answer and spell(answer) in plain.stdout
     ]
@@ -258,6 +260,12 @@ def _same_turn(one: Conversation, other: Conversation) -> bool:
     return one.tools.keys() == other.tools.keys() and one.user_text.split("\n")[-1] == other.user_text.split("\n")[-1]
 
 
+def _shows_answer(run: Outcome) -> bool:
+    """True if the output holds the text of the last reply, however it is wrapped."""
+    output = _squeezed(run.stdout)
+    return any(_squeezed(spell(_text(call))) in output for call in run.calls[-1:] for spell in _SPELLINGS)
+
+
 def _failed_assertion(run: Outcome) -> bool:
     """True if a test's own assertion ended it. That may describe the plain script, so it says little of the agent."""
     return run.crash.startswith("raised AssertionError")
@@ -290,3 +298,7 @@ def _in_json(text: str) -> str:
 
 def _in_repr(text: str) -> str:
     return repr(text)[1:-1]
+
+
+_SPELLINGS = (str, _in_json, _in_repr)
+"""The ways in which an output may spell an answer."""

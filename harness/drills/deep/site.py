@@ -71,6 +71,10 @@ def the_form(name: str) -> Need:
     return need
 
 
+def usage_asked_for(site: Site) -> str | None:
+    return None if site.api.wants_usage(site.request.body) else "the request does not ask for usage"
+
+
 def free_choice(site: Site) -> str | None:
     return "`tool_choice` forces a call" if site.request.tool_choice.forced else None
 

@@ -1,5 +1,6 @@
 """The deep drills against agents that run in this process, through the real SDKs."""
 
+import asyncio
 import itertools
 import json
 import time
@@ -10,7 +11,7 @@ import anthropic
 import openai
 import pytest
 
-from looptape import loop
+from looptape import Tape, loop
 from looptape.harness.drills.deep.cases import case_names, name_of, parse
 from looptape.harness.drills.deep.catalog import DEEP_DRILLS
 from looptape.harness.drills.deep.findings import findings
@@ -71,6 +72,20 @@ def test_the_reference_loop_fails_no_case(api, stream):
     verdicts = {name: session.result(session.case(name)).verdict for name in case_names([], ["slow-model"], 3)}
     assert {name: verdict.reason for name, verdict in verdicts.items() if verdict.status == "failed"} == {}
     assert sum(verdict.status == "passed" for verdict in verdicts.values()) > 35
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("api", MODELS)
+def test_the_reference_loop_retries_broken_streams_if_asked(api, is_async):
+    broken = [{"text": "Parcel P7 is", "fault": {kind: 3}} for kind in ("error_after", "cut_after", "end_after")]
+    options = {"model": MODELS[api], "api": api, "stream": True, "stream_retries": 3}
+    sdk = api.partition("-")[0]
+    with Tape([*broken, PLAIN[1]]) as tape:
+        if is_async:
+            result = asyncio.run(loop.arun(getattr(tape, f"async_{sdk}"), "Weigh P7.", **options))
+        else:
+            result = loop.run(getattr(tape, sdk), "Weigh P7.", **options)
+    assert (result.text, result.steps) == (PLAIN[1]["text"], 1)
 
 
 def chat_agent(*holes, tool=lambda: "2 kg", preface=lambda: ""):

@@ -36,6 +36,7 @@ def test_a_finding_is_explained_saved_and_rerun(looptape):
     assert drilled.returncode == 1
     assert "1. FAILED cut-answer@first: the cut answer 'The parcel has l' was handed on" in drilled.stdout
     assert "2. weak rate-limit@first: it did not retry" in drilled.stdout
+    assert "agent.py:5: reply = json.load(" in drilled.stdout
     assert looptape("run", "found/cut-answer@first.yaml", *command).stdout == "The parcel has l\n"
 
     _, _, *words = shlex.split(drilled.stdout.rpartition("Rerun: ")[2].splitlines()[0])
