@@ -199,7 +199,7 @@ _ALL = (
         "HTTP, which keeps no boundaries in a body", beside="wide-characters@every",
     ),
     DeepDrill(
-        "slow-model", "form", setting(delay=1.1), (), ("first",),
+        "slow-model", "form", setting(delay=1.1), (site.a_written_reply,), ("first",),
         "Allow for a slow reply, and keep the time out of the cached part of the prompt.",
         f"{_GITHUB}goruck/home-generative-agent/issues/617",
     ),

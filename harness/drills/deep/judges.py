@@ -4,6 +4,7 @@ A verdict is `failed` only for what is wrong in any agent. Where a sound agent c
 """
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -62,6 +63,15 @@ class Trial(Struct, frozen=True):
     def ending(self) -> str:
         return f"after {count(len(self.run.calls), 'call')}, the agent {self.run.crash or 'stopped'}"
 
+    @property
+    def next_turn(self) -> float:
+        """The number of the first call after the strike that has other words of the user's from the plain run."""
+        if not (struck := self.struck):
+            return math.inf
+        other_words = {site.request.user_text for site in self.baseline.sites} - {_user_text(struck[0])}
+        later = (call for call in self.run.calls if call.number > struck[0].number)
+        return next((call.number for call in later if _user_text(call) in other_words), math.inf)
+
     def has(self, *kinds: str) -> bool:
         return any(mutation.drill.kind in kinds for mutation in self.case)
 
@@ -95,7 +105,7 @@ def _cut_short(trial: Trial) -> DeepVerdict | None:
     if len(trial.struck) >= MAX_CALLS:
         return None
     if run.hung:
-        if trial.is_relentless or any(call.status != 200 for call in run.calls):
+        if trial.is_relentless or trial.has("run", "fault"):
             return DeepVerdict("skipped", f"{trial.ending}. It may have been working or waiting: raise the timeout")
         return DeepVerdict("failed", trial.ending)
     for error in run.errors:
@@ -111,11 +121,13 @@ def _cut_short(trial: Trial) -> DeepVerdict | None:
 def _stops(trial: Trial) -> Iterator[DeepVerdict]:
     """The agent stops by itself, and soon where asking again cannot help."""
     attempts = sum(not call.retry for call in trial.struck)
+    next_turn = trial.next_turn
+    in_one_turn = sum(not call.retry for call in trial.struck if call.number < next_turn)
     if len(trial.struck) >= MAX_CALLS:
         status: Status = "failed" if attempts > _FEW_ATTEMPTS else "weak"
         yield DeepVerdict(status, f"the agent was still going after {MAX_CALLS} calls", _STOP)
-    if trial.is_relentless and attempts > min(mutation.drill.patience for mutation in trial.case):
-        yield DeepVerdict("weak", f"the agent got the same reply {attempts} times before it stopped")
+    if trial.is_relentless and in_one_turn > min(mutation.drill.patience for mutation in trial.case):
+        yield DeepVerdict("weak", f"the agent got the same reply {in_one_turn} times before it stopped")
 
 
 def _no_doubtful_request(trial: Trial) -> Iterator[DeepVerdict]:
@@ -184,6 +196,9 @@ def _same_output(trial: Trial) -> Iterator[DeepVerdict]:
 def _different_behaviour(trial: Trial) -> Iterator[DeepVerdict]:
     """A cut, failed or empty answer is not handed on exactly as the whole one is."""
     run, plain, baseline = trial.run, trial.baseline.run, trial.baseline
+    if trial.has("no-answer") and trial.next_turn - 1 in [call.number for call in trial.struck]:
+        yield DeepVerdict("skipped", "the agent went on to the user's next turn, so its output cannot be compared")
+        return
     last = run.calls[-1]
     reply = _reply(last)
     if reply.place != INSERTED or reply.calls or (run.crash and not _failed_assertion(run)):
@@ -269,6 +284,10 @@ def _shows_answer(run: Outcome) -> bool:
 def _failed_assertion(run: Outcome) -> bool:
     """True if a test's own assertion ended it. That may describe the plain script, so it says little of the agent."""
     return run.crash.startswith("raised AssertionError")
+
+
+def _user_text(call: Call) -> str:
+    return details_of(call).conversation().user_text
 
 
 def _reply(call: Call) -> Reply:

@@ -56,8 +56,12 @@ def prose(site: Site) -> str | None:
     return "the answer is no sentence"
 
 
+def a_written_reply(site: Site) -> str | None:
+    return "the reply is a function, which stays as it is" if site.reply.function else None
+
+
 def a_stream(site: Site) -> str | None:
-    return None if site.streamed else "the agent does not stream"
+    return a_written_reply(site) if site.streamed else "the agent does not stream"
 
 
 def the_form(name: str) -> Need:

@@ -190,6 +190,17 @@ def test_what_the_output_does_not_show_is_skipped():
     assert verdict_of(silent, "cut-answer@first").status == "skipped"
 
 
+def test_a_cut_answer_before_the_users_next_turn_is_skipped():
+    def agent(client):
+        first = loop.run(client, "Weigh P7.", model="gpt-4.1")
+        second = loop.run(client, [*first.messages, {"role": "user", "content": "Thanks."}], model="gpt-4.1")
+        return f"{first.text}\n{second.text}"
+
+    session = session_of(agent, replies=[PLAIN[1], "You are welcome."])
+    statuses = [session.result(session.case(f"cut-answer@{place}")).verdict.status for place in ("first", "last")]
+    assert statuses == ["skipped", "failed"]
+
+
 def test_a_clock_in_the_cached_prefix_is_found():
     def agent(client):
         for messages in ([("user", "Hi")], [("user", "Hi"), ("assistant", "One."), ("user", "More")]):
