@@ -192,7 +192,7 @@ _ALL = (
         "usage-repeated", _USAGE, "vLLM's `continuous_usage_stats`", site.a_call, site.usage_asked_for,
         beside="token-budget@forever",
     ),
-    _form("empty-first-chunk", _SKIP, "Azure OpenAI, which opens a stream with the results of its prompt filter"),
+    _form("empty-first-chunk", _SKIP, f"{_GITHUB}pydantic/pydantic-ai/issues/164"),
     _form("keep-alives", _SKIP, "Anthropic's `ping` events, and the comments that server-sent events allow"),
     DeepDrill(
         "split-bytes", "form", in_form("split-bytes"), (site.a_stream,), _EVERY, _BYTES,
@@ -214,7 +214,8 @@ _ALL = (
     ),
     DeepDrill(
         "long-run", "run", changes.long_run, (site.a_call,), ("first",),
-        "When you shorten the history, keep each call with its results.", _TRAFFIC,
+        "When you shorten the history, keep each call with its results.",
+        f"{_GITHUB}wanxingai/LightAgent/issues/70",
     ),
     DeepDrill(
         "window-fills", "run", changes.window_fills, (site.a_call,), ("first",), _OVERFLOW,
