@@ -60,7 +60,9 @@ def stream(*texts):
 @pytest.mark.parametrize("command", [["record"], ["run", "--record", "missing"], ["run", "--record", "changed"]])
 def test_a_command_is_recorded_and_replays(command, upstream):
     result = looptape(*command, FILE, "--upstream", upstream.url, *python("ask()"))
-    assert (result.exit_code, result.output) == (0, "Saved 1 call to new.yaml.\n")
+    cost, saved = result.output.splitlines()
+    assert cost.startswith("looptape: 1 call, 8 tokens in, 1 out")
+    assert (result.exit_code, saved) == (0, "Saved 1 call to new.yaml.")
     assert looptape("run", FILE, *python("ask()")).exit_code == 0
     again = looptape("run", FILE, "--record", "changed", "--upstream", upstream.url, *python("ask()"))
     assert "new.yaml is unchanged" in again.output
