@@ -17,9 +17,10 @@ COMMANDS = [line for _, language, _, body in blocks(PAGE) if language == "sh" fo
 
 
 def run(*command):
+    """Run a program that must succeed, and return the lines of its stderr."""
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout) == (0, "Oslo is colder.\n"), done.stderr
-    return done.stderr
+    return done.stderr.splitlines()
 
 
 def check(tape):
@@ -40,16 +41,17 @@ def test_scripted_recorded_and_replayed(examples, command):
     name, verb, script, dashes, *program = shlex.split(command)
     looptape = (Path(sys.executable).with_name(name), verb)
 
-    assert run(*looptape, script, dashes, *program) == ""  # a warning would be on stderr
+    [cost] = run(*looptape, script, dashes, *program)  # A warning would be another line.
+    assert cost.startswith("looptape: 2 calls, ")
 
     with Tape(script) as upstream:
         said = run(*looptape, "new.yaml", "--record=all", f"--upstream={upstream.url}", dashes, *program)
         check(upstream)
         assert all(call.stream == ("--stream" in program) for call in upstream.calls)
-    assert said == "Saved 2 calls to new.yaml.\n"
+    assert said[1:] == ["Saved 2 calls to new.yaml."]
     assert load(examples / "new.yaml").is_recording
 
-    assert run(*looptape, "new.yaml", dashes, *program) == ""
+    assert run(*looptape, "new.yaml", dashes, *program) == said[:1]
     with Tape("new.yaml") as tape:
         run(*program)
         check(tape)

@@ -54,8 +54,10 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         kind = "custom" if tool.get("custom") else "function"
         conversation.offer(named_tool(as_object(tool.get(kind)), kind))
     _read_messages(conversation)
-    if conversation.calls or conversation.results:
-        conversation.unpaired = unpaired([_without_legacy(turn) for turn in conversation.turns])
+    turns = conversation.turns
+    if not all(part.id for part in conversation.calls + conversation.results):
+        turns = [_without_legacy(turn) for turn in turns]
+    conversation.unpaired = unpaired(turns)
     return conversation
 
 
