@@ -20,7 +20,7 @@ from looptape.mock_server.net.control import described_calls
 from looptape.mock_server.net.event_loop import is_server_thread
 from looptape.mock_server.net.forks import fork_safe_lock
 from looptape.mock_server.net.listener import Listener
-from looptape.mock_server.providers.interface import Api
+from looptape.mock_server.providers.interface import Api, Oddity
 from looptape.mock_server.providers.registry import APIS, check_rule_ids, find_route, providers
 from looptape.mock_server.recording.destination import check_origin
 from looptape.mock_server.recording.recorder import Recorder
@@ -42,6 +42,7 @@ __all__ = [
     "Listener",
     "MissingCassette",
     "NothingToImport",
+    "Oddity",
     "Recorder",
     "Source",
     "Standalone",

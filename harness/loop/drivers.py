@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from .apis import Api, choose
-from .logic import converse
+from .logic import Steps, converse
 from .tools import Toolbox
-from .values import Json, Result, Turn
+from .values import Json, Result, ToolCall, Turn
 
 
 def run(
@@ -21,7 +21,7 @@ def run(
     api: str | None = None,
     system: str | None = None,
     stream: bool = False,
-    stream_retries: int = 0,
+    retries: int = 0,
     max_steps: int = 20,
     max_input_tokens: int | None = 1_000_000,
     max_result_chars: int | None = None,
@@ -33,7 +33,8 @@ def run(
     `prompt` is text, or messages in the API's own form. `tools` are functions with type hints.
     `api` is `anthropic-messages`, `openai-chat` (the default for an OpenAI client) or `openai-responses`.
     `max_input_tokens` is summed over the calls, and None lifts it.
-    `stream_retries` is how often a request is sent again if its stream breaks or ends early.
+    `retries` is how often to ask again where the SDK does not: after a broken stream, an empty reply, or an overflow
+    of the context window, for which the older half of this run's rounds is dropped.
     Other keywords go into every request. The SDK's errors are raised.
     """
     adapter = choose(client, api)
@@ -42,18 +43,21 @@ def run(
         raise TypeError("an async client or an async tool needs `await arun(...)`")
     settings, history = adapter.begin(_messages(prompt), system, toolbox.tools, max_tokens)
     request = {"model": model, **settings, **request}
-    steps = converse(adapter, request, history, max_steps, max_input_tokens, max_result_chars)
+    steps = converse(adapter, request, history, max_steps, max_input_tokens, max_result_chars, retries)
     outcome: Any = None
     while True:
         try:
-            need = steps.send(outcome)
+            need = _resume(steps, outcome)
         except StopIteration as done:
             result: Result = done.value
             return result
         if isinstance(need, list):
             outcome = [toolbox.run(call) for call in need]
-        else:
-            outcome = _ask(client, adapter, need, stream, stream_retries)
+            continue
+        try:
+            outcome = _ask(client, adapter, need, stream, retries)
+        except Exception as error:
+            outcome = error
 
 
 async def arun(
@@ -65,7 +69,7 @@ async def arun(
     api: str | None = None,
     system: str | None = None,
     stream: bool = False,
-    stream_retries: int = 0,
+    retries: int = 0,
     max_steps: int = 20,
     max_input_tokens: int | None = 1_000_000,
     max_result_chars: int | None = None,
@@ -79,18 +83,25 @@ async def arun(
         raise TypeError("`arun` needs an async client. With this one, call `run(...)`")
     settings, history = adapter.begin(_messages(prompt), system, toolbox.tools, max_tokens)
     request = {"model": model, **settings, **request}
-    steps = converse(adapter, request, history, max_steps, max_input_tokens, max_result_chars)
+    steps = converse(adapter, request, history, max_steps, max_input_tokens, max_result_chars, retries)
     outcome: Any = None
     while True:
         try:
-            need = steps.send(outcome)
+            need = _resume(steps, outcome)
         except StopIteration as done:
             result: Result = done.value
             return result
         if isinstance(need, list):
             outcome = await asyncio.gather(*map(toolbox.arun, need))
-        else:
-            outcome = await _ask_async(client, adapter, need, stream, stream_retries)
+            continue
+        try:
+            outcome = await _ask_async(client, adapter, need, stream, retries)
+        except Exception as error:
+            outcome = error
+
+
+def _resume(steps: Steps, outcome: Any) -> Json | list[ToolCall]:
+    return steps.throw(outcome) if isinstance(outcome, Exception) else steps.send(outcome)
 
 
 def _ask(client: Any, api: Api, request: Json, stream: bool, retries: int) -> Turn:

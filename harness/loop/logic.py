@@ -2,13 +2,14 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from .apis import Api
 from .values import Json, Result, ToolCall, ToolResult, Usage
 
 Steps = Generator[Json | list[ToolCall], Any, Result]
-"""Yields a request and takes its `Turn`, or yields calls and takes their `ToolResult`s."""
+"""Yields a request and takes its `Turn` or the SDK's error, or yields calls and takes their `ToolResult`s."""
 
 # After any other stop reason, a call may look whole and still have lost some of its arguments.
 _COMPLETE_STOP_REASONS = ("tool_use", "end_turn", "pause_turn")
@@ -21,33 +22,58 @@ def converse(
     max_steps: int,
     max_input_tokens: int | None,
     max_result_chars: int | None,
+    retries: int,
 ) -> Steps:
     """Ask the model and answer its tool calls, until it has finished or a limit is reached."""
-    messages = list(history)
+    rounds: list[list[Json]] = []  # Each is a reply with its results, which stay or go together.
     usage = Usage()
-    steps = 0
+    steps = failures = 0
+    paused = False
     while True:
-        turn = yield {**request, api.HISTORY: messages}
+        messages = [*history, *chain.from_iterable(rounds)]
+        try:
+            turn = yield {**request, api.HISTORY: messages}
+        except Exception as error:
+            if failures >= retries or len(rounds) < 2 or not _is_overflow(error):
+                raise
+            failures += 1
+            del rounds[: len(rounds) // 2]
+            continue
         usage += turn.usage
         steps += 1
 
-        wants_more = bool(turn.calls) or turn.stop_reason == "pause_turn"
+        unanswered = retries > 0 and turn.is_empty and turn.stop_reason == "end_turn"
+        wants_more = bool(turn.calls) or turn.stop_reason == "pause_turn" or unanswered
         if turn.stop_reason not in _COMPLETE_STOP_REASONS or not wants_more:
             stop_reason = turn.stop_reason
+        elif unanswered and failures >= retries:
+            stop_reason = "empty"
         elif steps >= max_steps:
             stop_reason = "max_steps"
         elif max_input_tokens is not None and usage.input_tokens >= max_input_tokens:
             stop_reason = "max_input_tokens"
+        elif unanswered:
+            failures += 1
+            continue
         else:
-            messages += turn.messages
+            failures = 0
+            rounds.append([*(rounds.pop() if paused else ()), *turn.messages])
+            paused = not turn.calls
             if turn.calls:
                 results = yield list(turn.calls)
-                messages += api.answer([_shorten(result, max_result_chars) for result in results])
+                rounds[-1] += api.answer([_shorten(result, max_result_chars) for result in results])
             continue
 
-        if not turn.calls:  # A history with unanswered calls could not be sent again.
+        if not (turn.calls or turn.is_empty):  # With either, the history might not be accepted again.
             messages += turn.messages
         return Result(turn.text, stop_reason, steps, usage, messages)
+
+
+def _is_overflow(error: Exception) -> bool:
+    """True for an SDK's error that a shorter history would mend."""
+    if getattr(error, "status_code", None) == 413:
+        return True
+    return getattr(error, "code", None) == "context_length_exceeded" or "prompt is too long" in str(error)
 
 
 def _shorten(result: ToolResult, limit: int | None) -> ToolResult:

@@ -43,6 +43,8 @@ class Turn:
     usage: Usage = Usage()
     messages: Sequence[Json] = ()
     """The reply as it goes into the history: unchanged."""
+    is_empty: bool = False
+    """Whether it holds nothing but thinking and blank text."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Result:
     text: str
     """The text of the last reply."""
     stop_reason: str
-    """The model's (`end_turn`, `max_tokens`, `refusal`, ...), or `cut_off`, `max_steps` or `max_input_tokens`."""
+    """The model's (`end_turn`, `refusal`, ...), or `cut_off`, `empty`, `max_steps` or `max_input_tokens`."""
     steps: int
     """The number of replies."""
     usage: Usage

@@ -10,7 +10,7 @@ from looptape.mock_server.cassette.node import Node, optional
 from looptape.mock_server.cassette.references import read_references
 from looptape.mock_server.cassette.typos import NO_BREAK_SPACE
 from looptape.mock_server.model.conversation import Part, PartKind
-from looptape.mock_server.model.reply import ApiError, Condition, Fault, FaultKind, Reply, Usage
+from looptape.mock_server.model.reply import BARE_FAULTS, ApiError, Condition, Fault, FaultKind, Reply, Usage
 from looptape.mock_server.providers.registry import APIS
 from looptape.mock_server.wire.forms import FORMS
 from looptape.mock_server.wire.json_values import JsonObject
@@ -27,10 +27,11 @@ STOP_REASONS = (
     *("model_context_window_exceeded", "schema_enforcement_failed", "compaction", "server_timeout"),
 )
 FAULTS: tuple[FaultKind, ...] = get_args(FaultKind)
-_FAULTS_WITH_AMOUNT = tuple(kind for kind in FAULTS if kind not in ("drop", "garbage"))
+_FAULTS_WITH_AMOUNT = tuple(kind for kind in FAULTS if kind not in BARE_FAULTS)
 
 _RESPONSE_KEYS = {*PART_KEYS, "content", "stop_reason", "error", "fault", "recorded"}
 _KEY_WITHOUT_SPACE = re.compile(rf"({'|'.join(_RESPONSE_KEYS)}):(?=\S)")
+_HTTP_DATE = re.compile(r"[A-Z][a-z]{2}, [0-9]{2} [A-Z][a-z]{2} [0-9]{4} [0-9:]{8} GMT")
 _CALL_SHAPE = "A call is `{name: ..., input: {...}}`."
 
 
@@ -54,12 +55,14 @@ def read_reply(node: Node) -> Reply:
         if key in fields and (other := next((one for one in PART_KEYS if one in fields), None)):
             advice = "Move it into the list." if key == "content" else "Make them two replies."
             fields[other].fail(f"`{other}` cannot stand beside `{key}`. {advice}")
-    usage = fields["usage"].fields(Usage.__struct_fields__) if "usage" in fields else {}
+    omits_usage = "usage" in fields and fields["usage"].value == "omitted"
+    usage = fields["usage"].fields(Usage.__struct_fields__) if "usage" in fields and not omits_usage else {}
     scripted = "recorded" not in fields  # What a model really said is data, even a `$from`.
     return Reply(
         parts=tuple(_content(fields["content"], scripted) if "content" in fields else _parts(fields, scripted)),
         stop_reason=optional(fields, "stop_reason", lambda value: value.choice(STOP_REASONS), None),
         usage={key: count.whole() for key, count in usage.items()},
+        omits_usage=omits_usage,
         error=optional(fields, "error", _error, None),
         fault=optional(fields, "fault", _fault, None),
         delay=optional(fields, "delay", Node.number, 0),
@@ -140,9 +143,13 @@ def _error(node: Node) -> ApiError:
     return ApiError(
         fields["status"].whole(400, 599),
         details=optional(fields, "details", Node.object, None),
-        retry_after=optional(fields, "retry_after", Node.number, None),
+        retry_after=optional(fields, "retry_after", _retry_after, None),
         **texts,
     )
+
+
+def _retry_after(node: Node) -> float | str:
+    return node.value if isinstance(node.value, str) and _HTTP_DATE.fullmatch(node.value) else node.number()
 
 
 def _fault(node: Node) -> Fault:

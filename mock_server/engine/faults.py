@@ -17,6 +17,8 @@ def apply_fault(fault: Fault, built: BuiltResponse, responder: Responder) -> Htt
         response = _end_early(fault, built, responder)
         response.cut = fault.kind == "cut_after"
         return response
+    if fault.kind == "fail":
+        return responder.encode(responder.failed(built))
     response = responder.encode(built)
     if fault.kind == "drop":
         response.drop = True

@@ -27,8 +27,9 @@ from looptape.mock_server.model.reply import ApiError, Reply
 from looptape.mock_server.providers.interface import Api
 from looptape.mock_server.providers.registry import Route
 from looptape.mock_server.recording.recorder import Recorder
-from looptape.mock_server.wire.forms import SPLIT_BYTES, split_bytes
+from looptape.mock_server.wire.forms import SPLIT_BYTES, SSE_FORMS, split_bytes
 from looptape.mock_server.wire.json_values import JsonObject, decode, decode_or, encode, has_half_surrogate, without
+from looptape.mock_server.wire.sse import ServerSentEvents
 
 _PARSED_SIZE = 3
 """How many times its bytes JSON takes once it is parsed."""
@@ -231,6 +232,9 @@ class ModelCall:
         self._details.estimated = built.estimated
 
         response = apply_fault(reply.fault, built, responder) if reply.fault else responder.encode(built)
+        for name in reply.stream:
+            if name in SSE_FORMS and response.streamed and isinstance(responder.encoder, ServerSentEvents):
+                response.chunks = list(map(SSE_FORMS[name], response.chunks))
         self._set_timing(response, reply)
         was_retried = reply.recorded is not None and self._call.retry + 1 < reply.times
         skip_waits(self._api.provider, response, was_retried=was_retried)

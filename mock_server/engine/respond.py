@@ -16,7 +16,7 @@ from looptape.mock_server.model.problem import Unanswerable
 from looptape.mock_server.model.reply import ApiError, Recorded, Reply, Usage
 from looptape.mock_server.providers.interface import Api, RenderContext
 from looptape.mock_server.providers.registry import Route
-from looptape.mock_server.wire.events import Event, StreamEncoder
+from looptape.mock_server.wire.events import Event, StreamEncoder, expand
 from looptape.mock_server.wire.forms import FORMS
 from looptape.mock_server.wire.json_values import JsonObject
 
@@ -69,6 +69,19 @@ class Responder:
         error = self.api.complete_error(error, self._conversation.model)
         return BuiltResponse(self.api.provider.error_body(error, self._request_id), error.status, error)
 
+    def failed(self, built: BuiltResponse) -> BuiltResponse:
+        """Turn a response into a 200 that reports a failure. On an API that has none, it becomes a 500."""
+        failed = self.api.capabilities.failed
+        if failed is None or built.status != 200 or not built.json:
+            return self.build_error(ApiError(500))
+        json = failed(built.json)
+        if built.events is None:
+            return replace(built, json=json)
+        events = self.api.stream(json, self._conversation.body)
+        if not self.api.fold(expand(events)):  # The stream has no way of its own to say so.
+            events = [self.api.error_event]
+        return replace(built, json=json, events=events)
+
     def in_forms(self, built: BuiltResponse, names: Collection[str]) -> BuiltResponse:
         """Stream a response anew, in those of the named forms that its API can take."""
         forms = self.api.capabilities.stream_forms
@@ -98,6 +111,8 @@ class Responder:
         usage = self._usage(reply)
         long_lived = min(self._cache.long_lived, usage.cache_creation_input_tokens) if self._cache else 0
         json = self.api.render(reply, RenderContext(conversation, usage, ids, self._now, long_lived))
+        if reply.omits_usage and "no-usage" in self.api.capabilities.oddities(conversation):
+            del json[self.api.usage_key]
         events = [*self._first_events, *self.api.stream(json, conversation.body)] if conversation.stream else None
         return BuiltResponse(json, events=events, estimated="input_tokens" not in reply.usage)
 

@@ -14,7 +14,9 @@ from looptape.mock_server.model.conversation import Conversation, Part, PartKind
 from looptape.mock_server.model.wording import clip
 from looptape.mock_server.wire.json_values import JsonObject, dumps
 
-FaultKind = Literal["drop", "garbage", "cut_after", "end_after", "error_after", "stall"]
+FaultKind = Literal["drop", "garbage", "fail", "cut_after", "end_after", "error_after", "stall"]
+BARE_FAULTS = ("drop", "garbage", "fail")
+"""The faults that take no amount."""
 
 CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 """The stop reasons of a reply that ran out of room."""
@@ -42,7 +44,8 @@ class ApiError(Struct, frozen=True):
     code: str | None = None
     param: str | None = None
     details: JsonObject | None = None
-    retry_after: float | None = None
+    retry_after: float | str | None = None
+    """Seconds, or an HTTP date."""
 
 
 class Fault(Struct, frozen=True):
@@ -53,7 +56,7 @@ class Fault(Struct, frozen=True):
     """A number of events, counted from the end if negative; for a stall, seconds."""
 
     def __str__(self) -> str:
-        if self.kind in ("drop", "garbage"):
+        if self.kind in BARE_FAULTS:
             return self.kind
         return f"{self.kind} {self.amount:g}"
 
@@ -104,6 +107,7 @@ class Reply(Struct, frozen=True):
     parts: tuple[Part, ...] = ()
     stop_reason: str | None = None
     usage: dict[str, int] = {}
+    omits_usage: bool = False
     error: ApiError | None = None
     fault: Fault | None = None
     delay: float = 0

@@ -1,9 +1,9 @@
 """What looptape needs to know of a provider, and of each API that it serves. The functions are all pure."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -138,7 +138,9 @@ class Provider:
 
     def error_response(self, request_id: str, error: ApiError) -> HttpResponse:
         response = self.response(request_id, self.error_body(error, request_id), error.status)
-        if error.retry_after is not None:
+        if isinstance(error.retry_after, str):
+            response.headers["retry-after"] = error.retry_after
+        elif error.retry_after is not None:
             response.headers["retry-after"] = f"{error.retry_after:g}"
         elif error.status == 429:
             response.headers["retry-after"] = "1"
@@ -173,6 +175,18 @@ class RenderContext(Struct, frozen=True):
     """How many of the tokens written to the cache got the longer lifetime."""
 
 
+Oddity = Literal[
+    "several-texts",
+    "text-after-call",
+    "interleaved-thinking",
+    "schema-failure",
+    "server-timeout",
+    "reused-ids",
+    "no-usage",
+]
+"""A shape of reply that only some APIs have. The deep drill of the same name gives it."""
+
+
 class Capabilities(Struct, frozen=True, kw_only=True):
     """What can happen on an API. The drills ask this, and never test an API's name."""
 
@@ -194,6 +208,16 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     """Whether a reply that calls tools has a stop reason of its own."""
     stream_forms: Mapping[str, Form] = {}
     """The other forms that its streams can take, by the names that a cassette gives them."""
+    oddities: Callable[[Conversation], Collection[Oddity]] = lambda conversation: ()
+    """Those that a reply to this request can have."""
+    redacted_thinking: Callable[[Ids], JsonObject] | None = None
+    """Makes a block of encrypted thinking, if that has a type of its own."""
+    commentary: Callable[[Conversation, Ids], JsonObject | None] = lambda conversation, ids: None
+    """Makes a message that is marked as not being the answer, if a reply to this request can hold one."""
+    failed: Callable[[JsonObject], JsonObject] | None = None
+    """Turns a response into one that reports a failure with the status 200, if the API has those."""
+    no_credit: ApiError | None = None
+    """Its error for an account that has run out of credit."""
 
 
 class Background(Struct, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """Other forms of a stream that mean the same. An API's capabilities say which it can take."""
 
+import re
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -10,9 +11,16 @@ Form = Callable[[list[Event]], list[Event]]
 """Rewrites the events of a whole stream, which may still hold `Slices`."""
 
 SPLIT_BYTES = "split-bytes"
+SSE_FORMS: dict[str, Callable[[bytes], bytes]] = {
+    "no-spaces": lambda frame: re.sub(rb"(?m)^(event|data): ", rb"\1:", frame),
+    "crlf": lambda frame: re.sub(rb"\r?\n", b"\r\n", frame),
+}
+"""Other spellings of a server-sent event, on any API that sends those."""
 FORMS = (
     *("one-delta", "tiny-deltas", "whole-calls", "interleaved"),
-    *("usage-once", "usage-repeated", "empty-first-chunk", "keep-alives", SPLIT_BYTES),
+    *("repeated-names", "blank-names", "no-call-ids", "calls-in-one-chunk", "same-index"),
+    *("early-call", "early-finish", "finish-twice", "empty-fields"),
+    *("usage-once", "usage-repeated", "empty-first-chunk", "unknown-event", "keep-alives", *SSE_FORMS, SPLIT_BYTES),
 )
 """The values of a reply's `stream`, in the order in which they are applied."""
 

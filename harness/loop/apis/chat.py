@@ -1,6 +1,7 @@
 """OpenAI Chat Completions."""
 
 from typing import Any
+from uuid import uuid4
 
 from ..tools import Tool
 from ..values import Json, ToolCall, ToolResult, Turn, Usage
@@ -34,7 +35,7 @@ def stream(client: Any, request: Json) -> Any:
 
 def fold(events: list[Any]) -> Json:
     message: Json = {"role": "assistant", "content": None}
-    calls: dict[int, Json] = {}
+    calls: list[tuple[int, Json]] = []
     finish_reason = None
     usage = None
     for chunk in events:
@@ -47,20 +48,27 @@ def fold(events: list[Any]) -> Json:
     if not finish_reason:
         return {}
     if calls:
-        message["tool_calls"] = list(calls.values())
+        message["tool_calls"] = [call for _, call in calls]
     return {"choices": [{"message": message, "finish_reason": finish_reason}], "usage": usage}
 
 
-def _add_delta(delta: Any, message: Json, calls: dict[int, Json]) -> None:
-    """Append one chunk's text to `message`, and its pieces of tool calls to `calls`."""
+def _add_delta(delta: Any, message: Json, calls: list[tuple[int, Json]]) -> None:
+    """Append one chunk's text to `message`, and its pieces of tool calls to `calls`, which have their indexes.
+
+    Some compatible servers give every call the same index, leave out its id, or repeat its name.
+    """
     for key in ("content", "refusal"):
         if (text := getattr(delta, key)) is not None:
             message[key] = (message.get(key) or "") + text
     for piece in delta.tool_calls or ():
-        empty = {"id": piece.id, "type": "function", "function": {"name": "", "arguments": ""}}
-        function = calls.setdefault(piece.index, empty)["function"]
-        for key in function:
-            function[key] += getattr(piece.function, key, None) or ""
+        call = dict(calls).get(piece.index)
+        if call is None or (piece.id and piece.id != call["id"]):
+            function = {"name": "", "arguments": ""}
+            call = {"id": piece.id or f"call_{uuid4().hex}", "type": "function", "function": function}
+            calls.append((piece.index, call))
+        if piece.function:
+            call["function"]["name"] = call["function"]["name"] or piece.function.name or ""
+            call["function"]["arguments"] += piece.function.arguments or ""
 
 
 def read(response: Json) -> Turn:
@@ -72,12 +80,14 @@ def read(response: Json) -> Turn:
     if message.get("refusal"):
         stop_reason = "refusal"
     calls = message.get("tool_calls") or ()
+    text = message.get("content") or message.get("refusal") or ""
     return Turn(
         stop_reason,
-        message.get("content") or message.get("refusal") or "",
+        text,
         [ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"]) for call in calls],
         Usage(usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0)),
         [message],
+        not (text.strip() or calls or message.get("audio")),
     )
 
 

@@ -44,7 +44,14 @@ def read(response: Json) -> Turn:
         [ToolCall(block["id"], block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"],
         Usage(sum(usage.get(key) or 0 for key in _INPUT_TOKEN_KEYS), usage["output_tokens"]),
         [{"role": "assistant", "content": blocks}] if blocks else [],
+        all(map(_says_nothing, blocks)),
     )
+
+
+def _says_nothing(block: Json) -> bool:
+    if block["type"] == "text":
+        return not block["text"].strip()
+    return block["type"] in ("thinking", "redacted_thinking")
 
 
 def answer(results: list[ToolResult]) -> list[Json]:

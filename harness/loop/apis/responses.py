@@ -42,18 +42,22 @@ def read(response: Json) -> Turn:
         return Turn("cut_off")
     items = response["output"]
     usage = response.get("usage") or {}
-    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    messages = [item for item in items if item["type"] == "message"]
+    answers = [message for message in messages if message.get("phase") != "commentary"] or messages
+    parts = [part for message in answers for part in message["content"]]
     ending = (response.get("incomplete_details") or {}).get("reason") or response["status"]
     stop_reason = _STOP_REASONS.get(ending, ending)
     if any(part["type"] == "refusal" for part in parts):
         stop_reason = "refusal"
     calls = [item for item in items if item["type"] == "function_call"]
+    text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
     return Turn(
         stop_reason,
-        "".join(part.get("text") or part.get("refusal") or "" for part in parts),
+        text,
         [ToolCall(call["call_id"], call["name"], call["arguments"]) for call in calls],
         Usage(usage.get("input_tokens", 0), usage.get("output_tokens", 0)),
         items,
+        not text.strip() and all(item["type"] in ("message", "reasoning") for item in items),
     )
 
 

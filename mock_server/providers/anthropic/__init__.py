@@ -2,13 +2,15 @@
 
 import re
 
+from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.http import HttpRequest
+from looptape.mock_server.model.reply import ApiError
 from looptape.mock_server.providers.anthropic import clouds, endpoints, errors, fold, read, render, response, stream
 from looptape.mock_server.providers.anthropic.cache import CACHING
 from looptape.mock_server.providers.anthropic.rules import RULES
 from looptape.mock_server.providers.anthropic.secrets import SECRET_FIELDS
 from looptape.mock_server.providers.azure import is_azure_service
-from looptape.mock_server.providers.interface import Api, Capabilities, Provider, Variables
+from looptape.mock_server.providers.interface import Api, Capabilities, Oddity, Provider, Variables
 
 _HOSTS = re.compile(
     r"""api\.anthropic\.com
@@ -38,6 +40,15 @@ def _route_hint(request: HttpRequest, usual: str) -> str | None:
     if request.path.startswith("/model/") and request.path.endswith(("/converse", "/converse-stream")):
         return "Bedrock's Converse API is not supported. `anthropic.AnthropicBedrock` is."
     return None
+
+
+def _oddities(conversation: Conversation) -> list[Oddity]:
+    oddities: list[Oddity] = ["several-texts", "text-after-call", "interleaved-thinking"]
+    if conversation.output_schema:
+        oddities.append("schema-failure")
+    if read.has_server_tools(conversation.body):
+        oddities.append("server-timeout")
+    return oddities
 
 
 PROVIDER = Provider(
@@ -94,6 +105,9 @@ MESSAGES = Api(
         will_think=read.will_think,
         tool_stop_reason=True,
         stream_forms=stream.FORMS,
+        oddities=_oddities,
+        redacted_thinking=lambda ids: {"type": "redacted_thinking", "data": ids.letters("Er", 182)},
+        no_credit=ApiError(402),
     ),
     path="/v1/messages",
     max_body=32 * 2**20,

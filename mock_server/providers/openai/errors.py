@@ -82,6 +82,7 @@ def body(error: ApiError, request_id: str = "") -> JsonObject:
 
 
 SERVER_ERROR = body(_SERVER)
+NO_CREDIT = ApiError(429, code="insufficient_quota")
 INVALID_JSON = (
     "We could not parse the JSON body of your request. (HINT: This likely means you aren't using your HTTP "
     "library correctly. The OpenAI API expects a JSON payload, but what was sent was not valid JSON.)"

@@ -37,7 +37,7 @@ def test_the_schema_is_valid_and_described():
         ("reply", replies.KEYS),
         ("parts", replies.PART_KEYS),
         ("conditions", replies.SUBJECTS),
-        ("fault", replies.FAULTS[2:]),
+        ("fault", replies.FAULTS[3:]),
         ("usage", Usage.__struct_fields__),
         ("request", recorded.REQUEST_KEYS),
         ("recorded", recorded.RECORDED_KEYS),

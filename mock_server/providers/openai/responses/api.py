@@ -41,7 +41,13 @@ RESPONSES = Api(
     title="Responses",
     provider=PROVIDER,
     capabilities=Capabilities(
-        thinking=True, closing_events=lambda request: 3, will_think=_will_think, stream_forms=stream.FORMS
+        thinking=True,
+        closing_events=lambda request: 3,
+        will_think=_will_think,
+        stream_forms=stream.FORMS,
+        commentary=render.commentary,
+        failed=render.failed,
+        no_credit=errors.NO_CREDIT,
     ),
     path="/v1/responses",
     history_key="input",

@@ -2,7 +2,7 @@
 
 import re
 
-from looptape.mock_server.model.conversation import Part
+from looptape.mock_server.model.conversation import Conversation, Part
 from looptape.mock_server.model.ids import Ids
 from looptape.mock_server.model.reply import CUT_SHORT, Reply, Usage
 from looptape.mock_server.providers.interface import RenderContext
@@ -63,6 +63,20 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
     if reason and response["output"] and "status" in response["output"][-1]:
         response["output"][-1] = {**response["output"][-1], "status": "incomplete"}
     return response
+
+
+def failed(response: JsonObject) -> JsonObject:
+    """Return a response as it is if the model fails after its output so far."""
+    error = {"code": "server_error", "message": "The model failed to generate a response."}
+    return {**response, "status": "failed", "error": error, "incomplete_details": None, "usage": None}
+
+
+def commentary(conversation: Conversation, ids: Ids) -> JsonObject | None:
+    """Return a message that comes before the final answer. None on a model that has no phases."""
+    if not _HAS_PHASES.match(conversation.model):
+        return None
+    content = {"type": "output_text", "annotations": [], "logprobs": [], "text": "I have what I need."}
+    return {**_message(content, ids), "phase": "commentary"}
 
 
 def _incomplete_reason(reply: Reply) -> str | None:

@@ -19,6 +19,8 @@ def fold(events: list[Event]) -> JsonObject | None:
 
 def stream(response: JsonObject, request: JsonObject) -> list[Event]:
     begun: JsonObject = {**response, "status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    if begun.get("error"):
+        begun["error"] = None
     events: list[JsonObject] = [
         {"type": f"response.{stage}", "response": begun} for stage in ("created", "in_progress")
     ]
@@ -127,5 +129,6 @@ def _numbered_again(form: forms.Form) -> forms.Form:
 FORMS: dict[str, forms.Form] = {
     "one-delta": _numbered_again(forms.one_delta),
     "tiny-deltas": _numbered_again(forms.tiny_deltas),
+    "unknown-event": _numbered_again(lambda events: [*events[:2], {"type": "keepalive"}, *events[2:]]),
     "keep-alives": forms.keep_alives(forms.COMMENT),
 }
