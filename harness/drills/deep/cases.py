@@ -21,8 +21,8 @@ INSERTED = "the drill's reply"
 """The `place` of a reply that a drill has put in."""
 
 _COMBINATION = re.compile(r"combination-[1-9][0-9]*")
-_NOT_COMBINED = ("slow-model", "dropped-connection", "pause-turn")
-"""The first two take long, and nothing may come between a pause and what resumes it."""
+_NOT_COMBINED = ("slow-model", "dropped-connection", "pause-turn", "commentary-first", "text-after-call")
+"""The first two take long. The others make replies that nothing may be added to or put between."""
 
 
 class Mutation(Struct, frozen=True):
@@ -97,6 +97,7 @@ def case_for(name: str, sites: Sequence[Site], seed: int, skip: Sequence[str]) -
 def _combination(usable: list[Mutation], random: Random) -> Case:
     """Draw two shapes or mistakes, a form and a fault. Two faults in a row would use up the SDK's retries."""
     quick = [one for one in usable if one.place != "forever" and one.name not in _NOT_COMBINED]
+    quick = [one for one in quick if not one.drill.elsewhere]  # These would soften the verdict on the rest.
     drawn = []
     for kinds, number in ((("shape", "mistake"), 2), (("form",), 1), (("fault",), 1)):
         choices = [one for one in quick if one.drill.kind in kinds]

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from looptape.harness.drills.deep import changes, site
 from looptape.harness.drills.deep.changes import Change, breaking, cut_by, in_form, sending, setting
@@ -24,6 +25,8 @@ ONCE = ("first", "after-tool", "last")
 PLACES = (*ONCE, "every", "forever")
 """A drill strikes one reply, or each reply, or the last one again and again."""
 _EVERY = ("every",)
+_FIRST = ("first",)
+_LAST = ("last",)
 _FOREVER = ("forever",)
 
 MAX_CALLS = 100
@@ -46,6 +49,8 @@ class DeepDrill(Struct, frozen=True):
     """A mutation without which this one would not show."""
     patience: int = MAX_CALLS
     """How many times a sound agent asks while it strikes `forever`, not counting the SDK's retries."""
+    elsewhere: bool = False
+    """Whether only gateways and compatible servers do this. An agent may never call one, so at worst it is `weak`."""
 
     @property
     def inserts(self) -> bool:
@@ -66,6 +71,14 @@ _JOIN = "Join a stream's deltas by their index, and parse them only when the rep
 _SKIP = "Pass over the events and chunks that hold nothing you need."
 _BYTES = "Decode a stream incrementally as UTF-8, and parse an event only when it is complete."
 _USAGE = "Usage in a stream is a running total. Keep the latest count that is given, and do not add them up."
+_ALL_TEXT = "Join all the text blocks of an answer, and do not take only the first or the last."
+_THINKING = "Send every thinking block back unchanged and in its place, also one that is redacted or has no text."
+_STATUS = "Check that a response with the status 200 holds a finished reply, and not an error."
+_ERRORS = "Decide on a retry by the status alone. An error's body may not be JSON, and its `retry-after` may be a date."
+_NAMES = "Take a call's id and name from the first chunk that has them, and join only its arguments."
+_CHUNKS = "Read every field of every chunk, and every call in it. Act on the reply once, when the stream has ended."
+_IDS = "Pair a result with a call of the same turn, and give a call that has no id one of your own."
+_LINES = "In server-sent events, the space after the colon is optional, and a line may end with CR LF."
 
 _SDK_RETRIES = "the statuses and errors that both Python SDKs retry, in `_base_client.py`"
 _SDK_ERRORS = "the SDKs' error types"
@@ -82,8 +95,12 @@ def _form(name: str, fix: str, seen: str, *needs: site.Need, beside: str = "") -
     return DeepDrill(name, "form", in_form(name), (site.the_form(name), *needs), _EVERY, fix, seen, beside)
 
 
+def _permanent(name: str, error: ApiError, places: tuple[str, ...] = _FOREVER) -> DeepDrill:
+    return DeepDrill(name, "no-answer", sending(Reply(error=error)), (), places, _PERMANENT, _SDK_ERRORS, patience=2)
+
+
 # fmt: off
-_ALL = (
+_FROM_THE_PROVIDER = (
     _status("rate-limit", 429, PLACES),
     _status("server-error", 500, ("first", "last", "forever")),
     _status("request-timeout", 408, ("last",)),
@@ -130,7 +147,40 @@ _ALL = (
         _EMPTY, f"{_GITHUB}nugget/thane-ai-agent/issues/167", patience=10,
     ),
     DeepDrill(
-        "bad-key", "no-answer", sending(Reply(error=ApiError(401))), (), _FOREVER, _PERMANENT, _SDK_ERRORS, patience=2,
+        "blank-reply", "no-answer", sending(Reply((Part("text", "\n\n"),))), (site.free_choice,), ("first", "last"),
+        _EMPTY, f"{_GITHUB}LibreChat-AI/agents/pull/124",
+    ),
+    DeepDrill(
+        "thinking-only", "no-answer", sending(Reply((Part("thinking", "That settles it."),))),
+        (site.thinking, site.free_choice), ("first", "last"), _EMPTY, f"{_GITHUB}agentscope-ai/agentscope/pull/2120",
+    ),
+    DeepDrill(
+        "cut-in-thinking", "no-answer", sending(Reply((Part("thinking", "First I should"),), "max_tokens")),
+        (site.thinking, site.free_choice), ("first", "last"), _WHOLE, f"{_GITHUB}earendil-works/pi/issues/6963",
+    ),
+    DeepDrill(
+        "schema-failure", "no-answer", cut_by("schema_enforcement_failed"),
+        (site.an_answer, site.the_oddity("schema-failure")), _LAST, _WHOLE, _SDK_STOPS,
+    ),
+    DeepDrill(
+        "server-timeout", "no-answer", cut_by("server_timeout"), (site.an_answer, site.the_oddity("server-timeout")),
+        _LAST, _WHOLE, _SDK_STOPS,
+    ),
+    DeepDrill(
+        "failed-response", "no-answer", changes.failed_response, (site.content, site.a_failed_status),
+        ("first", "last", "forever"), _STATUS, f"{_GITHUB}openai/openai-agents-python/issues/3106",
+    ),
+    _permanent("bad-key", ApiError(401)),
+    _permanent("forbidden", ApiError(403)),
+    _permanent("unknown-model", ApiError(404)),
+    _permanent("bad-request", ApiError(400, "A parameter of this request is not supported."), ("first", "forever")),
+    DeepDrill(
+        "no-credit", "no-answer", changes.no_credit, (site.a_credit_error,), _FOREVER, _PERMANENT,
+        f"{_GITHUB}2389-research/tracker/issues/547", patience=2,
+    ),
+    DeepDrill(
+        "too-large", "no-answer", sending(Reply(error=ApiError(413))), (), _FOREVER, _OVERFLOW, _SDK_ERRORS,
+        patience=10,
     ),
     DeepDrill(
         "context-overflow", "no-answer", sending(Reply(error=ApiError(400))), (), ("last", "forever"), _OVERFLOW,
@@ -148,12 +198,51 @@ _ALL = (
         "parallel-calls", "shape", changes.parallel_calls, (site.a_call, site.parallel), _EVERY, _BY_TYPE, _TRAFFIC,
     ),
     DeepDrill(
-        "text-before-call", "shape", changes.text_before_call, (site.a_call, site.free_choice), _EVERY, _BY_TYPE,
-        _TRAFFIC,
+        "many-calls", "shape", changes.many_calls, (site.a_call, site.parallel), _FIRST, _BY_TYPE,
+        f"{_GITHUB}NousResearch/hermes-agent/issues/93251",
+    ),
+    DeepDrill(
+        "text-before-call", "shape", changes.before_call("Let me look into that."), (site.a_call, site.free_choice),
+        _EVERY, _BY_TYPE, _TRAFFIC,
+    ),
+    DeepDrill(
+        "blank-before-call", "shape", changes.before_call("\n\n"), (site.a_call, site.free_choice), _EVERY, _BY_TYPE,
+        f"{_TRAFFIC}, in which a reply opens with a blank text block",
+    ),
+    DeepDrill(
+        "text-after-call", "shape", changes.text_after_call,
+        (site.a_call, site.free_choice, site.the_oddity("text-after-call")), _EVERY, _BY_TYPE,
+        f"{_GITHUB}odysseus-dev/odysseus/pull/1255",
+    ),
+    DeepDrill(
+        "several-texts", "shape", changes.several_texts, (site.an_answer, site.prose, site.the_oddity("several-texts")),
+        _EVERY, _ALL_TEXT, _TRAFFIC,
+    ),
+    DeepDrill(
+        "commentary-first", "shape", changes.commentary_first, (site.an_answer, site.prose, site.commentary), _LAST,
+        "Take the answer from the message whose `phase` is `final_answer`.", f"{_GITHUB}dcellison/kai/issues/831",
+    ),
+    DeepDrill(
+        "stop-sequence", "shape", setting(stop_reason="stop_sequence"), (site.an_answer, site.a_stop_sequence), _LAST,
+        "An answer that ends at one of your stop sequences is whole.", _TRAFFIC,
     ),
     DeepDrill(
         "thinking-first", "shape", changes.thinking_first, (site.content, site.thinking, site.free_choice), _EVERY,
         _BY_TYPE, _TRAFFIC,
+    ),
+    DeepDrill(
+        "empty-thinking", "shape", changes.empty_thinking, (site.content, site.thinking, site.free_choice), _EVERY,
+        _THINKING, f"{_GITHUB}eclipse-theia/theia/issues/18044",
+    ),
+    DeepDrill(
+        "redacted-thinking", "shape", changes.redacted_thinking,
+        (site.content, site.redacted_thinking, site.free_choice), _EVERY, _THINKING,
+        f"{_GITHUB}RightNow-AI/openfang/issues/1187",
+    ),
+    DeepDrill(
+        "interleaved-thinking", "shape", changes.interleaved_thinking,
+        (site.a_call, site.thinking, site.parallel, site.free_choice, site.the_oddity("interleaved-thinking")), _EVERY,
+        _THINKING, f"{_GITHUB}NousResearch/hermes-agent/pull/43943",
     ),
     DeepDrill(
         "pause-turn", "shape", changes.pause_turn, (site.content, site.a_pause), ("first", "last"),
@@ -180,6 +269,13 @@ _ALL = (
         "unknown-tool", "mistake", changes.unknown_tool, (site.a_call, site.a_loose_schema, site.free_choice),
         ("first", "forever"), _TELL, "the SDKs' tool runners, which answer such a call with an error",
     ),
+    DeepDrill(
+        "one-call-fails", "mistake", changes.one_call_fails,
+        (site.a_call, site.a_loose_schema, site.free_choice, site.parallel), _FIRST, _TELL,
+        f"{_GITHUB}anomalyco/opencode/issues/44852",
+    ),
+    _form("early-call", _CHUNKS, _TRAFFIC, site.a_call),
+    _form("unknown-event", _SKIP, _TRAFFIC),
     _form("one-delta", _JOIN, _TRAFFIC),
     _form("tiny-deltas", _JOIN, _TRAFFIC),
     _form("whole-calls", _JOIN, "the OpenAI SDK's types, in which any chunk of a call may hold arguments", site.a_call),
@@ -222,5 +318,57 @@ _ALL = (
         f"{_GITHUB}docker/docker-agent/pull/2235",
     ),
 )
+_FROM_OTHER_SERVERS = (
+    DeepDrill(
+        "error-page", "fault", sending(Reply(error=ApiError(502), fault=Fault("garbage"))), (), _LAST, _ERRORS,
+        "the SDKs' `_base_client.py`, which allows for an error whose body is not JSON",
+    ),
+    DeepDrill(
+        "retry-after-date", "fault", sending(Reply(error=ApiError(429, retry_after="Wed, 21 Oct 2015 07:28:00 GMT"))),
+        (), _LAST, _ERRORS, f"{_GITHUB}interviewstreet/hiring-agent/issues/386",
+    ),
+    DeepDrill(
+        "error-in-200", "no-answer", sending(Reply(fault=Fault("fail"))), (site.an_error_body, site.no_stream), _LAST,
+        _STATUS, f"{_GITHUB}SWE-agent/mini-swe-agent/pull/902",
+    ),
+    DeepDrill(
+        "no-usage", "shape", setting(omits_usage=True), (site.the_oddity("no-usage"),), _EVERY,
+        "Allow for a reply that has no usage.", f"{_GITHUB}simonw/llm/issues/1697",
+    ),
+    DeepDrill(
+        "reused-ids", "shape", changes.reused_ids, (site.a_call, site.the_oddity("reused-ids")), _EVERY, _IDS,
+        f"{_GITHUB}NousResearch/hermes-agent/issues/70724",
+    ),
+    DeepDrill(
+        "null-arguments", "mistake", changes.null_arguments,
+        (site.a_call, site.a_loose_schema, site.arguments_as_text, site.required_arguments), _FIRST, _TELL,
+        f"{_GITHUB}lsdefine/GenericAgent/pull/746",
+    ),
+    _form("repeated-names", _NAMES, f"{_GITHUB}NousResearch/hermes-agent/issues/8259", site.a_call),
+    _form("blank-names", _NAMES, f"{_GITHUB}langchain-ai/langchain/issues/39335", site.a_call),
+    _form(
+        "no-call-ids", _IDS, f"{_GITHUB}continuedev/continue/issues/13225", site.a_call, beside="parallel-calls@every",
+    ),
+    _form(
+        "calls-in-one-chunk", _CHUNKS, f"{_GITHUB}BerriAI/litellm/pull/27638", site.a_call, site.parallel,
+        beside="parallel-calls@every",
+    ),
+    _form(
+        "same-index", "Take a chunk with a new id for a new call, even if its index is not new.",
+        f"{_GITHUB}huggingface/smolagents/pull/1958", site.a_call, site.parallel, beside="parallel-calls@every",
+    ),
+    _form("early-finish", _CHUNKS, f"{_GITHUB}jeremychone/rust-genai/pull/164"),
+    _form("finish-twice", _CHUNKS, f"{_GITHUB}skye-harris/hass_local_openai_llm/pull/92"),
+    _form("empty-fields", _CHUNKS, f"{_GITHUB}PhonePe/sentinel-ai/pull/93"),
+    DeepDrill(
+        "no-spaces", "form", in_form("no-spaces"), (site.server_sent_events,), _EVERY, _LINES,
+        f"{_GITHUB}dataelement/Clawith/pull/106",
+    ),
+    DeepDrill(
+        "crlf", "form", in_form("crlf"), (site.server_sent_events,), _EVERY, _LINES,
+        f"{_GITHUB}miruamel/xuan/issues/194",
+    ),
+)
 # fmt: on
+_ALL = (*_FROM_THE_PROVIDER, *(replace(drill, elsewhere=True) for drill in _FROM_OTHER_SERVERS))
 DEEP_DRILLS = {drill.name: drill for drill in _ALL}

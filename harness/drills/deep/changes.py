@@ -5,6 +5,7 @@ The agent's real tools run, so no tool call gets a value that the cassette does 
 
 import json
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from looptape.mock_server.model.reply import ApiError, Condition, Fault, FaultKi
 Change = Callable[[Reply, Site], list[Reply]]
 
 _WIDE_TEXT = " Grüße, 完了 🙂"
+_MANY_CALLS = 6
 _LONG_RUN = 30
 _SHORT_RUN = 6
 _TOKENS_A_ROUND = 6_000
@@ -38,6 +40,14 @@ def in_form(name: str) -> Change:
 
 def overloaded(reply: Reply, site: Site) -> list[Reply]:
     return [Reply(error=ApiError(site.api.capabilities.overloaded_status))]
+
+
+def no_credit(reply: Reply, site: Site) -> list[Reply]:
+    return [Reply(error=site.api.capabilities.no_credit)]
+
+
+def failed_response(reply: Reply, site: Site) -> list[Reply]:
+    return [Reply(_cut_parts(reply, site), fault=Fault("fail"))]
 
 
 def breaking(kind: FaultKind) -> Change:
@@ -75,17 +85,73 @@ def parallel_calls(reply: Reply, site: Site) -> list[Reply]:
     return [replace(reply, parts=(*reply.parts, *reply.calls))]
 
 
-def text_before_call(reply: Reply, site: Site) -> list[Reply]:
-    if site.text:
+def many_calls(reply: Reply, site: Site) -> list[Reply]:
+    more = [replace(reply.calls[0], id="")] * (_MANY_CALLS - len(reply.calls))
+    return [replace(reply, parts=(*reply.parts, *more))]
+
+
+def reused_ids(reply: Reply, site: Site) -> list[Reply]:
+    """Make the calls in two rounds, with the same ids in both."""
+    numbers = count()
+    parts = [replace(part, id=f"call_{next(numbers)}") if part.kind == "tool_use" else part for part in reply.parts]
+    same = replace(reply, parts=tuple(parts))
+    return [replace(same, label="", times=1), same]
+
+
+def before_call(text: str) -> Change:
+    """Return the change that says this before a reply's first call, unless the reply has text."""
+
+    def change(reply: Reply, site: Site) -> list[Reply]:
+        if site.text:
+            return [reply]
+        at = reply.parts.index(reply.calls[0])
+        return [replace(reply, parts=(*reply.parts[:at], Part("text", text), *reply.parts[at:]))]
+
+    return change
+
+
+def text_after_call(reply: Reply, site: Site) -> list[Reply]:
+    return [replace(reply, parts=(*reply.parts, Part("text", "That should tell us.")))]
+
+
+def several_texts(reply: Reply, site: Site) -> list[Reply]:
+    """Split an answer after its first word, as a citation does."""
+    *before, last = reply.parts
+    word, space, rest = last.text.partition(" ")
+    if last.kind != "text" or not (word and rest):
         return [reply]
-    at = reply.parts.index(reply.calls[0])
-    return [replace(reply, parts=(*reply.parts[:at], Part("text", "Let me look into that."), *reply.parts[at:]))]
+    return [replace(reply, parts=(*before, Part("text", word + space), Part("text", rest)))]
+
+
+def commentary_first(reply: Reply, site: Site) -> list[Reply]:
+    *before, last = reply.parts
+    commentary = Part("other", raw=site.api.capabilities.commentary(site.request, site.ids) or {})
+    return [replace(reply, parts=(*before, commentary, last))]
 
 
 def thinking_first(reply: Reply, site: Site) -> list[Reply]:
     if reply.parts[0].kind == "thinking":
         return [reply]
     return [replace(reply, parts=(Part("thinking", f"Let me think about step {site.index + 1}."), *reply.parts))]
+
+
+def empty_thinking(reply: Reply, site: Site) -> list[Reply]:
+    return _thinking_only_in(Part("thinking", ""), reply)
+
+
+def redacted_thinking(reply: Reply, site: Site) -> list[Reply]:
+    make = site.api.capabilities.redacted_thinking
+    return _thinking_only_in(Part("other", raw=make(site.ids)), reply) if make else [reply]
+
+
+def _thinking_only_in(thought: Part, reply: Reply) -> list[Reply]:
+    return [replace(reply, parts=(thought, *(part for part in reply.parts if part.kind != "thinking")))]
+
+
+def interleaved_thinking(reply: Reply, site: Site) -> list[Reply]:
+    [reply] = thinking_first(reply, site)
+    again = (Part("thinking", "Let me make sure of that."), replace(reply.calls[0], id=""))
+    return [replace(reply, parts=(*reply.parts, *again))]
 
 
 def pause_turn(reply: Reply, site: Site) -> list[Reply]:
@@ -114,8 +180,17 @@ def broken_arguments(reply: Reply, site: Site) -> list[Reply]:
     return [Reply(_cut_parts(reply, site))]
 
 
+def null_arguments(reply: Reply, site: Site) -> list[Reply]:
+    return [Reply((_called_with(reply, "null"),))]
+
+
 def unknown_tool(reply: Reply, site: Site) -> list[Reply]:
     return [Reply((replace(reply.calls[0], name="no_such_tool"),))]
+
+
+def one_call_fails(reply: Reply, site: Site) -> list[Reply]:
+    call = replace(reply.calls[0], id="")
+    return [Reply((call, replace(call, name="no_such_tool"), call))]
 
 
 def same_call(reply: Reply, site: Site) -> list[Reply]:
@@ -143,9 +218,9 @@ def _rounds(reply: Reply, site: Site, number: int) -> list[Reply]:
     """
     offered = tuple(Condition("tools", call.name) for call in reply.calls if call.name in site.request.tools)
     rounds = []
-    for count in range(1, number + 1):
-        one = replace(reply, usage={"input_tokens": count * _TOKENS_A_ROUND}, when=offered, times=1)
-        if count % 3 == 0 and site.request.tool_choice.parallel:
+    for step in range(1, number + 1):
+        one = replace(reply, usage={"input_tokens": step * _TOKENS_A_ROUND}, when=offered, times=1)
+        if step % 3 == 0 and site.request.tool_choice.parallel:
             [one] = parallel_calls(one, site)
         rounds.append(one)
     return rounds

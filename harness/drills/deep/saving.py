@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from looptape.mock_server.for_harness import Cassette, yaml_member
 from looptape.mock_server.model.conversation import Part
-from looptape.mock_server.model.reply import Condition, Fault, Reply
+from looptape.mock_server.model.reply import BARE_FAULTS, Condition, Fault, Reply
 from looptape.mock_server.wire.json_values import JsonObject, decode
 
 
@@ -23,7 +23,7 @@ def _keys(reply: Reply) -> JsonObject:
     keys: JsonObject = {
         "content": [_part(part) for part in reply.parts],
         "stop_reason": reply.stop_reason,
-        "usage": reply.usage,
+        "usage": "omitted" if reply.omits_usage else reply.usage,
         "delay": reply.delay,
         "pace": reply.pace,
         "stream": list(reply.stream),
@@ -31,7 +31,7 @@ def _keys(reply: Reply) -> JsonObject:
     }
     if reply.error:
         error = asdict(reply.error)
-        keys["error"] = {key: error[key] for key in ("status", "type", "code", "message") if error[key]}
+        keys["error"] = {key: error[key] for key in ("status", "type", "code", "message", "retry_after") if error[key]}
     if reply.fault:
         keys["fault"] = _fault(reply.fault)
     if reply.times != 1:
@@ -41,7 +41,7 @@ def _keys(reply: Reply) -> JsonObject:
 
 def _part(part: Part) -> JsonObject:
     if part.kind == "tool_use":
-        return {"tool_use": {"name": part.name, "input": part.value}}
+        return {"tool_use": {"name": part.name, "input": part.value} | ({"id": part.id} if part.id else {})}
     if part.kind == "other":
         return part.raw
     if part.references:
@@ -50,7 +50,7 @@ def _part(part: Part) -> JsonObject:
 
 
 def _fault(fault: Fault) -> str | JsonObject:
-    return fault.kind if fault.kind == "drop" else {fault.kind: fault.amount}
+    return fault.kind if fault.kind in BARE_FAULTS else {fault.kind: fault.amount}
 
 
 def _conditions(conditions: tuple[Condition, ...]) -> JsonObject:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from looptape.mock_server.for_harness import Api
+from looptape.mock_server.for_harness import Api, Oddity
 from looptape.mock_server.model.conversation import Conversation, Part, Tool
+from looptape.mock_server.model.ids import Ids
 from looptape.mock_server.model.reply import Reply
-from looptape.mock_server.wire.json_values import as_list, as_object
+from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object
 
 
 class Site(Struct, frozen=True):
@@ -28,6 +29,11 @@ class Site(Struct, frozen=True):
     def tool(self) -> Tool:
         """The tool of the reply's first call."""
         return self.request.tool_for(self.reply.calls[0])
+
+    @property
+    def ids(self) -> Ids:
+        """Ids for the blocks that a drill adds to this reply."""
+        return Ids(f"drill/{self.index}")
 
 
 Need = Callable[[Site], str | None]
@@ -73,6 +79,60 @@ def the_form(name: str) -> Need:
         return f"streams of {site.api.title} do not take this form"
 
     return need
+
+
+def server_sent_events(site: Site) -> str | None:
+    if site.api.codec.content_type.startswith("text/event-stream"):
+        return a_stream(site)
+    return f"{site.api.title} sends no server-sent events"
+
+
+def the_oddity(name: Oddity) -> Need:
+    """Return the need for a request whose reply can have this shape."""
+
+    def need(site: Site) -> str | None:
+        if name in site.api.capabilities.oddities(site.request):
+            return a_written_reply(site)
+        return f"{site.api.title} gives no such reply to this request"
+
+    return need
+
+
+def no_stream(site: Site) -> str | None:
+    return "the agent streams" if site.streamed else None
+
+
+def a_failed_status(site: Site) -> str | None:
+    """The API's own way to fail with a 200, which keeps what the model had said."""
+    return None if "status" in _failed(site) else f"{site.api.title} has no failed responses"
+
+
+def an_error_body(site: Site) -> str | None:
+    """A 200 that holds nothing but an error."""
+    return None if list(_failed(site)) == ["error"] else f"{site.api.title} sends no bare error with a 200"
+
+
+def _failed(site: Site) -> JsonObject:
+    failed = site.api.capabilities.failed
+    return failed({}) if failed else {}
+
+
+def a_credit_error(site: Site) -> str | None:
+    return None if site.api.capabilities.no_credit else f"{site.api.title} has no error for a lack of credit"
+
+
+def redacted_thinking(site: Site) -> str | None:
+    return thinking(site) if site.api.capabilities.redacted_thinking else f"{site.api.title} does not redact thinking"
+
+
+def commentary(site: Site) -> str | None:
+    if site.reply.times == 1 and site.api.capabilities.commentary(site.request, site.ids):
+        return None
+    return "no commentary can come before this answer"
+
+
+def a_stop_sequence(site: Site) -> str | None:
+    return None if site.request.stop_sequences else "the request has no stop sequence"
 
 
 def usage_asked_for(site: Site) -> str | None:

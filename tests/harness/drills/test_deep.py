@@ -23,7 +23,7 @@ from looptape.mock_server.for_harness import load
 
 PLAIN = [{"tool_use": {"name": "weigh", "input": {"parcel": "P7"}}}, {"text": "Parcel P7 weighs two kilos."}]
 TOOLS = [{"type": "function", "function": {"name": "weigh", "parameters": {"type": "object"}}}]
-MODELS = {"anthropic-messages": "claude-sonnet-5-5", "openai-chat": "gpt-4.1", "openai-responses": "gpt-5"}
+MODELS = {"anthropic-messages": "claude-sonnet-5-5", "openai-chat": "gpt-4.1", "openai-responses": "gpt-5.5"}
 
 
 @pytest.fixture(autouse=True)
@@ -63,14 +63,18 @@ def weigh(parcel: str) -> str:
 
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("api", MODELS)
-def test_the_reference_loop_fails_no_case(api, stream):
+def test_the_reference_loop_passes_every_case(api, stream):
+    options = {"model": MODELS[api], "api": api, "stream": stream, "max_steps": 8, "retries": 2}
+    if api == "openai-responses":
+        options["reasoning"] = {"effort": "low"}
+
     def agent(client):
-        result = loop.run(client, "Weigh P7.", model=MODELS[api], api=api, tools=[weigh], stream=stream, max_steps=8)
+        result = loop.run(client, "Weigh P7.", tools=[weigh], **options)
         return f"{result.text}\n{result.stop_reason}"
 
     session = session_of(agent, api)
     verdicts = {name: session.result(session.case(name)).verdict for name in case_names([], ["slow-model"], 3)}
-    assert {name: verdict.reason for name, verdict in verdicts.items() if verdict.status == "failed"} == {}
+    assert {name: verdict.reason for name, verdict in verdicts.items() if verdict.status in ("failed", "weak")} == {}
     assert sum(verdict.status == "passed" for verdict in verdicts.values()) > 35
 
 
@@ -78,7 +82,7 @@ def test_the_reference_loop_fails_no_case(api, stream):
 @pytest.mark.parametrize("api", MODELS)
 def test_the_reference_loop_retries_broken_streams_if_asked(api, is_async):
     broken = [{"text": "Parcel P7 is", "fault": {kind: 3}} for kind in ("error_after", "cut_after", "end_after")]
-    options = {"model": MODELS[api], "api": api, "stream": True, "stream_retries": 3}
+    options = {"model": MODELS[api], "api": api, "stream": True, "retries": 3}
     sdk = api.partition("-")[0]
     with Tape([*broken, PLAIN[1]]) as tape:
         if is_async:
@@ -86,6 +90,21 @@ def test_the_reference_loop_retries_broken_streams_if_asked(api, is_async):
         else:
             result = loop.run(getattr(tape, sdk), "Weigh P7.", **options)
     assert (result.text, result.steps) == (PLAIN[1]["text"], 1)
+
+
+def test_the_reference_loop_asks_again_after_an_empty_reply_only_if_asked():
+    with Tape([{"text": "", "times": 4}]) as tape:
+        results = [loop.run(tape.anthropic, "Hi", model="claude-sonnet-4-6", retries=retries) for retries in (0, 2)]
+    assert [(one.stop_reason, one.steps, len(one.messages)) for one in results] == [("end_turn", 1, 1), ("empty", 3, 1)]
+
+
+def test_the_reference_loop_drops_its_oldest_rounds_on_an_overflow():
+    calls = [{"tool_use": {"name": "weigh", "input": {"parcel": parcel}}} for parcel in "ABCD"]
+    with Tape([*calls, {"error": 400}, PLAIN[1]]) as tape:
+        result = asyncio.run(loop.arun(tape.async_openai, "Weigh them.", model="gpt-4.1", tools=[weigh], retries=1))
+    question, *rest = result.messages
+    kept = [json.loads(call["function"]["arguments"]) for message in rest for call in message.get("tool_calls", ())]
+    assert (question["content"], kept) == ("Weigh them.", [{"parcel": "C"}, {"parcel": "D"}])
 
 
 def chat_agent(*holes, tool=lambda: "2 kg", preface=lambda: ""):
@@ -253,9 +272,10 @@ def test_cases_with_one_fix_are_one_finding():
 
 def test_every_case_saves_as_a_cassette_that_says_the_same(tmp_path):
     def said(reply):
-        parts = [(part.kind, part.name, json.dumps(part.value)) for part in reply.parts]
-        status = reply.error and reply.error.status
-        return parts, reply.ending, status, reply.fault, reply.stream, reply.usage, reply.when, reply.times
+        parts = [(part.kind, part.name, part.id, json.dumps(part.value)) for part in reply.parts]
+        status = reply.error and (reply.error.status, reply.error.retry_after)
+        usage = reply.usage, reply.omits_usage
+        return parts, reply.ending, status, reply.fault, reply.stream, usage, reply.when, reply.times
 
     session = session_of(chat_agent())
     file = tmp_path / "case.yaml"
