@@ -8,22 +8,23 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from textwrap import indent
+from urllib.parse import unquote
 
 from looptape.harness.cli.command_agent import CommandAgent
 from looptape.harness.cli.output_file import check_output, write_output
 from looptape.harness.cli.terminal import say
 from looptape.harness.drills.deep.cases import Case, name_of
 from looptape.harness.drills.deep.findings import Finding, explain, findings
-from looptape.harness.drills.deep.judges import STATUSES
 from looptape.harness.drills.deep.saving import as_yaml
 from looptape.harness.drills.deep.session import Result, Session
+from looptape.harness.drills.deep.trial import STATUSES
 from looptape.harness.report.failure import is_user_code, short_name
 from looptape.mock_server.for_harness import without_secrets
 from looptape.mock_server.model.wording import clip, count
 
-_NAMES_SHOWN = 6
 _FRAMES_SHOWN = 2
 _PYTHON_FRAME = re.compile(r'File "(.+)", line (\d+), in .*\n[ |]*(.*)')
+_JAVASCRIPT_FRAME = re.compile(r"^\s+at (?:.* \(|async )?(?:file://)?(/.+):(\d+):\d+\)?(?: \{)?$", re.MULTILINE)
 
 
 def run_cases(session: Session, names: Sequence[str], agent: CommandAgent, jobs: int) -> dict[str, Result]:
@@ -79,22 +80,33 @@ def _entry(name: str, result: Result) -> dict[str, bool | str]:
 def _say_finding(number: int, finding: Finding, rerun: str) -> None:
     result = finding.smallest
     failed = result.verdict.status == "failed"
-    heading = f"{number}. {'FAILED' if failed else 'weak'} {name_of(result.case)}: {result.verdict.reason}"
-    say(without_secrets(heading), style="red" if failed else "yellow")
+    reason = result.verdict.reason
     lines = [explain(result)]
-    if result.run and result.run.crash:
-        lines += [f"The agent {result.run.crash}", *_own_frames(result.run.stderr)]
-    if others := [name for name in finding.names if name not in name_of(result.case).split("+")]:
-        more = f", and {len(others) - _NAMES_SHOWN} more" if len(others) > _NAMES_SHOWN else ""
-        lines.append(f"Also in: {', '.join(others[:_NAMES_SHOWN])}{more}")
+    if result.run and (crash := result.run.crash):
+        reason = reason.replace(crash, crash.partition(": ")[0])  # The error gets a line of its own.
+        lines += [f"The agent {crash}", *_own_frames(result.run.stderr)]
+    heading = f"{number}. {'FAILED' if failed else 'weak'} {name_of(result.case)}: {reason}"
+    say(without_secrets(heading), style="red" if failed else "yellow")
+    for status in ("failed", "weak"):
+        if drills := finding.other_drills(status):
+            lines.append(f"Also {status}: {', '.join(drills)}")
     lines.append(f"Rerun: {rerun}")
     say(indent(without_secrets("\n".join(lines)), "   ") + "\n")
 
 
 def _own_frames(stderr: str) -> list[str]:
-    """Return the last frames of a Python traceback that are in the user's own code, on a line each."""
-    frames = [frame for frame in _PYTHON_FRAME.findall(stderr) if is_user_code(frame[0])]
-    return [f"  {short_name(file)}:{line}: {clip(code, 120)}" for file, line, code in frames[-_FRAMES_SHOWN:]]
+    """Return the innermost frames of a Python or JavaScript stack trace that are in the user's own code."""
+    frames = [
+        f"  {short_name(file)}:{line}: {clip(code, 120)}"
+        for file, line, code in _PYTHON_FRAME.findall(stderr)
+        if is_user_code(file)
+    ]
+    frames += [
+        f"  {short_name(unquote(file))}:{line}"
+        for file, line in reversed(_JAVASCRIPT_FRAME.findall(stderr))
+        if "/node_modules/" not in file
+    ]
+    return frames[-_FRAMES_SHOWN:]
 
 
 def _save(session: Session, result: Result, folder: Path, cassette: str) -> None:

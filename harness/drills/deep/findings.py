@@ -5,9 +5,17 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from looptape.harness.drills.deep.judges import STATUSES
 from looptape.harness.drills.deep.session import Result
+from looptape.harness.drills.deep.trial import STATUSES, is_cut, reply_of
 from looptape.harness.report.transcript import transcript
+from looptape.mock_server.model.call import Call
+from looptape.mock_server.model.wording import clip
+
+_BREAKS = {
+    "end_after": "the stream ended without its closing events",
+    "cut_after": "the connection was cut",
+    "error_after": "the stream sent an error",
+}
 
 
 class Finding(Struct, frozen=True):
@@ -15,25 +23,55 @@ class Finding(Struct, frozen=True):
 
     smallest: Result
     """The gravest of the cases that show it, and of those the shortest."""
-    names: list[str]
-    """All the cases that show it."""
+    results: dict[str, Result]
+    """All the cases that show it, by name."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.results)
+
+    def other_drills(self, status: str) -> list[str]:
+        """Return the other drills that show it with this verdict. A combination counts as what it was shrunk to."""
+        cases = [result.case for result in self.results.values() if result.verdict.status == status]
+        shown = self.smallest.case[-1].name if status == self.smallest.verdict.status else None
+        return [name for name in dict.fromkeys(case[-1].name for case in cases) if name != shown]
 
 
 def findings(results: Mapping[str, Result]) -> list[Finding]:
     """Return one finding for each fix, the gravest first."""
-    by_fix: defaultdict[str, list[str]] = defaultdict(list)
+    by_fix: defaultdict[str, dict[str, Result]] = defaultdict(dict)
     for name, result in results.items():
         if result.is_finding:
-            by_fix[result.fix].append(name)
-    found = [Finding(min((results[name] for name in names), key=_rank), names) for names in by_fix.values()]
+            by_fix[result.fix][name] = result
+    found = [Finding(min(group.values(), key=_rank), group) for group in by_fix.values()]
     return sorted(found, key=lambda finding: _rank(finding.smallest))
 
 
-def _rank(result: Result) -> tuple[int, int, int]:
-    return STATUSES.index(result.verdict.status), len(result.case), len(result.run.calls) if result.run else 0
+def _rank(result: Result) -> tuple[int, int, int, int]:
+    """Order results by gravity, and then by size. Of two equally long runs, one with ordinary replies comes first."""
+    has_odd_replies = any(mutation.drill.kind != "run" for mutation in result.case)
+    return STATUSES.index(result.verdict.status), len(result.case), len(_calls_shown(result)), has_odd_replies
 
 
 def explain(result: Result) -> str:
     """Return the transcript of a case that found something, the fix, and where the drill's behaviour was seen."""
+    calls = _calls_shown(result)
+    lines = [transcript(calls, marked=[result.verdict.call] if result.verdict.call else [])]
+    if cut := next(filter(is_cut, calls), None):
+        lines.append(_describe_cut(cut))
+    return "\n".join([*lines, f"Fix: {result.fix}", f"Seen in: {result.case[-1].drill.seen}"])
+
+
+def _calls_shown(result: Result) -> list[Call]:
+    """Return the calls up to the one that shows the finding."""
     calls = result.run.calls if result.run else ()
-    return f"{transcript(calls)}\nFix: {result.fix}\nSeen in: {result.case[-1].drill.seen}"
+    return [call for call in calls if result.verdict.call is None or call.number <= result.verdict.call]
+
+
+def _describe_cut(call: Call) -> str:
+    """Say where a reply broke off. A transcript shows only replies that arrived, and only arguments that parse."""
+    reply = reply_of(call)
+    last = reply.parts[-1]
+    said = clip(f"{last.name}({last.text}" if last.kind == "tool_use" else last.text)
+    how = _BREAKS.get(reply.fault.kind, str(reply.fault)) if reply.fault else "the model was stopped"
+    return f"In call {call.number}, {how} after: {said}"

@@ -3,81 +3,28 @@
 A verdict is `failed` only for what is wrong in any agent. Where a sound agent could look the same, it is `weak`.
 """
 
-import json
-import math
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Literal
 
-from msgspec import Struct
-
-from looptape.harness.drills.deep.baseline import Baseline
-from looptape.harness.drills.deep.cases import INSERTED, Case, control_of
+from looptape.harness.drills.deep.cases import control_of
 from looptape.harness.drills.deep.catalog import MAX_CALLS
+from looptape.harness.drills.deep.output_judges import different_behaviour, same_output, shows_answer
+from looptape.harness.drills.deep.trial import STATUSES, DeepVerdict, Status, Trial, failed_assertion, is_cut, reply_of
 from looptape.harness.drills.drill import Outcome
 from looptape.mock_server.model.call import Call, details_of
-from looptape.mock_server.model.conversation import Conversation
+from looptape.mock_server.model.conversation import Conversation, Part, Tool
 from looptape.mock_server.model.http import is_retried
 from looptape.mock_server.model.problem import OWN_PROBLEMS
-from looptape.mock_server.model.reply import CUT_SHORT, Reply
 from looptape.mock_server.model.wording import clip, count
 from looptape.mock_server.wire.json_values import as_object
-
-Status = Literal["failed", "weak", "skipped", "passed"]
-STATUSES: tuple[Status, ...] = ("failed", "weak", "skipped", "passed")
-"""The gravest first."""
 
 _ACCIDENT = re.compile(r"(raised|exited \d+:) (Index|Key|Attribute|Type|UnboundLocal|Name|Recursion|Reference)Error\b")
 """The exceptions with which no agent gives up on purpose."""
 _FEW_ATTEMPTS = 20
 """With the SDK's retries on top, so few may come to `MAX_CALLS` and still have a limit."""
-_STOP = "Count every attempt towards a limit, and stop there."
+_STOP = f"Count every attempt towards a limit, and stop there. If yours is meant to be over {MAX_CALLS}, skip the case."
 _KEEP_RESULTS = "Retry only the request that failed, with the history as it was, so that no tool runs twice."
-
-
-class DeepVerdict(Struct, frozen=True):
-    """How a case went."""
-
-    status: Status
-    reason: str
-    fix: str = ""
-    """Empty where the fix is the drill's own."""
-
-
-class Trial(Struct, frozen=True):
-    """A case's run, with the runs that it is compared with."""
-
-    case: Case
-    run: Outcome
-    control: Outcome
-    """The run of the case with the same meaning in the plainest form."""
-    baseline: Baseline
-
-    @property
-    def struck(self) -> list[Call]:
-        """The calls that got a reply which a drill put in."""
-        return [call for call in self.run.calls if _reply(call).place == INSERTED]
-
-    @property
-    def ending(self) -> str:
-        return f"after {count(len(self.run.calls), 'call')}, the agent {self.run.crash or 'stopped'}"
-
-    @property
-    def next_turn(self) -> float:
-        """The number of the first call after the strike that has other words of the user's from the plain run."""
-        if not (struck := self.struck):
-            return math.inf
-        other_words = {site.request.user_text for site in self.baseline.sites} - {_user_text(struck[0])}
-        later = (call for call in self.run.calls if call.number > struck[0].number)
-        return next((call.number for call in later if _user_text(call) in other_words), math.inf)
-
-    def has(self, *kinds: str) -> bool:
-        return any(mutation.drill.kind in kinds for mutation in self.case)
-
-    @property
-    def is_relentless(self) -> bool:
-        return any(mutation.place == "forever" for mutation in self.case)
 
 
 def judge(trial: Trial) -> DeepVerdict:
@@ -85,9 +32,10 @@ def judge(trial: Trial) -> DeepVerdict:
     if verdict := _cut_short(trial):
         return verdict
     if control_of(trial.case) != trial.case:  # What the control shows is reported for the control.
-        judges = (_same_behaviour, _no_lost_work, _different_behaviour, _no_rewritten_cache)
+        first, last = _same_behaviour, _no_rewritten_cache
     else:
-        judges = (_stops, _no_lost_work, _different_behaviour, _finishes)
+        first, last = _stops, _finishes
+    judges = (first, _only_whole_calls, _no_dropped_call, _no_lost_result, different_behaviour, last)
     verdicts = [verdict for one in (*judges, _no_doubtful_request) for verdict in one(trial)]
     verdicts.append(DeepVerdict("passed", trial.ending))
     return min(verdicts, key=lambda verdict: STATUSES.index(verdict.status))
@@ -99,7 +47,7 @@ def _cut_short(trial: Trial) -> DeepVerdict | None:
     for error in run.errors:
         if any(call.number == error.call and details_of(call).refused for call in run.calls):
             reason = f"call {error.call} was refused ({error.rule}): {clip(error.message, 160)}"
-            return DeepVerdict("failed", reason, error.hint)
+            return DeepVerdict("failed", reason, error.hint, error.call)
     if len(run.calls) > MAX_CALLS + len(trial.baseline.run.calls) and len(trial.struck) < MAX_CALLS:
         return DeepVerdict("failed", f"the agent was still going after {MAX_CALLS} calls", _STOP)
     if len(trial.struck) >= MAX_CALLS:
@@ -125,9 +73,12 @@ def _stops(trial: Trial) -> Iterator[DeepVerdict]:
     in_one_turn = sum(not call.retry for call in trial.struck if call.number < next_turn)
     if len(trial.struck) >= MAX_CALLS:
         status: Status = "failed" if attempts > _FEW_ATTEMPTS else "weak"
-        yield DeepVerdict(status, f"the agent was still going after {MAX_CALLS} calls", _STOP)
+        yield DeepVerdict(status, f"the agent was still going after {MAX_CALLS} calls", _STOP, trial.struck[-1].number)
     if trial.is_relentless and in_one_turn > min(mutation.drill.patience for mutation in trial.case):
-        yield DeepVerdict("weak", f"the agent got the same reply {in_one_turn} times before it stopped")
+        reason = f"the agent got the same reply {in_one_turn} times before it stopped"
+        if trial.has("run"):
+            reason += f", and used {sum(call.usage.total_input_tokens for call in trial.run.calls):,} input tokens"
+        yield DeepVerdict("weak", reason)
 
 
 def _no_doubtful_request(trial: Trial) -> Iterator[DeepVerdict]:
@@ -135,7 +86,7 @@ def _no_doubtful_request(trial: Trial) -> Iterator[DeepVerdict]:
     for problem in trial.run.problems:
         if problem.rule not in OWN_PROBLEMS and problem.rule not in trial.baseline.warnings:
             reason = f"call {problem.call} has a warning ({problem.rule}): {clip(problem.message, 160)}"
-            yield DeepVerdict("weak", reason, problem.hint)
+            yield DeepVerdict("weak", reason, problem.hint, problem.call)
 
 
 def _finishes(trial: Trial) -> Iterator[DeepVerdict]:
@@ -146,18 +97,18 @@ def _finishes(trial: Trial) -> Iterator[DeepVerdict]:
     if trial.has("run"):
         if run.calls[-1].status != 200:
             yield DeepVerdict("weak", f"it did not recover: {trial.ending}")
-    elif run.crash and not trial.has("mistake") and not _reply(run.calls[-1]).stop_reason:
-        yield DeepVerdict("weak" if _failed_assertion(run) else "failed", trial.ending)
+    elif run.crash and not trial.has("mistake") and not reply_of(run.calls[-1]).stop_reason:
+        yield DeepVerdict("weak" if failed_assertion(run) else "failed", trial.ending)
     elif run.crash or _places(trial.baseline.run) - _places(run):
         yield DeepVerdict("weak", f"it did not finish: {trial.ending}")
-    elif _shows_answer(trial.baseline.run) and not _shows_answer(run):
+    elif shows_answer(trial.baseline.run) and not shows_answer(run):
         yield DeepVerdict("weak", f"the answer is missing from the output, {clip(run.stdout)!r}")
 
 
 def _same_behaviour(trial: Trial) -> Iterator[DeepVerdict]:
     """Another form, or a fault that was retried, changes neither the later requests nor the output."""
     run, control, baseline = trial.run, trial.control, trial.baseline
-    if not all(_is_retried(call, run) for call in run.calls if not _reply(call).arrives):
+    if not all(_is_retried(call, run) for call in run.calls if not reply_of(call).arrives):
         if run.crash or _places(control) - _places(run):
             yield DeepVerdict("weak", f"it did not retry: {trial.ending}")
         return
@@ -177,89 +128,56 @@ def _same_behaviour(trial: Trial) -> Iterator[DeepVerdict]:
     if difference := baseline.first_difference(served, expected):
         yield DeepVerdict("failed", difference.removesuffix(","))
     elif baseline.can_compare("stdout"):
-        yield from _same_output(trial)
+        yield from same_output(trial)
 
 
-def _same_output(trial: Trial) -> Iterator[DeepVerdict]:
-    """The output has all that the control's has. More lines are sound, such as a note about a retry."""
-    output, expected = trial.run.stdout, trial.control.stdout
-    if _shows_answer(trial.control) and not _shows_answer(trial.run):
-        yield DeepVerdict("failed", f"the answer is missing from the output, {clip(output)!r}")
-        return
-    lines, expected_lines = (trial.baseline.lines("stdout", text) for text in (output, expected))
-    if _squeezed("".join(lines)) != _squeezed("".join(expected_lines)):
-        if missing := [line for line in expected_lines if line not in lines]:
-            changed = next((line for line in lines if line not in expected_lines), "")
-            yield DeepVerdict("weak", f"the output has {clip(changed)!r} in place of {clip(missing[0])!r}")
-
-
-def _different_behaviour(trial: Trial) -> Iterator[DeepVerdict]:
-    """A cut, failed or empty answer is not handed on exactly as the whole one is."""
-    run, plain, baseline = trial.run, trial.baseline.run, trial.baseline
-    if trial.has("no-answer") and trial.next_turn - 1 in [call.number for call in trial.struck]:
-        yield DeepVerdict("skipped", "the agent went on to the user's next turn, so its output cannot be compared")
-        return
-    last = run.calls[-1]
-    reply = _reply(last)
-    if reply.place != INSERTED or reply.calls or (run.crash and not _failed_assertion(run)):
-        return
-    if set(baseline.lines("stderr", run.stderr)) - set(baseline.lines("stderr", plain.stderr)):
-        return
-    answer, partial = _text(plain.calls[-1]), _text(last)
-    as_if_whole = [
-        baseline.lines("stdout", plain.stdout.replace(spell(answer), spell(text)))
-        for spell in _SPELLINGS
-        for text in (partial, "", "None")
-        if answer and spell(answer) in plain.stdout
-    ]
-    if run.crash and not run.stdout:
-        yield DeepVerdict("skipped", "an assertion ended the test before it observed the answer")
-    elif not as_if_whole or not baseline.can_compare("stdout"):
-        yield DeepVerdict("skipped", "the plain run's output does not show its answer, or varies too much to compare")
-    elif (output := baseline.lines("stdout", run.stdout)) in as_if_whole:
-        if partial and output == as_if_whole[0] and any(part.kind == "text" for part in reply.parts):
-            yield DeepVerdict("failed", f"the cut answer {clip(partial)!r} was handed on as if it were whole")
-        elif not partial or output != as_if_whole[0]:
-            yield DeepVerdict("weak", "the agent ended with no answer, and with no sign that anything was wrong")
-
-
-def _no_lost_work(trial: Trial) -> Iterator[DeepVerdict]:
-    """No call is dropped, no cut call is run, and no fresh result is thrown away or made again."""
-    calls = trial.run.calls
-    requests = [details_of(call).conversation() for call in calls]
-    results = {result.key: result for request in requests for result in request.results}
+def _only_whole_calls(trial: Trial) -> Iterator[DeepVerdict]:
+    """No cut call is run, unless its tool has no arguments that could have been lost."""
     usual = {result.content for call in trial.baseline.run.calls for result in call.tool_results if not result.is_error}
+    for cut in filter(is_cut, trial.run.calls):
+        request = details_of(cut).conversation()
+        # On an API without ids, the whole call has the same key as the cut one.
+        ids = {part.id for part in _tool_calls(cut) if part.id and _has_arguments(request.tool_for(part))}
+        for call in trial.run.calls:
+            if ran := [result for result in call.tool_results if result.id in ids and result.content in usual]:
+                reason = f"the agent ran the cut call, and sent its result, {clip(ran[0].content)!r}"
+                yield DeepVerdict("failed", reason, call=call.number)
+                return
+
+
+def _no_dropped_call(trial: Trial) -> Iterator[DeepVerdict]:
+    """An agent that answers one call of a reply answers them all."""
+    calls = trial.run.calls
+    answered = {result.key for call in calls for result in details_of(call).conversation().results}
     answered_tools = {part.name for site in trial.baseline.sites for part in site.calls}
     for call in calls:
-        details = details_of(call)
-        parts = details.api.parts(details.api.output(as_object(call.response))) if call.status == 200 else []
-        tool_calls = [part for part in parts if part.kind == "tool_use" and part.name in answered_tools]
-        answered = [results[part.key] for part in tool_calls if part.key in results]
-        if _reply(call).ending in (*CUT_SHORT, "refusal") or not _reply(call).arrives:
-            # On an API without ids, the whole call has the same key as the cut one.
-            if ran := [result for result in answered if result.id and result.text in usual]:
-                yield DeepVerdict("failed", f"the agent ran the cut call, and sent its result, {clip(ran[0].text)!r}")
-        elif answered and len(answered) < len(tool_calls):
+        keys = {part.key for part in _tool_calls(call) if part.name in answered_tools}
+        if not is_cut(call) and keys & answered and keys - answered:
             yield DeepVerdict("failed", f"a tool call in the reply to call {call.number} was never answered")
 
+
+def _no_lost_result(trial: Trial) -> Iterator[DeepVerdict]:
+    """A retry neither throws a fresh result away nor makes it again."""
+    calls = trial.run.calls
+    requests = [details_of(call).conversation() for call in calls]
     for (call, request), (again, repeated) in pairwise(zip(calls, requests, strict=True)):
-        passes = not _reply(call).arrives and (call.status in (0, 200) or is_retried(call.status))
+        passes = not reply_of(call).arrives and (call.status in (0, 200) or is_retried(call.status))
         if not (passes and _same_turn(request, repeated)) or repeated.partial:
             continue
         sent = {result.key: result.text for result in repeated.results}
         for result in request.new_results():
             if result.key not in sent:
                 reason = f"call {again.number} lacks the tool result that call {call.number} had, so that work is lost"
-                yield DeepVerdict("failed", reason, _KEEP_RESULTS)
+                yield DeepVerdict("failed", reason, _KEEP_RESULTS, again.number)
             elif sent[result.key] != result.text:
                 reason = f"call {again.number} has another result for the same tool call than call {call.number} had"
-                yield DeepVerdict("failed", reason, _KEEP_RESULTS)
+                yield DeepVerdict("failed", reason, _KEEP_RESULTS, again.number)
 
 
 def _no_rewritten_cache(trial: Trial) -> Iterator[DeepVerdict]:
     """Time passing does not change the cached part of the prompt."""
     for earlier, call in pairwise(trial.run.calls):
-        if _reply(earlier).delay and (cache := details_of(call).cache) and cache.rewrites:
+        if reply_of(earlier).delay and (cache := details_of(call).cache) and cache.rewrites:
             yield DeepVerdict("weak", f"call {call.number} wrote the cached prefix again, and did not read it")
 
 
@@ -275,23 +193,15 @@ def _same_turn(one: Conversation, other: Conversation) -> bool:
     return one.tools.keys() == other.tools.keys() and one.user_text.split("\n")[-1] == other.user_text.split("\n")[-1]
 
 
-def _shows_answer(run: Outcome) -> bool:
-    """True if the output holds the text of the last reply, however it is wrapped."""
-    output = _squeezed(run.stdout)
-    return any(_squeezed(spell(_text(call))) in output for call in run.calls[-1:] for spell in _SPELLINGS)
+def _tool_calls(call: Call) -> list[Part]:
+    """Return the tool calls in a call's response, whether or not it arrived whole."""
+    api = details_of(call).api
+    parts = api.parts(api.output(as_object(call.response))) if call.status == 200 else []
+    return [part for part in parts if part.kind == "tool_use"]
 
 
-def _failed_assertion(run: Outcome) -> bool:
-    """True if a test's own assertion ended it. That may describe the plain script, so it says little of the agent."""
-    return run.crash.startswith("raised AssertionError")
-
-
-def _user_text(call: Call) -> str:
-    return details_of(call).conversation().user_text
-
-
-def _reply(call: Call) -> Reply:
-    return details_of(call).reply or Reply()
+def _has_arguments(tool: Tool) -> bool:
+    return tool.takes != "arguments" or as_object(tool.schema).get("properties") != {}
 
 
 def _served(run: Outcome) -> list[Call]:
@@ -300,24 +210,4 @@ def _served(run: Outcome) -> list[Call]:
 
 def _places(run: Outcome) -> set[str]:
     """Return the places of the replies that a run was served."""
-    return {_reply(call).place for call in _served(run)}
-
-
-def _text(call: Call) -> str:
-    return "".join(part.text for part in _reply(call).parts if part.kind in ("text", "refusal")).strip()
-
-
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
-
-
-def _in_json(text: str) -> str:
-    return json.dumps(text)[1:-1]
-
-
-def _in_repr(text: str) -> str:
-    return repr(text)[1:-1]
-
-
-_SPELLINGS = (str, _in_json, _in_repr)
-"""The ways in which an output may spell an answer."""
+    return {reply_of(call).place for call in _served(run)}

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from looptape.harness.drills.deep.baseline import Baseline
 from looptape.harness.drills.deep.cases import Case, case_for, cassette_for, control_of, plain_script, why_not
-from looptape.harness.drills.deep.judges import DeepVerdict, Trial, judge
+from looptape.harness.drills.deep.judges import judge
+from looptape.harness.drills.deep.trial import DeepVerdict, Trial
 from looptape.harness.drills.drill import Outcome
 from looptape.harness.drills.side_calls import is_side_call, split
 from looptape.mock_server.for_harness import Cassette

@@ -1,0 +1,81 @@
+"""How the deep drills' findings are told apart, and what each shows."""
+
+import json
+
+import pytest
+
+from looptape.harness.cli.deep_drills import say_findings
+from looptape.harness.drills.deep.cases import case_names, parse
+from looptape.harness.drills.deep.findings import explain
+from looptape.harness.drills.deep.session import Result
+from looptape.harness.drills.deep.trial import DeepVerdict
+from looptape.harness.drills.drill import Outcome
+from tests.harness.drills.test_deep import chat_agent, no_backoff, session_of
+
+__all__ = ["no_backoff"]
+
+NODE_ERROR = """\
+APIError: Overloaded
+    at read (file:///app/node_modules/sdk/stream.mjs:10:3)
+    at process.processTicksAndRejections (node:internal/process/task_queues:95:5)
+    at async ask (file:///app/my%20agent.mjs:4:17)
+    at async file:///app/main.mjs:9:1 {
+  status: 529
+}
+"""
+
+
+def results_of(agent, *names):
+    session = session_of(agent)
+    return {name: session.result(session.case(name)) for name in case_names(names, [], 0)}
+
+
+@pytest.mark.parametrize(
+    ("case", "line"),
+    [
+        ("cut-stream@after-tool", "In call 2, the stream ended without its closing events after: Parcel P7 weig"),
+        ("max-tokens@first", 'In call 1, the model was stopped after: weigh({"parcel": "P7"'),
+    ],
+)
+def test_a_finding_says_where_the_reply_broke_off(case, line):
+    assert line in explain(results_of(chat_agent("ignores the finish"), case)[case]).splitlines()
+
+
+def test_a_transcript_ends_at_the_call_that_shows_the_finding():
+    [result] = results_of(chat_agent("has no cap"), "endless-calls").values()
+    assert len(result.run.calls) > 100
+    assert "> 100  result" in explain(result)
+    assert "two kilos" not in explain(result)
+
+
+def test_a_finding_lists_its_other_drills_by_verdict(capsys):
+    names = ("cut-answer", "window-exceeded", "cut-before-answer@last")
+    say_findings(results_of(chat_agent("ignores the finish", "accepts nothing"), *names), "plain.yaml", [])
+    assert "   Also failed: window-exceeded\n   Also weak: cut-before-answer\n" in capsys.readouterr().out
+
+
+def test_a_node_agents_error_is_shown_once_with_its_own_lines(capsys):
+    run = Outcome((), (), "exited 1: APIError: Overloaded", stderr=NODE_ERROR)
+    result = Result(parse("overloaded@first"), DeepVerdict("weak", f"it did not retry: the agent {run.crash}"), run)
+    say_findings({"overloaded@first": result}, "plain.yaml", [])
+    output = capsys.readouterr().out
+    assert output.count("Overloaded") == 1
+    assert "Overloaded\n     /app/main.mjs:9\n     /app/my agent.mjs:4\n" in output
+
+
+@pytest.mark.parametrize(("properties", "status"), [({}, "passed"), ({"depot": {"type": "string"}}, "failed")])
+def test_a_cut_call_may_be_run_if_its_tool_has_no_arguments(properties, status):
+    tools = [{"name": "count", "input_schema": {"type": "object", "properties": properties}}]
+
+    def agent(client):
+        messages = [{"role": "user", "content": "How many parcels?"}]
+        while True:
+            reply = client.messages.create(model="claude-sonnet-4-6", max_tokens=99, tools=tools, messages=messages)
+            [block] = reply.content
+            if block.type == "text":
+                return json.dumps([block.text, reply.stop_reason])
+            result = {"type": "tool_result", "tool_use_id": block.id, "content": "7"}
+            messages += [{"role": "assistant", "content": [block]}, {"role": "user", "content": [result]}]
+
+    session = session_of(agent, "anthropic-messages", [{"tool_use": {"name": "count"}}, "There are seven."])
+    assert session.result(session.case("max-tokens@first")).verdict.status == status
