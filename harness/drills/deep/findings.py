@@ -9,12 +9,14 @@ from looptape.harness.drills.deep.session import Result
 from looptape.harness.drills.deep.trial import STATUSES, is_cut, reply_of
 from looptape.harness.report.transcript import transcript
 from looptape.mock_server.model.call import Call
+from looptape.mock_server.model.reply import CUT_SHORT
 from looptape.mock_server.model.wording import clip
 
 _BREAKS = {
     "end_after": "the stream ended without its closing events",
     "cut_after": "the connection was cut",
     "error_after": "the stream sent an error",
+    "fail": "the response failed",
 }
 
 
@@ -57,7 +59,7 @@ def explain(result: Result) -> str:
     """Return the transcript of a case that found something, the fix, and where the drill's behaviour was seen."""
     calls = _calls_shown(result)
     lines = [transcript(calls, marked=[result.verdict.call] if result.verdict.call else [])]
-    if cut := next(filter(is_cut, calls), None):
+    if cut := next(filter(_hides_its_cut, calls), None):
         lines.append(_describe_cut(cut))
     return "\n".join([*lines, f"Fix: {result.fix}", f"Seen in: {result.case[-1].drill.seen}"])
 
@@ -68,8 +70,13 @@ def _calls_shown(result: Result) -> list[Call]:
     return [call for call in calls if result.verdict.call is None or call.number <= result.verdict.call]
 
 
+def _hides_its_cut(call: Call) -> bool:
+    """True if a transcript may not show where a reply broke off: it has no broken reply, and completes arguments."""
+    reply = reply_of(call)
+    return is_cut(call) and (not reply.arrives or (bool(reply.calls) and reply.ending in CUT_SHORT))
+
+
 def _describe_cut(call: Call) -> str:
-    """Say where a reply broke off. A transcript shows only replies that arrived, and only arguments that parse."""
     reply = reply_of(call)
     last = reply.parts[-1]
     said = clip(f"{last.name}({last.text}" if last.kind == "tool_use" else last.text)

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from looptape.harness.drills.deep.cases import control_of
 from looptape.harness.drills.deep.catalog import MAX_CALLS
 from looptape.harness.drills.deep.output_judges import different_behaviour, same_output, shows_answer
@@ -28,6 +30,14 @@ _KEEP_RESULTS = "Retry only the request that failed, with the history as it was,
 
 
 def judge(trial: Trial) -> DeepVerdict:
+    """Return a case's verdict. What only other servers do is at worst `weak`, since the agent may never call one."""
+    verdict = _gravest(trial)
+    if verdict.status == "failed" and any(mutation.drill.elsewhere for mutation in trial.case):
+        return replace(verdict, status="weak")
+    return verdict
+
+
+def _gravest(trial: Trial) -> DeepVerdict:
     """Return the gravest verdict that any judge gives."""
     if verdict := _cut_short(trial):
         return verdict
@@ -132,17 +142,21 @@ def _same_behaviour(trial: Trial) -> Iterator[DeepVerdict]:
 
 
 def _only_whole_calls(trial: Trial) -> Iterator[DeepVerdict]:
-    """No cut call is run, unless its tool has no arguments that could have been lost."""
+    """No cut call is run, unless its tool has no arguments to lose. A filter may stop a reply after a whole call."""
     usual = {result.content for call in trial.baseline.run.calls for result in call.tool_results if not result.is_error}
+    results = [(call.number, one) for call in trial.run.calls for one in call.tool_results if one.content in usual]
     for cut in filter(is_cut, trial.run.calls):
         request = details_of(cut).conversation()
         # On an API without ids, the whole call has the same key as the cut one.
-        ids = {part.id for part in _tool_calls(cut) if part.id and _has_arguments(request.tool_for(part))}
-        for call in trial.run.calls:
-            if ran := [result for result in call.tool_results if result.id in ids and result.content in usual]:
-                reason = f"the agent ran the cut call, and sent its result, {clip(ran[0].content)!r}"
-                yield DeepVerdict("failed", reason, call=call.number)
-                return
+        parts = {part.id: part for part in _tool_calls(cut) if part.id and _has_arguments(request.tool_for(part))}
+        for number, result in results:
+            if result.id not in parts:
+                continue
+            sent = f"and sent its result, {clip(result.content)!r}"
+            if reply_of(cut).stop_reason == "refusal" and isinstance(parts[result.id].input, dict):
+                yield DeepVerdict("weak", f"the agent ran a call from a reply that was filtered, {sent}", call=number)
+            else:
+                yield DeepVerdict("failed", f"the agent ran the cut call, {sent}", call=number)
 
 
 def _no_dropped_call(trial: Trial) -> Iterator[DeepVerdict]:

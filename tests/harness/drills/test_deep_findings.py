@@ -63,8 +63,15 @@ def test_a_node_agents_error_is_shown_once_with_its_own_lines(capsys):
     assert "Overloaded\n     /app/main.mjs:9\n     /app/my agent.mjs:4\n" in output
 
 
-@pytest.mark.parametrize(("properties", "status"), [({}, "passed"), ({"depot": {"type": "string"}}, "failed")])
-def test_a_cut_call_may_be_run_if_its_tool_has_no_arguments(properties, status):
+@pytest.mark.parametrize(
+    ("case", "properties", "status"),
+    [
+        ("max-tokens@first", {"depot": {"type": "string"}}, "failed"),
+        ("max-tokens@first", {}, "passed"),
+        ("content-filter@first", {"depot": {"type": "string"}}, "weak"),
+    ],
+)
+def test_running_a_stopped_call_fails_only_if_arguments_may_be_lost(case, properties, status):
     tools = [{"name": "count", "input_schema": {"type": "object", "properties": properties}}]
 
     def agent(client):
@@ -78,4 +85,9 @@ def test_a_cut_call_may_be_run_if_its_tool_has_no_arguments(properties, status):
             messages += [{"role": "assistant", "content": [block]}, {"role": "user", "content": [result]}]
 
     session = session_of(agent, "anthropic-messages", [{"tool_use": {"name": "count"}}, "There are seven."])
-    assert session.result(session.case("max-tokens@first")).verdict.status == status
+    assert session.result(session.case(case)).verdict.status == status
+
+
+def test_what_only_other_servers_do_is_at_worst_weak():
+    [result] = results_of(chat_agent(), "same-index").values()
+    assert (result.verdict.status, "holds a call" in result.verdict.reason) == ("weak", True)
