@@ -183,6 +183,7 @@ Oddity = Literal[
     "server-timeout",
     "reused-ids",
     "no-usage",
+    "cached-budget",
 ]
 """A shape of reply that only some APIs have. The deep drill of the same name gives it."""
 

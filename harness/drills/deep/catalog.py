@@ -309,6 +309,11 @@ _FROM_THE_PROVIDER = (
         f"{_GITHUB}wanxingai/LightAgent/issues/70", patience=10,
     ),
     DeepDrill(
+        "cached-budget", "run", changes.cached_call, (site.a_call, site.the_oddity("cached-budget")), _FOREVER,
+        "Count cached tokens too, since `input_tokens` leaves them out, and stop at a budget.",
+        f"{_GITHUB}2389-research/tracker/issues/539", patience=10,
+    ),
+    DeepDrill(
         "long-run", "run", changes.long_run, (site.a_call,), ("first",),
         "When you shorten the history, keep each call with its results.",
         f"{_GITHUB}wanxingai/LightAgent/issues/70",

@@ -201,6 +201,10 @@ def costly_call(reply: Reply, site: Site) -> list[Reply]:
     return [replace(reply, usage={"input_tokens": _COSTLY_TOKENS})]
 
 
+def cached_call(reply: Reply, site: Site) -> list[Reply]:
+    return [replace(reply, usage={"input_tokens": 10, "cache_read_input_tokens": _COSTLY_TOKENS})]
+
+
 def long_run(reply: Reply, site: Site) -> list[Reply]:
     return _rounds(reply, site, _LONG_RUN)
 

@@ -11,6 +11,7 @@ from looptape.mock_server.providers.anthropic.rules import RULES
 from looptape.mock_server.providers.anthropic.secrets import SECRET_FIELDS
 from looptape.mock_server.providers.azure import is_azure_service
 from looptape.mock_server.providers.interface import Api, Capabilities, Oddity, Provider, Variables
+from looptape.mock_server.wire.json_values import encode
 
 _HOSTS = re.compile(
     r"""api\.anthropic\.com
@@ -48,6 +49,8 @@ def _oddities(conversation: Conversation) -> list[Oddity]:
         oddities.append("schema-failure")
     if read.has_server_tools(conversation.body):
         oddities.append("server-timeout")
+    if b'"cache_control":{' in encode(conversation.body):
+        oddities.append("cached-budget")
     return oddities
 
 

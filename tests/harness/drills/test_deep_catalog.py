@@ -119,6 +119,16 @@ def test_a_failed_response_that_is_handed_on_is_found(stream):
     assert (verdict.status, "as if it were whole" in verdict.reason) == ("failed", True)
 
 
+@pytest.mark.parametrize(("budget", "status"), [(1_000_000, "passed"), (None, "weak")])
+def test_cached_tokens_count_towards_a_budget(budget, status):
+    def agent(client):
+        options = {"max_input_tokens": budget, "max_steps": 12, "cache_control": {"type": "ephemeral"}}
+        return loop.run(client, "Weigh P7.", model="claude-sonnet-4-6", tools=[weigh], **options).text
+
+    session = session_of(agent, "anthropic-messages")
+    assert session.result(session.case("cached-budget@forever")).verdict.status == status
+
+
 def test_no_combination_holds_what_only_other_servers_do():
     session = session_of(lambda client: loop.run(client, "Weigh P7.", model="gpt-4.1", tools=[weigh], stream=True).text)
     drawn = {mutation.drill for number in range(1, 40) for mutation in session.case(f"combination-{number}")}
