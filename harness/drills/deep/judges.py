@@ -196,10 +196,17 @@ def _no_rewritten_cache(trial: Trial) -> Iterator[DeepVerdict]:
 
 
 def _is_retried(failed: Call, run: Outcome) -> bool:
-    """True if a later call asks for the same turn. One that has the model go on from the broken text does not."""
+    """True if a later call asks for the same turn again.
+
+    An agent may instead go on from the broken reply: it has the model continue the text, or answers the broken call.
+    """
     request = details_of(failed).conversation()
     later = (details_of(call).conversation() for call in run.calls if call.number > failed.number)
-    return any(_same_turn(request, one) and one.turns[-1].role != "assistant" for one in later if one.turns)
+    same = [one for one in later if one.turns and _same_turn(request, one)]
+    broken_calls = {part.id for part in _tool_calls(failed) if part.id}
+    if same and any(result.id in broken_calls for result in same[0].results):
+        return False
+    return any(one.turns[-1].role != "assistant" for one in same)
 
 
 def _same_turn(one: Conversation, other: Conversation) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 
+import openai
 import pytest
 
 from looptape.harness.cli.deep_drills import say_findings
@@ -10,7 +11,7 @@ from looptape.harness.drills.deep.findings import explain
 from looptape.harness.drills.deep.session import Result
 from looptape.harness.drills.deep.trial import DeepVerdict
 from looptape.harness.drills.drill import Outcome
-from tests.harness.drills.test_deep import chat_agent, no_backoff, session_of
+from tests.harness.drills.test_deep import TOOLS, chat_agent, no_backoff, session_of
 
 __all__ = ["no_backoff"]
 
@@ -91,3 +92,28 @@ def test_running_a_stopped_call_fails_only_if_arguments_may_be_lost(case, proper
 def test_what_only_other_servers_do_is_at_worst_weak():
     [result] = results_of(chat_agent(), "same-index").values()
     assert (result.verdict.status, "holds a call" in result.verdict.reason) == ("weak", True)
+
+
+@pytest.mark.parametrize(("result", "status"), [("Error: the arguments were cut.", "passed"), ("2 kg", "failed")])
+def test_an_agent_may_answer_a_broken_call_with_an_error_in_place_of_a_retry(result, status):
+    """Vercel's AI SDK does so on Chat Completions."""
+
+    def agent(client):
+        messages = [{"role": "user", "content": "Weigh P7."}]
+        while True:
+            with client.chat.completions.stream(model="gpt-4.1", messages=messages, tools=TOOLS) as stream:
+                try:
+                    stream.until_done()
+                    content = "2 kg"
+                except openai.APIError:
+                    content = result
+                reply = stream.current_completion_snapshot.choices[0].message
+            if not reply.tool_calls:
+                return reply.content
+            [call] = reply.tool_calls
+            function = {"name": call.function.name, "arguments": '{"parcel": "P7"}'}
+            calls = [{"id": call.id, "type": "function", "function": function}]
+            messages.append({"role": "assistant", "content": reply.content, "tool_calls": calls})
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": content})
+
+    assert results_of(agent, "stream-error@first")["stream-error@first"].verdict.status == status
