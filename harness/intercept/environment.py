@@ -34,7 +34,8 @@ def variables(url: str, *, clouds: bool = True) -> Values:
         already_set = {name: path for name, path in names.urls_if_set.items() if os.environ.get(name)}
         paths = names.urls | names.cloud_urls | already_set if clouds else names.urls
         wanted |= {name: url + path for name, path in paths.items()}
-        wanted[names.key] = PLACEHOLDER_KEY
+        if names.key:
+            wanted[names.key] = PLACEHOLDER_KEY
         wanted |= dict.fromkeys((*names.unset, *names.unset_urls))
         if already_set:
             wanted |= dict.fromkeys(name for name in names.ambiguous if not os.environ.get(name))

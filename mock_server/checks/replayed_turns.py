@@ -56,7 +56,8 @@ def _change_in_text(conversation: Conversation, served: ServedReply, calls: list
     for original in served.parts:
         if original.kind == "text" and _without_spaces(original.text) not in text:
             return f"its text {clip(original.text, 50)!r} is {'changed' if text else 'missing'}"
-        if original.kind == "thinking" and not has_thinking and served.api == conversation.api:
+        is_signed_thinking = original.kind == "thinking" and original.signature  # The model never reads any other.
+        if is_signed_thinking and not has_thinking and served.api == conversation.api:
             return "its thinking is missing"
     return None
 

@@ -15,6 +15,7 @@ def handle(state: State, request: HttpRequest) -> HttpResponse | Relay:
     with state.lock:
         state.player.scrubber.learn(request.headers.items())
         route = find_route(request)
+        state.player.scrubber.learn_value(route.key_in_query)
         if route.api and not state.recorder and state.exchanges.has_route(route.proper):
             route = replace(route, api=None)  # Earlier versions recorded a call without `/v1` as an exchange.
         if not route.api:  # A model call learns from its body once it has parsed it.

@@ -26,7 +26,7 @@ def apply_fault(fault: Fault, built: BuiltResponse, responder: Responder) -> Htt
     elif fault.kind == "stall":
         response.stall = fault.amount
     else:
-        response.chunks = [responder.encoder.garbage if response.streamed else _GARBAGE]
+        response.chunks = [responder.codec.garbage if response.streamed else _GARBAGE]
     return response
 
 

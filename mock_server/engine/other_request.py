@@ -138,7 +138,7 @@ class OtherRequest:
 
 def _unknown_route(request: HttpRequest) -> Unanswerable:
     routes = [f"POST {api.path}" for api in APIS.values()]
-    routes += [root for provider in providers().values() for root in provider.endpoints.roots]
+    routes += [root for provider in providers().values() for root in provider.endpoints.roots if root]
     usual = f"The routes are {', '.join(dict.fromkeys(routes))}. Any other endpoint can be recorded."
     hints = (provider.route_hint(request, usual) for provider in providers().values())
     message = f"there is no route {request.method} {clip(request.path, 200)}"

@@ -9,8 +9,6 @@ from looptape.mock_server.model.http import HttpResponse, Relay, UpstreamRespons
 from looptape.mock_server.model.problem import Unanswerable, as_unanswerable
 from looptape.mock_server.providers.registry import Route
 from looptape.mock_server.recording.recorder import Recorder
-from looptape.mock_server.wire.events import Codec
-from looptape.mock_server.wire.sse import SSE
 
 _KEPT_HEADERS = re.compile(r"(x-)?request-id|retry-after(-ms)?|x-should-retry|content-disposition|x-ratelimit-[a-z-]+")
 
@@ -26,6 +24,7 @@ def relay(state: State, recorder: Recorder, route: Route, on_response: OnRespons
     except Unanswerable:
         recorder.note_failure()
         raise
+    state.player.scrubber.learn(headers.items())  # An error may quote what the recorder has signed with.
     collector = _Collector(state, recorder, route, on_response, on_failure)
     return Relay(url, route.request.method, headers, route.request.body, collector)
 
@@ -44,7 +43,7 @@ class _Collector:
         self._route = route
         self._on_response = on_response
         self._on_failure = on_failure
-        self._codec: Codec = route.api.codec if route.api else SSE
+        self._codec = route.codec
         self._reader = self._codec.reader()
         self._response = UpstreamResponse()
         self._chunks: list[bytes] = []
@@ -100,13 +99,13 @@ class _Collector:
         return self._on_failure(error)
 
     def _is_kept(self, header: str) -> bool:
-        provider = self._route.provider
+        provider = self._route.host
         if header in (provider.request_id_header, provider.poll_header):
             return True
         return bool(_KEPT_HEADERS.fullmatch(header) or re.fullmatch(provider.kept_headers, header))
 
     def _is_passed_on(self, header: str) -> bool:
-        return header == "content-type" or bool(re.fullmatch(self._route.provider.passed_headers, header))
+        return header == "content-type" or bool(re.fullmatch(self._route.host.passed_headers, header))
 
 
 def _media_type(content_type: str) -> str:

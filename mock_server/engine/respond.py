@@ -16,7 +16,7 @@ from looptape.mock_server.model.problem import Unanswerable
 from looptape.mock_server.model.reply import ApiError, Recorded, Reply, Usage
 from looptape.mock_server.providers.interface import Api, RenderContext
 from looptape.mock_server.providers.registry import Route
-from looptape.mock_server.wire.events import Event, StreamEncoder, expand
+from looptape.mock_server.wire.events import Event, expand
 from looptape.mock_server.wire.forms import FORMS
 from looptape.mock_server.wire.json_values import JsonObject
 
@@ -44,7 +44,7 @@ class Responder:
         self, api: Api, route: Route, conversation: Conversation, request_id: str, cache: CacheUse | None
     ) -> None:
         self.api = api
-        self.encoder: StreamEncoder = (route.cloud and route.cloud.encoder) or api.codec
+        self.codec = route.codec
         self._first_events = route.cloud.first_events if route.cloud else ()
         self._conversation = conversation
         self._now = int(route.request.received)
@@ -98,7 +98,7 @@ class Responder:
         if built.error:
             return provider.error_response(self._request_id, built.error)
         if built.events is not None:
-            response = provider.stream_response(self._request_id, built.events, self.encoder)
+            response = provider.stream_response(self._request_id, built.events, self.codec)
         else:
             response = provider.response(
                 self._request_id, built.json if built.text is None else built.text, built.status

@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from looptape.mock_server.cassette.document import MAX_BYTES, CassetteError, parse_document, read_bytes
 from looptape.mock_server.cassette.load import Cassette
@@ -36,7 +36,8 @@ def import_vcr(source: Path, target: Path) -> Counter[str]:
         except (ValueError, TypeError, zlib.error, RecursionError) as error:
             raise CassetteError(f"{source}: interaction {number} cannot be read: {error}") from None
     if recorder.broken or not recorder.draft.replies + recorder.draft.exchanges:
-        names = " or ".join(provider.title for provider in providers().values())
+        *others, last = (provider.title for provider in providers().values())
+        names = f"{', '.join(others)} or {last}"
         kind = CassetteError if recorder.broken else NothingToImport
         raise kind(f"{source} has no request to {names} that can be converted")
     recorder.close(keep=True)
@@ -59,7 +60,7 @@ def _record(state: State, interaction: JsonObject) -> bool:
     if path is None:
         return False
     method = as_text(request.get("method")).upper()
-    relay = handle(state, HttpRequest(method, path, dict(_headers(request)), _body(request), url.query))
+    relay = handle(state, HttpRequest(method, unquote(path), dict(_headers(request)), _body(request), url.query))
     if not isinstance(relay, Relay):
         raise ValueError("its request is not JSON")
     status: Any = as_object(response.get("status")).get("code", response.get("status_code", 200))

@@ -146,6 +146,11 @@ class Reply(Struct, frozen=True):
         """Whether it reaches the client whole: it is no error, and has no fault but a stall."""
         return not self.error and (not self.fault or self.fault.kind == "stall")
 
+    def is_cut(self, call: Part) -> bool:
+        """True if this call's input is the start of a JSON object, and the reply breaks off there."""
+        is_unfinished = isinstance(call.input, str) and call.value.startswith("{")
+        return is_unfinished and (self.ending in CUT_SHORT or self.fault is not None)
+
     def without_ids(self) -> Reply:
         """Return this reply with no ids on its calls, so that it is given new ones."""
         return replace(self, parts=tuple(replace(part, id="") for part in self.parts))

@@ -17,7 +17,7 @@ from looptape.mock_server.model.problem import Problem
 from looptape.mock_server.model.reply import ApiError, Reply, Usage
 from looptape.mock_server.providers.endpoints import EndpointTable
 from looptape.mock_server.redaction.fields import SecretFields
-from looptape.mock_server.wire.events import Codec, Event, StreamEncoder
+from looptape.mock_server.wire.events import Codec, Event
 from looptape.mock_server.wire.forms import Form
 from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, encode
 from looptape.mock_server.wire.sse import SSE
@@ -26,7 +26,10 @@ from looptape.mock_server.wire.sse import SSE
 class Variables(Struct, frozen=True, kw_only=True):
     """The environment variables that steer a provider's clients. A URL's is given with the path that it ends in."""
 
-    key: str
+    key: str = ""
+    """Holds its API key. A tape puts a placeholder there."""
+    shared_key: str = ""
+    """Holds a key that its SDK prefers, and that other services read too. A tape leaves it alone."""
     token: str = ""
     """Holds a bearer token that may stand in for the key."""
     urls: dict[str, str]
@@ -50,7 +53,7 @@ class CloudRequest(Struct, frozen=True):
 
     native: HttpRequest
     """The request as the provider's own API would have got it."""
-    encoder: StreamEncoder | None = None
+    codec: Codec | None = None
     """How the cloud frames a stream, if not as the provider does."""
     adapt: Callable[[HttpResponse], HttpResponse] | None = None
     """Rewrites a response that is no stream into the cloud's form."""
@@ -58,6 +61,20 @@ class CloudRequest(Struct, frozen=True):
     """Why it cannot be relayed to an upstream, and what to do instead."""
     first_events: tuple[Event, ...] = ()
     """What the cloud sends before the provider's own events."""
+    host: str = ""
+    """The provider that it is relayed to, where the cloud is one itself."""
+
+
+class Outgoing(Struct, frozen=True):
+    """A request that the recorder is about to send upstream."""
+
+    method: str
+    url: str
+    headers: dict[str, str]
+    body: bytes
+    upstream_is_named: bool
+    environment: Mapping[str, str]
+    """As it was before a tape changed it."""
 
 
 def _message_under_error(body: Any) -> str:
@@ -79,11 +96,17 @@ class Provider:
 
     # Where it is
     origin: str
+    regional_origin: Callable[[HttpRequest], str | None] = lambda request: None
+    """Where a request is served, if not at `origin`."""
     serves_at: Callable[[str, str], bool]
     """Whether it, or a cloud for it, serves models at this host and path."""
     variables: Variables
     key_headers: tuple[str, ...]
     """The headers in which its clients may send their key."""
+    key_parameter: str = ""
+    """The query parameter in which they may send it instead."""
+    sign: Callable[[Outgoing], dict[str, str]] = lambda outgoing: outgoing.headers
+    """Returns the headers to relay a request with, where a client's signature holds only for the URL that it used."""
     secret_fields: SecretFields = field(default_factory=SecretFields)
     """Where its JSON holds credentials, and what the scrubber must leave whole."""
 
@@ -120,8 +143,9 @@ class Provider:
     """Fills in the provider's usual words for a status, given the model's name."""
     error_body: Callable[[ApiError, str], JsonObject]
     """Renders an error, given the request's id. An error with no `type` is the refusal of a bad request."""
+    error_headers: Callable[[ApiError], dict[str, str]] = lambda error: {}
     error_message: Callable[[Any], str] = _message_under_error
-    """Reads the message back out of such a body."""
+    """Reads the message back out of an error's body."""
     invalid_json: Callable[[str], str] = lambda complaint: complaint
     """Its words for a body that it cannot parse, given the parser's."""
 
@@ -132,12 +156,13 @@ class Provider:
             headers["retry-after-ms"] = "1"
         return HttpResponse(status, headers, [body.encode() if isinstance(body, str) else encode(body)])
 
-    def stream_response(self, request_id: str, events: list[Event], encoder: StreamEncoder) -> HttpResponse:
-        headers = {"content-type": encoder.content_type, self.request_id_header: request_id}
-        return HttpResponse(200, headers, encoder.encode(events), streamed=True)
+    def stream_response(self, request_id: str, events: list[Event], codec: Codec) -> HttpResponse:
+        headers = {"content-type": codec.content_type, self.request_id_header: request_id}
+        return HttpResponse(200, headers, codec.encode(events), streamed=True)
 
     def error_response(self, request_id: str, error: ApiError) -> HttpResponse:
         response = self.response(request_id, self.error_body(error, request_id), error.status)
+        response.headers.update(self.error_headers(error))
         if isinstance(error.retry_after, str):
             response.headers["retry-after"] = error.retry_after
         elif error.retry_after is not None:
@@ -301,6 +326,8 @@ class Api:
     refit: Callable[[list[Event], JsonObject, JsonObject], list[Event]] = lambda events, response, request: events
     """Adapts the recorded events of a response to what a request's `transport_keys` ask for."""
     codec: Codec = SSE
+    other_codec: Callable[[HttpRequest], Codec | None] = lambda request: None
+    """The codec for a request that asks for another framing than the usual one."""
     write_usage: Callable[[Usage], JsonObject]
     usage_key: str = "usage"
     complete_error: Callable[[ApiError, str], ApiError]

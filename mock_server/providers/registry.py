@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from urllib.parse import parse_qsl
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,12 +11,16 @@ from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.model.problem import OWN_PROBLEMS
 from looptape.mock_server.model.reply import RecordedRequest
 from looptape.mock_server.model.wording import suggest
-from looptape.mock_server.providers import anthropic, openai
+from looptape.mock_server.providers import anthropic, bedrock, google, openai
 from looptape.mock_server.providers.interface import Api, CloudRequest, Provider
 from looptape.mock_server.redaction.fields import FieldIndex
+from looptape.mock_server.wire.events import Codec
 from looptape.mock_server.wire.json_values import JsonObject
+from looptape.mock_server.wire.sse import SSE
 
-APIS: dict[str, Api] = {api.name: api for api in (anthropic.MESSAGES, openai.CHAT, openai.RESPONSES)}
+APIS: dict[str, Api] = {
+    api.name: api for api in (anthropic.MESSAGES, openai.CHAT, openai.RESPONSES, google.GEMINI, bedrock.CONVERSE)
+}
 """By name. To add an API, list it here."""
 
 STAND_IN_REQUEST = RecordedRequest(
@@ -43,8 +48,31 @@ class Route(Struct, frozen=True):
 
     @property
     def proper(self) -> HttpRequest:
-        """The request as a client with the right base URL would have sent it."""
-        return _with_proper_path(self.request)
+        """The request as a client with the right base URL would have sent it, and with no key in its query."""
+        request = _with_proper_path(self.request)
+        if not self.key_in_query:
+            return request
+        kept = [one for one in request.query.split("&") if one.partition("=")[0] != self.provider.key_parameter]
+        return replace(request, query="&".join(kept))
+
+    @property
+    def key_in_query(self) -> str:
+        name = self.provider.key_parameter
+        return dict(parse_qsl(self.request.query)).get(name, "") if name else ""
+
+    @property
+    def host(self) -> Provider:
+        """The provider that the request was meant for. On a cloud, that may not be the API's own."""
+        return providers()[self.cloud.host] if self.cloud and self.cloud.host else self.provider
+
+    @property
+    def codec(self) -> Codec:
+        """How a stream that answers the request is framed."""
+        if self.cloud and self.cloud.codec:
+            return self.cloud.codec
+        if self.api:
+            return self.api.other_codec(self.request) or self.api.codec
+        return SSE
 
     @property
     def native(self) -> HttpRequest:

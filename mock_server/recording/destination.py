@@ -6,6 +6,7 @@ from urllib.parse import quote, urlsplit
 
 from looptape.mock_server.model.problem import Unanswerable
 from looptape.mock_server.model.wording import suggest
+from looptape.mock_server.providers.interface import Outgoing, Provider
 from looptape.mock_server.providers.registry import Route, proper_path, providers
 from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY
 from looptape.mock_server.wire.json_values import without
@@ -27,34 +28,50 @@ class Destination:
             if name not in known:
                 raise ValueError(f"`upstream` has the unknown provider {name!r}. {suggest(name, known)}")
         self._origins = {name: check_origin(url) for name, url in urls.items()}
+        self._environment = dict(environment)
         self.keys: dict[str, str] = {}
         """The real credentials, by their variables."""
         for provider in known.values():
-            for variable in (provider.variables.key, provider.variables.token):
+            for variable in (provider.variables.key, provider.variables.shared_key, provider.variables.token):
                 if (key := environment.get(variable)) and key != PLACEHOLDER_KEY:
                     self.keys[variable] = key
 
     def url(self, route: Route) -> str:
         """Return the URL to send the request to. Raises `Unanswerable` if it may go nowhere."""
-        provider, request = route.provider, route.request
+        provider, request = route.host, route.request
         if route.cloud and route.cloud.unrecordable:
             raise Unanswerable("upstream-failed", *route.cloud.unrecordable)
-        if route.cloud and provider.name not in self._origins:  # Its credentials must not go to another company.
+        is_unknown_cloud = route.cloud and not route.cloud.host
+        if is_unknown_cloud and provider.name not in self._origins:  # Its credentials must not go to another company.
             hint = "Name the origin of your cloud resource as the upstream."
             raise Unanswerable("upstream-failed", "a cloud client has no default upstream", hint)
         path = quote(proper_path(request.raw_path or request.path), "/:@%", errors="replace")
-        url = self._origins.get(provider.name, provider.origin) + path
-        return f"{url}?{request.query}" if request.query else url
+        url = (self._origins.get(provider.name) or provider.regional_origin(request) or provider.origin) + path
+        query = request.query
+        if route.key_in_query == PLACEHOLDER_KEY and (key := self._key(provider)):
+            query = query.replace(PLACEHOLDER_KEY, quote(key, ""))
+        return f"{url}?{query}" if query else url
 
     def headers(self, route: Route) -> dict[str, str]:
-        """Return the caller's own headers, with the real key in place of the placeholder."""
-        provider, variables = route.provider, route.provider.variables
+        """Return the caller's own headers, with the real key in place of the placeholder, or signed anew."""
+        request, provider = route.request, route.host
+        is_named = provider.name in self._origins
+        headers = self._with_key(route)
+        return provider.sign(
+            Outgoing(request.method, self.url(route), headers, request.body, is_named, self._environment)
+        )
+
+    def _key(self, provider: Provider) -> str | None:
+        return self.keys.get(provider.variables.shared_key) or self.keys.get(provider.variables.key)
+
+    def _with_key(self, route: Route) -> dict[str, str]:
+        provider, variables = route.host, route.host.variables
         sent = route.request.headers.items()
         headers = {name.lower(): value for name, value in sent if name.lower() not in _NOT_RELAYED}
         holders = [name for name in provider.key_headers if PLACEHOLDER_KEY in headers.get(name, "")]
         if not holders:
             return headers
-        if key := self.keys.get(variables.key):
+        if key := self._key(provider):
             return headers | {name: headers[name].replace(PLACEHOLDER_KEY, key) for name in holders}
         if token := self.keys.get(variables.token):
             return without(headers, *holders) | {"authorization": f"Bearer {token}"}

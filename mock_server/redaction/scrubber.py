@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from looptape.mock_server.redaction.accounts import pieces_without_accounts, without_accounts
 from looptape.mock_server.redaction.fields import FieldIndex
 from looptape.mock_server.redaction.headers import credentials_in, is_private_header
 from looptape.mock_server.redaction.learned import LearnedValues
@@ -80,7 +81,7 @@ class Scrubber:
         return merged(spans)
 
     def text(self, text: str) -> str:
-        return redacted(text, self.find(text))
+        return without_accounts(redacted(text, self.find(text)))
 
     def value(self, value: Any, *, is_schema: bool = False) -> Any:
         """A scrubbed copy. Signatures, encrypted content and attachments stay whole. A schema's keys name no secret."""
@@ -95,7 +96,7 @@ class Scrubber:
         scrubbed = {}
         for key, member in value.items():
             if isinstance(member, str) and not is_schema:
-                member = redacted(member, self.find_in_member(value, key))
+                member = without_accounts(redacted(member, self.find_in_member(value, key)))
             else:
                 member = self.value(member, is_schema=is_schema or self.fields.is_schema(key, member))
             scrubbed[self.text(key) if len(key) >= 20 else key] = member
@@ -113,9 +114,12 @@ class Scrubber:
         for pieces in channels(events):
             texts = [text for _, _, text in pieces]
             is_spelled = len(set(texts)) > 1 and self.fields.opaque.keys().isdisjoint(pieces[0][1])
-            if is_spelled and (spans := self.find("".join(texts))):
-                for (number, path, _), text in zip(pieces, redacted_pieces(texts, spans), strict=True):
-                    events[number] = replaced(events[number], path, text)
+            if not is_spelled:
+                continue
+            scrubbed = pieces_without_accounts(list(redacted_pieces(texts, self.find("".join(texts)))))
+            for (number, path, old), new in zip(pieces, scrubbed, strict=True):
+                if new != old:
+                    events[number] = replaced(events[number], path, new)
         return [self.value(event) for event in events]
 
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """A stream as a list of events, whichever way it is framed on the wire."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -24,8 +25,8 @@ class EventReader(Protocol):
     def feed(self, data: bytes) -> None: ...
 
 
-class StreamEncoder(Protocol):
-    """Frames events as bytes."""
+class Codec(Protocol):
+    """Frames an API's events as bytes, and reads them back for a recording."""
 
     content_type: str
     garbage: bytes
@@ -33,10 +34,6 @@ class StreamEncoder(Protocol):
 
     def encode(self, events: list[Event]) -> list[bytes]:
         """Return one frame for each event. An event that holds `Slices` gives one for each slice."""
-
-
-class Codec(StreamEncoder, Protocol):
-    """Frames an API's events as bytes, and reads them back for a recording."""
 
     def reader(self) -> EventReader: ...
 
@@ -60,6 +57,21 @@ def slice_json(text: str) -> Slices:
     """Slice JSON text into several pieces that ignore its structure, as a model streams a tool's input."""
     size = max(1, min(8, len(text) // 3))
     return Slices([text[start : start + size] for start in range(0, len(text), size)])
+
+
+class CutInput(dict[str, Any]):
+    """The input of a call that was cut off. A whole response holds what parses, and a stream spells out the text."""
+
+    def __init__(self, parsed: JsonObject, text: str) -> None:
+        super().__init__(parsed)
+        self.text = text
+
+
+def slice_input(given: JsonObject) -> Slices:
+    """Slice a tool's input, on an API that has it as an object. An empty one has no slices."""
+    if isinstance(given, CutInput):
+        return slice_json(given.text)
+    return slice_json(json.dumps(given, ensure_ascii=False) if given else "")
 
 
 def expand(events: list[Event]) -> list[Event]:
@@ -93,7 +105,7 @@ def _strings(value: Any, path: JsonPath, indexes: tuple[Any, ...]) -> Iterator[t
     if isinstance(value, str):
         yield path, indexes, value
     elif isinstance(value, dict):
-        indexes += tuple(member for key, member in value.items() if key.endswith("index") and type(member) is int)
+        indexes += tuple(one for key, one in value.items() if type(one) is int and key.endswith(("index", "Index")))
         for key, member in value.items():
             yield from _strings(member, (*path, key), indexes)
     elif isinstance(value, list):

@@ -16,10 +16,8 @@ from looptape.mock_server.wire.json_values import encode
 _HOSTS = re.compile(
     r"""api\.anthropic\.com
     | .+\.services\.ai\.azure\.(com|us|cn)
-    | (.+\.)?bedrock-runtime(-fips)?\..+\.(amazonaws\.com(\.cn)?|api\.aws)
     | (bedrock-mantle|aws-external-anthropic)\..+\.api\.aws
-    | claude\.googleapis\.com
-    | ([a-z0-9-]+-)?aiplatform\.(.+\.)?googleapis\.com""",
+    | claude\.googleapis\.com""",
     re.VERBOSE,
 )
 _RESOURCES = frozenset(
@@ -35,12 +33,6 @@ def _serves_at(host: str, path: str) -> bool:
 
 def _claims(request: HttpRequest) -> bool:
     return "anthropic-version" in request.headers or request.path.startswith("/v1/messages")
-
-
-def _route_hint(request: HttpRequest, usual: str) -> str | None:
-    if request.path.startswith("/model/") and request.path.endswith(("/converse", "/converse-stream")):
-        return "Bedrock's Converse API is not supported. `anthropic.AnthropicBedrock` is."
-    return None
 
 
 def _oddities(conversation: Conversation) -> list[Oddity]:
@@ -80,7 +72,6 @@ PROVIDER = Provider(
     resources=_RESOURCES,
     from_cloud=clouds.from_cloud,
     endpoints=endpoints.endpoints,
-    route_hint=_route_hint,
     request_id_header="request-id",
     request_id=lambda ids: ids.letters("req_011C", 20),
     kept_headers="anthropic-ratelimit-[a-z-]+",

@@ -5,7 +5,7 @@ from typing import Any
 
 from looptape.mock_server.model.cache import Caching, Marker, Prompt
 from looptape.mock_server.model.conversation import Conversation, Part, StoredHistory
-from looptape.mock_server.providers.anthropic.models import facts
+from looptape.mock_server.providers.claude import facts
 from looptape.mock_server.providers.normalize import drop_noise, normalize_content
 from looptape.mock_server.wire.json_values import (
     JsonObject,

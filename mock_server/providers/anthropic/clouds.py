@@ -2,8 +2,6 @@
 
 import base64
 import re
-import struct
-import zlib
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -11,9 +9,9 @@ from msgspec.structs import replace
 from looptape.mock_server.model.http import HttpRequest, HttpResponse
 from looptape.mock_server.providers.anthropic.stream import PING
 from looptape.mock_server.providers.interface import CloudRequest
-from looptape.mock_server.wire.events import Event
-from looptape.mock_server.wire.json_values import decode_or, encode
-from looptape.mock_server.wire.sse import SSE
+from looptape.mock_server.wire.aws_events import AwsEventReader, AwsEvents, frame
+from looptape.mock_server.wire.events import Event, expand
+from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, decode, decode_or, encode, objects
 
 _FOUNDRY = re.compile(r"/anthropic(/v1/.+)")
 _REDIRECTED = re.compile(r"/(?:aws|bedrock-mantle|google-cloud)(/v1/.+)")
@@ -22,19 +20,11 @@ _VERTEX = re.compile(
     r"(?:/v1)?/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/([^/]+):(?:rawPredict|streamRawPredict)"
 )
 _BEDROCK = re.compile(r"/model/(.+)/(invoke|invoke-with-response-stream|count-tokens)")
+_OTHER_MAKER = re.compile(r"([a-z-]+\.)?(ai21|amazon|cohere|deepseek|meta|mistral|openai|qwen|stability|writer)\.")
 _MESSAGES = "/v1/messages"
 _COUNT_TOKENS = "/v1/messages/count_tokens"
 
-_CHUNK_HEADERS = {b":event-type": b"chunk", b":content-type": b"application/json", b":message-type": b"event"}
-_STRING_TYPE = 7
-_FRAMING_SIZE = 16
-"""The bytes of a frame's two lengths and two checksums."""
-
 _AWS_ERRORS = {403: "AccessDenied", 404: "ResourceNotFound", 429: "Throttling"}
-_SIGNED = (
-    "Bedrock signs its URLs, so it cannot be recorded",
-    "Record with Anthropic's own client. The cassette then answers Bedrock's too.",
-)
 _NO_ADDRESS = (
     "this cloud client was redirected by its environment variable, so it cannot be recorded",
     "Record with Anthropic's own client. The cassette then answers this one too.",
@@ -50,19 +40,26 @@ def from_cloud(request: HttpRequest) -> CloudRequest | None:
     if found := _VERTEX.fullmatch(request.path):
         path = _COUNT_TOKENS if found[1] == "count-tokens" else _MESSAGES
         return CloudRequest(request.moved_to(path, model=found[1]))
-    if found := _BEDROCK.fullmatch(request.path):
-        model, action = found.groups()
-        if action == "count-tokens":
-            native = replace(request, path=_COUNT_TOKENS, body=_nested_body(request))
-        else:
-            native = request.moved_to(_MESSAGES, model=model, stream=action != "invoke")
-        return CloudRequest(native, _BedrockChunks(), _as_bedrock, _SIGNED)
+    if (found := _BEDROCK.fullmatch(request.path)) and not _OTHER_MAKER.match(found[1]):
+        return _from_bedrock(request, *found.groups())
     return None
 
 
-def _nested_body(request: HttpRequest) -> bytes:
-    """Return the request that Bedrock's count-tokens wraps in base64."""
+def _from_bedrock(request: HttpRequest, model: str, action: str) -> CloudRequest | None:
+    if action != "count-tokens":
+        native = request.moved_to(_MESSAGES, model=model, stream=action != "invoke")
+    elif (body := _nested_body(request)) is not None:
+        native = replace(request, path=_COUNT_TOKENS, body=body)
+    else:
+        return None
+    return CloudRequest(native, _BedrockChunks(), _as_bedrock, host="bedrock")
+
+
+def _nested_body(request: HttpRequest) -> bytes | None:
+    """Return the request that Bedrock's count-tokens wraps in base64. None if it counts a Converse request."""
     match decode_or(request.body, None):
+        case {"input": {"converse": _}}:
+            return None
         case {"input": {"invokeModel": {"body": str(encoded)}}}:
             with suppress(ValueError):
                 return base64.b64decode(encoded)
@@ -81,25 +78,31 @@ def _as_bedrock(response: HttpResponse) -> HttpResponse:
     return response
 
 
-def _header(name: bytes, value: bytes) -> bytes:
-    return bytes([len(name)]) + name + struct.pack(">BH", _STRING_TYPE, len(value)) + value
-
-
 def _chunk(data: bytes) -> bytes:
-    """Frame one event as AWS does: two lengths, headers and a payload, with a checksum after each half."""
-    headers = b"".join(_header(name, value) for name, value in _CHUNK_HEADERS.items())
-    payload = encode({"bytes": base64.b64encode(data).decode()})
-    lengths = struct.pack(">II", _FRAMING_SIZE + len(headers) + len(payload), len(headers))
-    message = lengths + struct.pack(">I", zlib.crc32(lengths)) + headers + payload
-    return message + struct.pack(">I", zlib.crc32(message))
+    return frame("chunk", encode({"bytes": base64.b64encode(data).decode()}))
 
 
 class _BedrockChunks:
     """The codec of Bedrock's InvokeModel: each event as base64, in a frame of AWS's binary event stream."""
 
-    content_type = "application/vnd.amazon.eventstream"
+    content_type = AwsEvents.content_type
     garbage = _chunk(b'{"id": <garbage that is not JSON')
 
     def encode(self, events: list[Event]) -> list[bytes]:
-        frames = SSE.encode([event for event in events if event != PING])
-        return [_chunk(frame.partition(b"data: ")[2].strip()) for frame in frames]
+        frames = []
+        for event in objects(expand(events)):
+            if "type" not in event:  # One of Bedrock's own errors, from a recording.
+                frames += AwsEvents().encode([event])
+            elif event != PING:
+                frames.append(_chunk(encode(event)))
+        return frames
+
+    def reader(self) -> AwsEventReader:
+        return AwsEventReader(_unwrapped)
+
+
+def _unwrapped(kind: str, payload: JsonObject) -> Event:
+    """Return the event inside a chunk."""
+    if kind != "chunk":
+        return {kind: payload}
+    return as_object(decode(base64.b64decode(as_text(payload.get("bytes")))))

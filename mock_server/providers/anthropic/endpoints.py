@@ -7,8 +7,8 @@ from datetime import datetime, timezone
 from looptape.mock_server.model import tokens
 from looptape.mock_server.model.conversation import RequestContext
 from looptape.mock_server.model.http import HttpResponse
-from looptape.mock_server.providers.anthropic.models import MODELS
 from looptape.mock_server.providers.anthropic.read import read, stored_history
+from looptape.mock_server.providers.claude import MODELS
 from looptape.mock_server.providers.endpoints import (
     PAGE_SIZE,
     EndpointError,

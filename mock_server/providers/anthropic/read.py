@@ -14,7 +14,7 @@ from looptape.mock_server.model.conversation import (
 )
 from looptape.mock_server.model.memory import Memory
 from looptape.mock_server.providers.anthropic import tokens, toolsets
-from looptape.mock_server.providers.anthropic.models import facts
+from looptape.mock_server.providers.claude import facts
 from looptape.mock_server.providers.normalize import drop_noise, normalize_content
 from looptape.mock_server.wire.json_values import (
     JsonObject,

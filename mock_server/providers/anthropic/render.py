@@ -3,9 +3,9 @@
 from typing import Any
 
 from looptape.mock_server.model.conversation import Part
-from looptape.mock_server.model.reply import CUT_SHORT, Reply, Usage
-from looptape.mock_server.providers.anthropic.stream import CutInput
+from looptape.mock_server.model.reply import Reply, Usage
 from looptape.mock_server.providers.interface import RenderContext
+from looptape.mock_server.wire.events import CutInput
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object
 
 
@@ -54,12 +54,11 @@ def _block(part: Part, reply: Reply, context: RenderContext) -> JsonObject:
 
 def _call(call: Part, reply: Reply, context: RenderContext) -> JsonObject:
     tool = context.conversation.tool_for(call)
-    is_cut = isinstance(call.input, str) and call.value.startswith("{") and (reply.ending in CUT_SHORT or reply.fault)
     block = {
         "type": "tool_use",
         "id": call.id or context.ids.letters("toolu_01", 22),
         "name": tool.name,
-        "input": CutInput(call.object_input, call.value) if is_cut else call.object_input,
+        "input": CutInput(call.object_input, call.value) if reply.is_cut(call) else call.object_input,
         "caller": {"type": "direct"},
     }
     if tool.namespace:

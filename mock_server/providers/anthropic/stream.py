@@ -1,24 +1,13 @@
 """Slice a Messages response into its events."""
 
-import json
-from typing import Any
-
 from looptape.mock_server.wire import forms
-from looptape.mock_server.wire.events import Event, slice_json, slice_words
+from looptape.mock_server.wire.events import Event, slice_input, slice_words
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, objects, without
 
 PING = {"type": "ping"}
 
 _KNOWN_AT_THE_END = ("stop_reason", "stop_sequence", "stop_details", "container")
 _ONLY_AT_THE_START = ("cache_creation", "service_tier", "inference_geo", "speed")
-
-
-class CutInput(dict[str, Any]):
-    """The input of a call that was cut off. A whole response holds what parses, and a stream spells out the text."""
-
-    def __init__(self, parsed: JsonObject, text: str) -> None:
-        super().__init__(parsed)
-        self.text = text
 
 
 def stream(response: JsonObject, request: JsonObject) -> list[Event]:
@@ -52,15 +41,9 @@ def _slice(block: JsonObject) -> tuple[JsonObject, list[JsonObject]]:
             signed = {"type": "signature_delta", "signature": signature}
             return {**block, "thinking": "", "signature": ""}, [thought, signed]
         case {"type": "tool_use" | "server_tool_use" | "mcp_tool_use", "input": dict(given)}:
-            parts = ["", slice_json(_input_text(given))]
+            parts = ["", slice_input(given)]
             return {**block, "input": {}}, [{"type": "input_json_delta", "partial_json": part} for part in parts]
     return block, []
-
-
-def _input_text(given: JsonObject) -> str:
-    if isinstance(given, CutInput):
-        return given.text
-    return json.dumps(given, ensure_ascii=False) if given else ""
 
 
 def _usage_once(events: list[Event]) -> list[Event]:

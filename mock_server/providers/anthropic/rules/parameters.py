@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from looptape.mock_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.providers.anthropic.cache import cache_markers
-from looptape.mock_server.providers.anthropic.models import facts
 from looptape.mock_server.providers.anthropic.rules.places import at_place, has_beta, thinking_type
+from looptape.mock_server.providers.claude import facts
 from looptape.mock_server.wire.json_values import (
     as_count,
     as_list,

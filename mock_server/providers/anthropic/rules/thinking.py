@@ -3,9 +3,9 @@
 from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation, Part, StoredHistory, Turn
 from looptape.mock_server.model.memory import Memory, ServedReply, thought_key
-from looptape.mock_server.providers.anthropic.models import facts
 from looptape.mock_server.providers.anthropic.read import NAME, normalize
 from looptape.mock_server.providers.anthropic.rules.places import at_place, message_index, resumes, thinking_type
+from looptape.mock_server.providers.claude import facts
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode, without
 
 rules = RuleTable()

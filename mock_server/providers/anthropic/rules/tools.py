@@ -7,8 +7,8 @@ from looptape.mock_server.checks.rules import STRONG, THIN, Finding, Findings, R
 from looptape.mock_server.checks.schemas import schema_fault
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.wording import clip, suggest
-from looptape.mock_server.providers.anthropic.models import facts
 from looptape.mock_server.providers.anthropic.rules.places import at_place
+from looptape.mock_server.providers.claude import facts
 from looptape.mock_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, as_text, objects
 
 rules = RuleTable()

@@ -5,8 +5,8 @@ from itertools import pairwise
 from looptape.mock_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable
 from looptape.mock_server.model.conversation import Conversation, Part, Turn
 from looptape.mock_server.model.memory import pause_key
-from looptape.mock_server.providers.anthropic.models import facts
 from looptape.mock_server.providers.anthropic.rules.places import at_place, resumes
+from looptape.mock_server.providers.claude import facts
 from looptape.mock_server.wire.json_values import as_text, objects
 
 rules = RuleTable()

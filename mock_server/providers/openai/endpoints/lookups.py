@@ -7,10 +7,10 @@ from typing import Any
 from looptape.mock_server.model import tokens
 from looptape.mock_server.model.conversation import RequestContext
 from looptape.mock_server.providers.endpoints import EndpointError, EndpointRequest, EndpointTable
-from looptape.mock_server.providers.openai.endpoints.vectors import unit_vector
 from looptape.mock_server.providers.openai.models import MODELS
 from looptape.mock_server.providers.openai.responses.read import read, stored_history
 from looptape.mock_server.providers.openai.values import list_page, missing_parameter
+from looptape.mock_server.providers.vectors import unit_vector
 from looptape.mock_server.wire.json_values import JsonObject, as_text
 
 endpoints = EndpointTable()

@@ -1,0 +1,13 @@
+"""The family of a model on Bedrock. No rule that depends on it applies to an ARN, or to a name that is not known."""
+
+import re
+
+_FAMILY = re.compile(
+    r"(?:[a-z-]+\.)?(?:anthropic\.(claude)|amazon\.(nova)|meta\.(llama)|mistral\.(pixtral)|(cohere|ai21|writer|deepseek)\.)"
+)
+
+
+def family(model: str) -> str:
+    """Return a name such as `claude`, `nova` or `llama`. Empty if it is not known."""
+    found = _FAMILY.match(model)
+    return found[found.lastindex or 0] if found else ""

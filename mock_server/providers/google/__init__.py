@@ -1,0 +1,88 @@
+"""Google, and its generateContent API on the Gemini Developer API and on Vertex AI."""
+
+from looptape.mock_server.providers.google import cache, endpoints, errors, read, render, response, stream, urls
+from looptape.mock_server.providers.google.normalize import normalize, normalize_settings
+from looptape.mock_server.providers.google.rules import RULES
+from looptape.mock_server.providers.interface import Api, Capabilities, Provider, Variables
+from looptape.mock_server.redaction.fields import Field, SecretFields
+from looptape.mock_server.wire.sse import ServerSentEvents
+
+_SECRET_FIELDS = SecretFields(
+    credentials=(
+        # A tool that calls another service
+        Field("apiKeyString"),
+        Field("api_key_string"),
+        Field("exaAiSearch.apiKey"),
+        Field("exaAiSearch.api_key"),
+        Field("parallelAiSearch.apiKey"),
+        Field("parallelAiSearch.api_key"),
+        Field("oauthConfig.accessToken"),
+        Field("oauth_config.access_token"),
+        Field("oidcConfig.idToken"),
+        Field("oidc_config.id_token"),
+        # An MCP server
+        Field("streamableHttpTransport.headers.*"),
+        Field("streamable_http_transport.headers.*"),
+    ),
+    opaque=(Field("thoughtSignature"), Field("thought_signature")),
+    schema_keys=("parameters", "parametersJsonSchema", "responseSchema", "responseJsonSchema"),
+)
+
+PROVIDER = Provider(
+    name="google",
+    title="Google",
+    origin="https://generativelanguage.googleapis.com",
+    regional_origin=urls.vertex_origin,
+    serves_at=urls.serves_at,
+    variables=Variables(
+        key="GEMINI_API_KEY",
+        shared_key="GOOGLE_API_KEY",
+        urls={"GOOGLE_GEMINI_BASE_URL": ""},
+        cloud_urls={"GOOGLE_VERTEX_BASE_URL": ""},
+    ),
+    key_headers=("x-goog-api-key", "authorization"),
+    key_parameter="key",
+    secret_fields=_SECRET_FIELDS,
+    claims=urls.claims,
+    retry_count=lambda headers: 0,  # No header marks a retry.
+    endpoints=endpoints.endpoints,
+    route_hint=urls.route_hint,
+    request_id_header="x-request-id",
+    request_id=lambda ids: ids.hex("", 32),
+    complete_error=errors.complete,
+    error_body=errors.body,
+    invalid_json=lambda complaint: f"Invalid JSON payload received. {complaint}",
+)
+
+GEMINI = Api(
+    name=read.NAME,
+    title="Gemini",
+    provider=PROVIDER,
+    capabilities=Capabilities(thinking=True, will_think=read.shows_thoughts, stream_forms=stream.FORMS),
+    path="/v1/models/{model}:generateContent",
+    url_fields=urls.url_fields,
+    history_key="contents",
+    read=read.read,
+    rules=RULES,
+    too_long=errors.too_long,
+    caching=cache.CACHING,
+    normalize=normalize,
+    normalize_settings=normalize_settings,
+    transport_keys=("stream", urls.VERTEX),
+    unseen_fields=("labels",),
+    response_ids=lambda response: [],
+    render=render.render,
+    stream=stream.stream,
+    codec=ServerSentEvents(named=False),
+    other_codec=stream.codec_without_sse,
+    write_usage=render.usage,
+    usage_key="usageMetadata",
+    complete_error=errors.complete,
+    error_event=errors.EVENT,
+    fold=stream.fold,
+    ends_stream=stream.ends_stream,
+    output=response.output,
+    slots=response.slots,
+    stop_reason=response.stop_reason,
+    read_usage=response.usage,
+)

@@ -1,0 +1,154 @@
+"""Read a generateContent request."""
+
+from collections import Counter
+from typing import Any
+
+from looptape.mock_server.model.conversation import Conversation, Part, RequestContext, Tool, ToolChoice, Turn
+from looptape.mock_server.providers.google import tokens
+from looptape.mock_server.providers.google.normalize import join_chunks, respell
+from looptape.mock_server.providers.google.schemas import as_json_schema
+from looptape.mock_server.wire.json_values import (
+    JsonObject,
+    JsonPath,
+    as_count,
+    as_list,
+    as_object,
+    as_text,
+    canonical,
+    objects,
+)
+
+NAME = "google-gemini"
+
+_ROLES = {"model": "assistant", "assistant": "assistant", "system": "system"}
+_WRAPPERS = ("result", "output", "return_value")
+"""A response must be an object, so SDKs and frameworks put a tool's value under one of these keys."""
+
+
+def read(body: JsonObject, context: RequestContext) -> Conversation:
+    """Read a request, in the one spelling that `normalize` gives it. Each content is a turn."""
+    body = respell(body)
+    items = body["contents"] = join_chunks(as_list(body.get("contents")))
+    config = generation_config(body)
+    instructions = objects(as_object(body.get("systemInstruction")).get("parts"))
+    conversation = Conversation(
+        NAME,
+        body,
+        context,
+        items,
+        item_paths=[("contents", i) for i in range(len(items))],
+        system="\n".join(as_text(part.get("text")) for part in instructions) or None,
+        system_path=("systemInstruction",),
+        partial="cachedContent" in body,
+        tool_definitions=body.get("tools"),
+        more_tools="cachedContent" in body or any("computerUse" in tool for tool in objects(body.get("tools"))),
+        tool_choice=_tool_choice(calling_config(body)),
+        max_output_tokens=as_count(config.get("maxOutputTokens")),
+        stop_sequences=as_list(config.get("stopSequences")),
+        output_schema=config.get("responseJsonSchema") or config.get("responseSchema"),
+        estimator=tokens.estimator(as_text(body.get("model"))),
+    )
+    for _, declaration in declarations(body):
+        schema = declaration.get("parametersJsonSchema") or as_json_schema(declaration.get("parameters"))
+        conversation.offer(Tool(schema, name=as_text(declaration.get("name"))))
+    _read_contents(conversation)
+    return conversation
+
+
+def generation_config(body: JsonObject) -> JsonObject:
+    return as_object(body.get("generationConfig"))
+
+
+def calling_config(body: JsonObject) -> JsonObject:
+    return as_object(as_object(body.get("toolConfig")).get("functionCallingConfig"))
+
+
+def declarations(body: JsonObject) -> list[tuple[JsonPath, JsonObject]]:
+    """Return each function that a request declares, with its place."""
+    return [
+        (("tools", t, "functionDeclarations", d), declaration)
+        for t, tool in enumerate(as_list(body.get("tools")))
+        for d, declaration in enumerate(as_list(as_object(tool).get("functionDeclarations")))
+        if type(declaration) is dict
+    ]
+
+
+def shows_thoughts(conversation: Conversation) -> bool:
+    """True if the request asks for summaries of the model's thoughts."""
+    return as_object(generation_config(conversation.body).get("thinkingConfig")).get("includeThoughts") is True
+
+
+def _tool_choice(config: JsonObject) -> ToolChoice:
+    mode = as_text(config.get("mode")).upper()
+    allowed = as_list(config.get("allowedFunctionNames"))
+    name = as_text(allowed[0]) if mode == "ANY" and len(allowed) == 1 else ""
+    return ToolChoice(forced=mode == "ANY", forbidden=mode == "NONE", name=name)
+
+
+def _read_contents(conversation: Conversation) -> None:
+    waiting: list[Part] = []
+    for i, content in enumerate(map(as_object, conversation.items)):
+        parts = [
+            _read_part(as_object(part), ("contents", i, "parts", j))
+            for j, part in enumerate(as_list(content.get("parts")))
+        ]
+        calls = [part for part in parts if part.kind == "tool_use"]
+        results = [part for part in parts if part.kind == "tool_result"]
+        turn = Turn(_ROLES.get(as_text(content.get("role")), "user"), i, parts, calls, results)
+        if turn.role == "assistant":
+            _give_keys(calls)
+            waiting = list(calls)
+        for result in results:
+            _pair(result, waiting)
+        conversation.turns.append(turn)
+        conversation.calls += calls
+        conversation.results += results
+        conversation.thoughts += [part for part in parts if part.kind == "thinking"]
+
+
+def _read_part(raw: JsonObject, at: JsonPath) -> Part:
+    if "functionCall" in raw:
+        call = as_object(raw["functionCall"])
+        part = Part("tool_use", call.get("args", {}), raw, at, as_text(call.get("id")), name=as_text(call.get("name")))
+        part.signature = as_text(raw.get("thoughtSignature"))
+        return part
+    if "functionResponse" in raw:
+        result = as_object(raw["functionResponse"])
+        value = _unwrapped(result.get("response"))
+        return Part("tool_result", value, raw, at, as_text(result.get("id")), name=as_text(result.get("name")))
+    if "text" in raw:
+        return Part("thinking" if raw.get("thought") else "text", raw["text"], raw, at)
+    return Part("other", None, raw, at)
+
+
+def _unwrapped(response: Any) -> Any:
+    match list(as_object(response).items()):
+        case [(key, value)] if key in _WRAPPERS and value is not None:
+            return value
+    return response
+
+
+def _give_keys(calls: list[Part]) -> None:
+    """Know each call of a turn by its name and input. An id will not do: clients drop it, or make one up."""
+    seen: Counter[str] = Counter()
+    for call in calls:
+        key = f"{call.name}({canonical(_with_whole_numbers(call.value)).decode()})"
+        seen[key] += 1
+        call.key = f"{key} {seen[key]}"
+
+
+def _with_whole_numbers(value: Any) -> Any:
+    """Turn `1.0` into `1`. Protobuf has one type for both, so a client may send back either."""
+    if type(value) is dict:
+        return {key: _with_whole_numbers(member) for key, member in value.items()}
+    if type(value) is list:
+        return [_with_whole_numbers(member) for member in value]
+    return int(value) if type(value) is float and value.is_integer() and abs(value) < 2**53 else value
+
+
+def _pair(result: Part, waiting: list[Part]) -> None:
+    """Give a result the key of the call that it answers: the one with its id, or else the first with its name."""
+    named = [index for index, call in enumerate(waiting) if call.name == result.name]
+    if named:
+        index = next((index for index in named if result.id and waiting[index].id == result.id), named[0])
+        result.key = waiting.pop(index).key
