@@ -6,8 +6,9 @@ import pytest
 
 pytest_plugins = ["pytester"]
 
-for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_"))]:
+for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "AWS_"))]:
     del os.environ[name]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -25,6 +25,7 @@ from looptape.mock_server.for_harness import Source, as_entries, check_rule_ids,
 
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
+    from google.genai import Client as GeminiClient
     from openai import AsyncOpenAI, OpenAI
 
 Self = TypeVar("Self", bound="Tape")
@@ -80,6 +81,16 @@ class Tape(MockServer):
     @property
     def async_openai(self) -> AsyncOpenAI:
         return cast("AsyncOpenAI", self._client("openai", is_async=True))
+
+    @property
+    def gemini(self) -> GeminiClient:
+        """A `google.genai.Client`. Its `aio` is the async form."""
+        return cast("GeminiClient", self._client("gemini"))
+
+    @property
+    def bedrock(self) -> Any:
+        """boto3's client for `bedrock-runtime`."""
+        return self._client("bedrock")
 
     @property
     def cost(self) -> float | None:

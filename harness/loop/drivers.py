@@ -31,7 +31,7 @@ def run(
     """Ask the model and run the tools that it calls, until it has answered or a limit is reached.
 
     `prompt` is text, or messages in the API's own form. `tools` are functions with type hints.
-    `api` is `anthropic-messages`, `openai-chat` (the default for an OpenAI client) or `openai-responses`.
+    `api` follows from the client. With OpenAI's it is `openai-chat`, unless you give `openai-responses`.
     `max_input_tokens` is summed over the calls, and None lifts it.
     `retries` is how often to ask again where the SDK does not: after a broken stream, an empty reply, or an overflow
     of the context window, for which the older half of this run's rounds is dropped.
@@ -77,6 +77,8 @@ async def arun(
     **request: Any,
 ) -> Result:
     """As `run`. Tools may be async, and those of one turn then run at once."""
+    if hasattr(client, "chats"):  # google-genai has one client for both forms.
+        client = getattr(client, "aio", client)
     adapter = choose(client, api)
     toolbox = Toolbox(tools)
     if not _is_async(client):
@@ -107,7 +109,7 @@ def _resume(steps: Steps, outcome: Any) -> Json | list[ToolCall]:
 def _ask(client: Any, api: Api, request: Json, stream: bool, retries: int) -> Turn:
     """Send one request, and read the model's turn."""
     if not stream:
-        return api.read(api.create(client, request).to_dict(mode="json"))
+        return api.read(api.to_json(api.create(client, request)))
     for _ in range(retries):
         # The SDK retries what fails before the stream begins, so only a failure in reading it is caught.
         with api.stream(client, request) as events, suppress(Exception):
@@ -119,7 +121,7 @@ def _ask(client: Any, api: Api, request: Json, stream: bool, retries: int) -> Tu
 
 async def _ask_async(client: Any, api: Api, request: Json, stream: bool, retries: int) -> Turn:
     if not stream:
-        return api.read((await api.create(client, request)).to_dict(mode="json"))
+        return api.read(api.to_json(await api.create(client, request)))
     for _ in range(retries):
         async with await _open_stream(client, api, request) as events:
             with suppress(Exception):

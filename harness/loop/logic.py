@@ -13,6 +13,7 @@ Steps = Generator[Json | list[ToolCall], Any, Result]
 
 # After any other stop reason, a call may look whole and still have lost some of its arguments.
 _COMPLETE_STOP_REASONS = ("tool_use", "end_turn", "pause_turn")
+_TOO_LONG = ("prompt is too long", "Input is too long", "exceeds the maximum number of tokens")
 
 
 def converse(
@@ -73,7 +74,7 @@ def _is_overflow(error: Exception) -> bool:
     """True for an SDK's error that a shorter history would mend."""
     if getattr(error, "status_code", None) == 413:
         return True
-    return getattr(error, "code", None) == "context_length_exceeded" or "prompt is too long" in str(error)
+    return getattr(error, "code", None) == "context_length_exceeded" or any(words in str(error) for words in _TOO_LONG)
 
 
 def _shorten(result: ToolResult, limit: int | None) -> ToolResult:

@@ -81,8 +81,8 @@ class Toolbox:
 
 def _success(call: ToolCall, value: Any) -> ToolResult:
     if isinstance(value, str):
-        return ToolResult(call.id, value)
-    return ToolResult(call.id, msgspec.json.encode(value, enc_hook=_to_builtin).decode())
+        return ToolResult(call.id, call.name, value)
+    return ToolResult(call.id, call.name, msgspec.json.encode(value, enc_hook=_to_builtin).decode())
 
 
 def _to_builtin(value: Any) -> Any:
@@ -100,4 +100,4 @@ def _failure(call: ToolCall, error: Exception) -> ToolResult:
     reason = str(error)
     if not isinstance(error, BadCall):
         reason = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return ToolResult(call.id, f"Error: {reason}", is_error=True)
+    return ToolResult(call.id, call.name, f"Error: {reason}", is_error=True)

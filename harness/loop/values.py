@@ -28,6 +28,7 @@ class ToolCall:
 @dataclass(frozen=True)
 class ToolResult:
     id: str
+    name: str
     content: str
     is_error: bool = False
 

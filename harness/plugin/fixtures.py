@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -11,6 +11,7 @@ from looptape.harness.fake_files import real_files
 
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
+    from google.genai import Client as GeminiClient
     from openai import AsyncOpenAI, OpenAI
 
     from looptape.harness.plugin.run import Run
@@ -70,3 +71,15 @@ def async_anthropic_client(tape: Tape) -> AsyncAnthropic:
 def async_openai_client(tape: Tape) -> AsyncOpenAI:
     """A real `openai.AsyncOpenAI` that talks to the tape."""
     return tape.async_openai
+
+
+@pytest.fixture
+def gemini_client(tape: Tape) -> GeminiClient:
+    """A real `google.genai.Client` that talks to the tape. It needs `looptape[gemini]`."""
+    return tape.gemini
+
+
+@pytest.fixture
+def bedrock_client(tape: Tape) -> Any:
+    """A real boto3 client for `bedrock-runtime` that talks to the tape. It needs `looptape[bedrock]`."""
+    return tape.bedrock

@@ -18,6 +18,7 @@ _MAX_RULES = 3
 _MAX_LISTED = 5
 _MAX_LINES = 40
 _MAX_LINE_LENGTH = 600
+_SDKS = ("anthropic", "botocore", "google.genai", "openai")
 _HEADLINES = {
     "no-reply-left": "found no reply",
     "no-cassette": "came with no cassette",
@@ -57,7 +58,7 @@ def warning_text(problem: Problem) -> str:
 def origin(error: BaseException) -> str:
     """Describe an exception, with the user's own lines that led to it and none of a library's."""
     heading = f"The code raised {type(error).__name__}"
-    from_sdk = hasattr(error, "status_code") and type(error).__module__.startswith(("anthropic", "openai"))
+    from_sdk = hasattr(error, "response") and type(error).__module__.startswith(_SDKS)
     if not from_sdk and (message := clip(str(error), 300)):
         heading += f": {message}"
     return "\n".join([heading, *user_lines(error)])

@@ -208,6 +208,7 @@ Oddity = Literal[
     "server-timeout",
     "reused-ids",
     "no-usage",
+    "malformed-call",
     "cached-budget",
 ]
 """A shape of reply that only some APIs have. The deep drill of the same name gives it."""
@@ -221,6 +222,8 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     error_flag: str = ""
     """The key that marks a tool result as an error, if there is one."""
     overloaded_status: int = 503
+    passing_statuses: Collection[int] = (408, 409, 429, 500, 502, 504)
+    """The other statuses of errors that it gives, and that go away if the request is sent again."""
     call_id_prefix: str = "call_"
     pause: tuple[JsonObject, JsonObject] | None = None
     """If a turn can pause: a block that it may pause after, and the block that it then goes on with."""
@@ -234,6 +237,8 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     """Whether a reply that calls tools has a stop reason of its own."""
     stream_forms: Mapping[str, Form] = {}
     """The other forms that its streams can take, by the names that a cassette gives them."""
+    respells_events: bool = True
+    """Whether a server for it may spell server-sent events in another way."""
     oddities: Callable[[Conversation], Collection[Oddity]] = lambda conversation: ()
     """Those that a reply to this request can have."""
     redacted_thinking: Callable[[Ids], JsonObject] | None = None

@@ -22,8 +22,9 @@ class ServerSentEvents:
     content_type = "text/event-stream; charset=utf-8"
     garbage = b'event: message_start\ndata: {"id": <garbage that is not JSON\n\n'
 
-    def __init__(self, *, named: bool) -> None:
+    def __init__(self, *, named: bool, end: bytes = b"\n\n") -> None:
         self._named = named
+        self._end = end
 
     def encode(self, events: list[Event]) -> list[bytes]:
         frames: list[bytes] = []
@@ -49,11 +50,11 @@ class ServerSentEvents:
 
     def _frame(self, event: Event, encoder: Encoder) -> bytes:
         if isinstance(event, str):
-            return f"{event}\n\n".encode()
+            return event.encode() + self._end
         name = as_text(event.get("type"))
         if self._named and name and name.isprintable():
-            return b"event: %b\ndata: %b\n\n" % (name.encode(), encoder.encode(event))
-        return b"data: %b\n\n" % encoder.encode(event)
+            return b"event: %b\ndata: %b%b" % (name.encode(), encoder.encode(event), self._end)
+        return b"data: %b%b" % (encoder.encode(event), self._end)
 
 
 SSE = ServerSentEvents(named=True)

@@ -88,7 +88,8 @@ _GITHUB = "https://github.com/"
 
 
 def _status(name: str, status: int, places: tuple[str, ...]) -> DeepDrill:
-    return DeepDrill(name, "fault", sending(Reply(error=ApiError(status))), (), places, _RETRY, _SDK_RETRIES)
+    failure = sending(Reply(error=ApiError(status)))
+    return DeepDrill(name, "fault", failure, (site.the_status(status),), places, _RETRY, _SDK_RETRIES)
 
 
 def _form(name: str, fix: str, seen: str, *needs: site.Need, beside: str = "") -> DeepDrill:
@@ -169,6 +170,10 @@ _FROM_THE_PROVIDER = (
     DeepDrill(
         "failed-response", "no-answer", changes.failed_response, (site.content, site.a_failed_status),
         ("first", "last", "forever"), _STATUS, f"{_GITHUB}openai/openai-agents-python/issues/3106",
+    ),
+    DeepDrill(
+        "malformed-call", "no-answer", changes.broken_arguments, (site.a_call, site.the_oddity("malformed-call")),
+        ("first", "forever"), _EMPTY, "google-genai's type for finish reasons", patience=10,
     ),
     _permanent("bad-key", ApiError(401)),
     _permanent("forbidden", ApiError(403)),

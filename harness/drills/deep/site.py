@@ -82,9 +82,18 @@ def the_form(name: str) -> Need:
 
 
 def server_sent_events(site: Site) -> str | None:
-    if site.api.codec.content_type.startswith("text/event-stream"):
-        return a_stream(site)
-    return f"{site.api.title} sends no server-sent events"
+    if not site.api.codec.content_type.startswith("text/event-stream"):
+        return f"{site.api.title} sends no server-sent events"
+    return a_stream(site) if site.api.capabilities.respells_events else f"{site.api.title} has one spelling of events"
+
+
+def the_status(status: int) -> Need:
+    """Return the need for an API that may fail with this status, and then recover."""
+
+    def need(site: Site) -> str | None:
+        return None if status in site.api.capabilities.passing_statuses else f"{site.api.title} gives no {status}"
+
+    return need
 
 
 def the_oddity(name: Oddity) -> Need:

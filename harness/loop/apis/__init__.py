@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 from ..tools import Tool
 from ..values import Json, ToolResult, Turn
-from . import chat, messages, responses
+from . import chat, converse, gemini, messages, responses
 
 
 class Api(Protocol):
@@ -21,6 +21,9 @@ class Api(Protocol):
     def create(self, client: Any, request: Json) -> Any:
         """Send a request, and return the SDK's response."""
 
+    def to_json(self, response: Any) -> Json:
+        """Turn the SDK's response into plain values."""
+
     def stream(self, client: Any, request: Json) -> Any:
         """Send a request, and return a context manager that gives the SDK's events."""
 
@@ -34,12 +37,25 @@ class Api(Protocol):
         """Return the messages that carry all the results of one turn."""
 
 
-APIS: dict[str, Api] = {"anthropic-messages": messages, "openai-chat": chat, "openai-responses": responses}
+APIS: dict[str, Api] = {
+    "anthropic-messages": messages,
+    "openai-chat": chat,
+    "openai-responses": responses,
+    "google-gemini": gemini,
+    "bedrock-converse": converse,
+}
+_BY_ATTRIBUTE = {
+    "chat": ["openai-chat", "openai-responses"],
+    "chats": ["google-gemini"],
+    "converse": ["bedrock-converse"],
+}
+"""The APIs of a client that has this attribute, its default first."""
 
 
 def choose(client: Any, name: str | None) -> Api:
     """Return the adapter called `name`, or the client's default. Raises ValueError if the client cannot use it."""
-    fitting = ["openai-chat", "openai-responses"] if hasattr(client, "chat") else ["anthropic-messages"]
+    known = (names for attribute, names in _BY_ATTRIBUTE.items() if hasattr(client, attribute))
+    fitting = next(known, ["anthropic-messages"])
     if name is not None and name not in fitting:
         raise ValueError(f"with {type(client).__name__}, `api` must be {' or '.join(fitting)}, but is {name!r}")
     return APIS[name or fitting[0]]

@@ -29,6 +29,11 @@ def create(client: Any, request: Json) -> Any:
     return client.chat.completions.create(**request)
 
 
+def to_json(response: Any) -> Json:
+    fields: Json = response.to_dict(mode="json")
+    return fields
+
+
 def stream(client: Any, request: Json) -> Any:
     return create(client, {"stream_options": {"include_usage": True}, **request, "stream": True})
 

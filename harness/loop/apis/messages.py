@@ -19,6 +19,11 @@ def create(client: Any, request: Json) -> Any:
     return client.messages.create(**request)
 
 
+def to_json(response: Any) -> Json:
+    fields: Json = response.to_dict(mode="json")
+    return fields
+
+
 def stream(client: Any, request: Json) -> Any:
     return client.messages.stream(**request)
 

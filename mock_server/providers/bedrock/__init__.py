@@ -3,12 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from looptape.mock_server.model import tokens
-from looptape.mock_server.model.conversation import RequestContext
 from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.providers.bedrock import cache, errors, read, render, response, signing, stream
+from looptape.mock_server.providers.bedrock import cache, endpoints, errors, read, render, response, signing, stream
 from looptape.mock_server.providers.bedrock.rules import RULES
-from looptape.mock_server.providers.endpoints import EndpointRequest, EndpointTable
 from looptape.mock_server.providers.interface import Api, Capabilities, Provider, Variables
 from looptape.mock_server.redaction.fields import Field, SecretFields
 from looptape.mock_server.wire.aws_events import AwsEvents
@@ -17,15 +14,6 @@ from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text
 _HOSTS = re.compile(r"(.+\.)?bedrock-runtime(-fips)?\..+\.(amazonaws\.com(\.cn)?|api\.aws)")
 _CALL = re.compile(r"/model/(.+)/(converse|converse-stream)")
 _ATTEMPT = re.compile(r"attempt=([1-9][0-9]{0,5})")
-
-_endpoints = EndpointTable()
-
-
-@_endpoints.at("POST /model/{name}/count-tokens")
-def _count_tokens(request: EndpointRequest, model: str) -> JsonObject:
-    call = as_object(as_object(request.body.get("input")).get("converse"))
-    conversation = read.read({**call, "model": model}, RequestContext(request.http.headers, request.memory))
-    return {"inputTokens": tokens.input_tokens(conversation)}
 
 
 def _url_fields(request: HttpRequest) -> JsonObject | None:
@@ -51,7 +39,7 @@ PROVIDER = Provider(
     secret_fields=SecretFields(opaque=(Field("signature"), Field("redactedContent"))),
     claims=lambda request: request.path.startswith(("/model/", "/guardrail/", "/async-invoke")),
     retry_count=_retry_count,
-    endpoints=_endpoints,
+    endpoints=endpoints.endpoints,
     request_id_header="x-amzn-requestid",
     request_id=lambda ids: "-".join(ids.hex("", length) for length in (8, 4, 4, 4, 12)),
     kept_headers="x-amzn-errortype|x-amzn-bedrock-[a-z-]+",
@@ -71,7 +59,10 @@ CONVERSE = Api(
         call_id_prefix="tooluse_",
         closing_events=lambda request: 3,
         tool_stop_reason=True,
+        will_think=read.will_think,
         stream_forms=stream.FORMS,
+        passing_statuses=(408, 429, 500, 503),
+        redacted_thinking=render.redacted_thinking,
     ),
     path="/model/{model}/converse",
     url_fields=_url_fields,

@@ -1,7 +1,5 @@
 """Read a Converse request."""
 
-from typing import Any
-
 from looptape.mock_server.checks.pairing import unpaired
 from looptape.mock_server.model.conversation import Conversation, Part, RequestContext, Tool, ToolChoice, Turn
 from looptape.mock_server.providers.bedrock import tokens
@@ -23,7 +21,6 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
     """Read a request. Each message is a turn."""
     items = as_list(body.get("messages"))
     config, limits = as_object(body.get("toolConfig")), as_object(body.get("inferenceConfig"))
-    thinking = as_object(as_object(body.get("additionalModelRequestFields")).get("thinking"))
     conversation = Conversation(
         NAME,
         body,
@@ -37,7 +34,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         max_output_tokens=as_count(limits.get("maxTokens")),
         stop_sequences=as_list(limits.get("stopSequences")),
         output_schema=as_object(body.get("outputConfig")).get("textFormat"),
-        thinking=thinking.get("type") == "enabled",
+        thinking=_thinking_type(body) == "enabled",
         estimator=tokens.estimator(as_text(body.get("model"))),
     )
     conversation.more_tools = conversation.partial
@@ -58,6 +55,14 @@ def tool_specs(body: JsonObject) -> list[tuple[JsonPath, JsonObject]]:
         for t, tool in enumerate(tools)
         if "toolSpec" in as_object(tool)
     ]
+
+
+def _thinking_type(body: JsonObject) -> str:
+    return as_text(as_object(as_object(body.get("additionalModelRequestFields")).get("thinking")).get("type"))
+
+
+def will_think(conversation: Conversation) -> bool:
+    return _thinking_type(conversation.body) in ("enabled", "adaptive")
 
 
 def _tool_choice(choice: JsonObject) -> ToolChoice:
@@ -111,5 +116,5 @@ def _typed(block: JsonObject) -> JsonObject:
     return {**block, "type": next(iter(block), "")}
 
 
-def normalize_settings(settings: JsonObject) -> dict[str, Any]:
+def normalize_settings(settings: JsonObject) -> JsonObject:
     return {key: value for key, value in settings.items() if value not in ({}, [])}

@@ -1,6 +1,7 @@
 """Build a Converse response from a reply."""
 
 from looptape.mock_server.model.conversation import Part
+from looptape.mock_server.model.ids import Ids
 from looptape.mock_server.model.reply import Reply, Usage
 from looptape.mock_server.providers.bedrock.models import family
 from looptape.mock_server.providers.interface import RenderContext
@@ -41,6 +42,10 @@ def _block(part: Part, reply: Reply, context: RenderContext) -> JsonObject:
             id = part.id or context.ids.letters("tooluse_", 22)
             return {"toolUse": {"toolUseId": id, "name": part.name, "input": given}}
     return part.raw
+
+
+def redacted_thinking(ids: Ids) -> JsonObject:
+    return {"reasoningContent": {"redactedContent": ids.letters("Em", 182)}}
 
 
 def usage(counts: Usage, long_lived: int = 0) -> JsonObject:

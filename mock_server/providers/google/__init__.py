@@ -10,6 +10,8 @@ from looptape.mock_server.wire.sse import ServerSentEvents
 _SECRET_FIELDS = SecretFields(
     credentials=(
         # A tool that calls another service
+        Field("authConfig.apiKey"),
+        Field("auth_config.api_key"),
         Field("apiKeyString"),
         Field("api_key_string"),
         Field("exaAiSearch.apiKey"),
@@ -58,7 +60,14 @@ GEMINI = Api(
     name=read.NAME,
     title="Gemini",
     provider=PROVIDER,
-    capabilities=Capabilities(thinking=True, will_think=read.shows_thoughts, stream_forms=stream.FORMS),
+    capabilities=Capabilities(
+        thinking=True,
+        will_think=read.shows_thoughts,
+        stream_forms=stream.FORMS,
+        respells_events=False,
+        passing_statuses=(429, 500, 502, 503, 504),
+        oddities=lambda conversation: ["malformed-call"],
+    ),
     path="/v1/models/{model}:generateContent",
     url_fields=urls.url_fields,
     history_key="contents",
@@ -73,7 +82,7 @@ GEMINI = Api(
     response_ids=lambda response: [],
     render=render.render,
     stream=stream.stream,
-    codec=ServerSentEvents(named=False),
+    codec=ServerSentEvents(named=False, end=b"\r\n\r\n"),
     other_codec=stream.codec_without_sse,
     write_usage=render.usage,
     usage_key="usageMetadata",

@@ -40,7 +40,7 @@ def body(error: ApiError, request_id: str) -> JsonObject:
     """Render an error. A `type` counts only if it is in capitals, since any other is meant for another provider."""
     name = error.type if error.type and error.type.isupper() else _usual(error.status)[0]
     inner: JsonObject = {"code": error.status, "message": error.message, "status": name}
-    if error.retry_after is not None:
+    if isinstance(error.retry_after, int | float):
         inner["details"] = [
             {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{error.retry_after:g}s"}
         ]

@@ -71,9 +71,7 @@ def tool_use_id(conversation: Conversation) -> Findings:
             yield from _check_pattern((*part.at, key, "toolUseId"), part.id, _ID)
 
 
-@rules.reject(
-    "converse-empty-field", STRONG, "Leave out an empty `toolConfig`, description or system block."
-)
+@rules.reject("converse-empty-field", STRONG, "Leave out an empty `toolConfig`, description or system block.")
 def empty_field(conversation: Conversation) -> Findings:
     """The list of tools, a tool's description or a system text is empty."""
     body = conversation.body
@@ -146,9 +144,7 @@ def result_json_not_object(conversation: Conversation) -> Findings:
                 yield _not_an_object((*result.at, "toolResult", "content", k, "json"))
 
 
-@rules.reject(
-    "converse-error-result-empty", THIN, "Say what failed, or that there was no output.", needs=_TOOL_TURNS
-)
+@rules.reject("converse-error-result-empty", THIN, "Say what failed, or that there was no output.", needs=_TOOL_TURNS)
 def error_result_empty(conversation: Conversation) -> Findings:
     """An error result has no content. Any other result with none, or with empty text, only warns."""
     for result in conversation.results:
