@@ -69,6 +69,7 @@ def messages_agent(hole=""):
     as_replayed = {
         "drops redacted": lambda blocks: [block for block in blocks if block["type"] != "redacted_thinking"],
         "drops empty thinking": lambda blocks: [block for block in blocks if block.get("thinking") != ""],
+        "groups by type": lambda blocks: sorted(blocks, key=lambda block: block["type"] != "thinking"),
         "keeps one thought": lambda blocks: [blocks[0], *(one for one in blocks[1:] if one["type"] != "thinking")],
     }.get(hole, list)
     settings = {"max_tokens": 2000, "thinking": {"type": "enabled", "budget_tokens": 1024}}
@@ -97,6 +98,7 @@ def messages_agent(hole=""):
         ("drops redacted", "redacted-thinking@every", "weak"),
         ("drops empty thinking", "empty-thinking@every", "weak"),
         ("keeps one thought", "interleaved-thinking@every", "failed"),
+        ("groups by type", "interleaved-thinking@every", "failed"),
         ("takes the last block", "text-after-call@every", "failed"),
         ("takes the first text", "several-texts@every", "weak"),
         ("counts blocks", "thinking-only@last", "weak"),

@@ -83,12 +83,23 @@ def modified(conversation: Conversation) -> Findings:
             continue
         edited = [thought for thought in returned if served_texts[thought.signature] not in ("", thought.text)]
         signatures = dict.fromkeys(thought.signature for thought in returned)
-        if edited or list(signatures) != list(served_texts):
+        if edited or list(signatures) != list(served_texts) or _is_regrouped(turn.parts, served):
             yield at_place(
                 (edited or returned)[0].at,
                 "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified. "
                 "These blocks must remain as they were in the original response.",
             )
+
+
+def _is_regrouped(parts: list[Part], served: ServedReply) -> bool:
+    """True if thinking that was served after a call comes back before it."""
+    order = list(dict.fromkeys(part.key or part.signature for part in parts))
+    return any(
+        order.index(thought.signature) < order.index(call.key)
+        for call in served.calls
+        for thought in _thoughts(served.parts[served.parts.index(call) :])
+        if call.key in order and thought.signature in order
+    )
 
 
 @rules.warn(
