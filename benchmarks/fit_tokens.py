@@ -3,24 +3,28 @@
     python -m benchmarks.fit_tokens TRAFFIC_FOLDER [--write]
 
 It needs numpy. The folder holds a `*.jsonl.gz` file for each source. A line is one exchange, with the `file` that it
-was recorded in, its `api`, its `request` as JSON, its `status`, and its `response` as text. `--write` replaces each
-provider's `token_weights.py`.
+was recorded in, its `api` or its `path`, its `request` as JSON, its `status`, and its `response` as text, or in base64
+if it has an `encoding`. `--write` replaces the `token_weights.py` of each provider in the traffic.
 """
 
 import argparse
+import base64
 import gzip
 import json
 import re
 import zlib
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 
 from looptape.mock_server.model.estimator import Weights
+from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.model.tokens import count_request
 from looptape.mock_server.providers.interface import NO_CONTEXT
-from looptape.mock_server.providers.registry import APIS
+from looptape.mock_server.providers.registry import APIS, find_route
+from looptape.mock_server.wire.json_values import objects
 
 PROVIDERS = Path(__file__).parent.parent / "mock_server" / "providers"
 NEAR = 0.15
@@ -34,7 +38,9 @@ PULL = np.linalg.inv(np.linalg.cholesky(np.diag(SPREAD**2) + np.outer(TOKENIZER_
 NOISE = 0.1
 OPAQUE = re.compile(
     r'"(base64|image_url|input_image|input_file|file_id|input_audio|previous_response_id|conversation|mcp_servers|'
-    r'encrypted_content|container|item_reference|document|image|prompt|signature|context_management|defer_loading)"'
+    r"encrypted_content|container|item_reference|document|image|prompt|signature|context_management|defer_loading|"
+    r"inline_?[dD]ata|file_?[dD]ata|thought_?[sS]ignature|cachedContent|googleSearch|urlContext|fileSearch|"
+    r'codeExecution|systemTool|video)"'
 )
 """Marks a request whose tokens do not follow from its text."""
 HEADER = '''"""The token weights of each model family. `python -m benchmarks.fit_tokens` writes this file."""
@@ -54,12 +60,25 @@ class Sample(NamedTuple):
 
 
 def is_plain(request):
-    own_tools = all(tool.get("type") in (None, "function", "custom") for tool in request.get("tools") or [])
+    tools = objects(request.get("tools"))
+    own_tools = all(tool.get("type") in (None, "function", "custom") for tool in tools)
     return own_tools and not OPAQUE.search(json.dumps(request))
 
 
-def real_tokens(api, response):
-    if response.lstrip().startswith("{"):
+def api_and_body(exchange):
+    if exchange["api"] in APIS:
+        return APIS[exchange["api"]], exchange["request"]
+    route = find_route(HttpRequest("POST", unquote(exchange["path"].partition("?")[0]), {}))
+    return route.api, exchange["request"] | route.url_fields
+
+
+def real_tokens(api, exchange):
+    response = exchange["response"]
+    if exchange.get("encoding"):
+        reader = api.codec.reader()
+        reader.feed(base64.b64decode(response))
+        whole = api.fold(reader.events)
+    elif response.lstrip().startswith("{"):
         whole = json.loads(response)
     else:
         data = re.findall(r"^data: *(\{.*)$", response, re.MULTILINE)
@@ -71,11 +90,11 @@ def read_samples(folder):
     for path in sorted(folder.glob("*.jsonl.gz")):
         with gzip.open(path) as lines:
             for exchange in map(json.loads, lines):
-                api = APIS[exchange["api"]]
+                api, body = api_and_body(exchange)
                 if exchange["status"] != 200 or not is_plain(exchange["request"]):
                     continue
-                if tokens := real_tokens(api, exchange["response"]):
-                    conversation = api.read(exchange["request"], NO_CONTEXT)
+                if tokens := real_tokens(api, exchange):
+                    conversation = api.read(body, NO_CONTEXT)
                     family = conversation.estimator.family
                     counts, _ = count_request(conversation)
                     yield Sample(path.name, exchange["file"], api.provider.name, family, counts, tokens)

@@ -87,7 +87,9 @@ def fold(events: list[Event]) -> JsonObject | None:
 
 
 def codec_without_sse(request: HttpRequest) -> Codec | None:
-    return None if "alt=sse" in request.query else _JsonArray()
+    if request.path.endswith(":streamGenerateContent") and "alt=sse" not in request.query:
+        return _JsonArray()
+    return None
 
 
 class _JsonArray:

@@ -69,11 +69,6 @@ def test_an_azure_application_keeps_its_module_level_client(monkeypatch):
             assert tape.calls[0].path.startswith("/openai/") and "OPENAI_API_BASE" not in os.environ
 
 
-def test_converse_is_named_as_unsupported():
-    with MockServer() as server, pytest.raises(anthropic.NotFoundError, match="Converse API is not supported"):
-        talk_to("bedrock", MESSAGES, server.url).client.post("/model/m/converse", body={}, cast_to=object)
-
-
 @pytest.mark.parametrize("cloud", ["foundry", "vertex", "bedrock"])
 def test_counting_tokens(cloud):
     with MockServer(["Hi"]) as server:
@@ -82,19 +77,22 @@ def test_counting_tokens(cloud):
         assert counted.input_tokens == talk.send().usage.input_tokens
 
 
+@both_forms
 @pytest.mark.parametrize(("cloud", "api"), CASES)
-def test_a_recording_answers_a_cloud_client(tmp_path, cloud, api):
+def test_a_recording_answers_a_cloud_client(tmp_path, cloud, api, stream):
     with recording(tmp_path / "c.yaml", LOOP) as recorder:
-        (Talk(api, recorder.url) if cloud == "bedrock" else talk_to(cloud, api, recorder.url)).loop()
+        talk_to(cloud, api, recorder.url, stream).loop()
+    assert "text: Your order has shipped." in (tmp_path / "c.yaml").read_text()
     with MockServer(tmp_path / "c.yaml") as server:
         assert talk_to(cloud, api, server.url, stream=True).loop() == LOOP[1]
     assert server.problems == []
 
 
-@pytest.mark.parametrize(("path", "says"), [("/openai/responses", "no default upstream"), ("/model/m/invoke", "signs")])
-def test_a_clouds_credentials_never_go_to_the_provider(path, says):
-    with pytest.raises(Unanswerable, match=says):
-        Destination(None, {}).url(find_route(HttpRequest("POST", path, {})))
+def test_a_clouds_credentials_never_go_to_the_provider():
+    with pytest.raises(Unanswerable, match="no default upstream"):
+        Destination(None, {}).url(find_route(HttpRequest("POST", "/openai/responses", {})))
+    bedrock = find_route(HttpRequest("POST", "/model/m/invoke", {}))
+    assert ".amazonaws.com/" in Destination({"anthropic": "http://127.0.0.1:1"}, {}).url(bedrock)
 
 
 REDIRECTED = {

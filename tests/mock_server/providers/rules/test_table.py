@@ -8,11 +8,9 @@ import pytest
 
 from looptape import MockServer
 from looptape.mock_server.providers.registry import APIS
-from tests.mock_server.providers.rules import page, test_memory
+from tests.mock_server.providers.rules import cases, converse_cases, gemini_cases, page, test_memory
 from tests.mock_server.providers.rules.cases import (
-    ACCEPTED,
     ASK,
-    BROKEN,
     FALLBACK,
     MARKER,
     RESUME,
@@ -34,6 +32,8 @@ from tests.mock_server.providers.rules.cases import (
 from tests.mock_server.providers.rules.reports import REPORTS
 from tests.wire import MESSAGES, Raw, body_for, every_api, rules_of
 
+BROKEN = cases.BROKEN | gemini_cases.BROKEN | converse_cases.BROKEN
+ACCEPTED = cases.ACCEPTED | gemini_cases.ACCEPTED | converse_cases.ACCEPTED
 RULES = {rule.id: rule for api in APIS.values() for rule in api.rules.all}
 HEADERS = {
     "anthropic-auth-missing": (messages(), "authorization"),
@@ -62,7 +62,7 @@ def test_a_broken_request(server, id):
     assert says in problem.message
     assert problem.path and problem.hint
     if problem.severity == "error":
-        assert (answer.status, answer.json["error"]["message"]) == (400, problem.message)
+        assert (answer.status, answer.json.get("error", answer.json)["message"]) == (400, problem.message)
     else:
         assert answer.status == 200
 
