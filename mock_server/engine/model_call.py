@@ -242,8 +242,12 @@ class ModelCall:
             self._remember(conversation, queued, upstream=False).result = result
             player.served(match, conversation, self._api.parts(self._api.output(result)) if reply.arrives else None)
             return response
-        arrives_whole = response.status == 200 and built.json and reply.arrives
-        served = self._remember(conversation, built.json, upstream=False) if arrives_whole else None
+        served = None
+        if response.status == 200 and built.json and reply.arrives:
+            served = self._remember(conversation, built.json, upstream=False)
+        elif response.streamed and built.json:
+            parts = self._api.parts(self._api.output(built.json))
+            self._log.memory.broken_off.extend(part.signature for part in parts if part.signature)
         player.served(match, conversation, served.parts if served else None)
         return response
 

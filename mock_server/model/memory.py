@@ -1,5 +1,7 @@
 """What this server has issued. Rules judge a request only by this, and accept what they do not find here."""
 
+from collections import deque
+
 from msgspec import Struct
 
 from looptape.mock_server.model.conversation import Part, StoredHistory
@@ -59,6 +61,8 @@ class Memory:
         self._served: dict[str, ServedReply] = {}
         self.conversations: dict[str, StoredHistory] = {}
         """The items of each stored conversation, by its id."""
+        self.broken_off: deque[str] = deque(maxlen=1000)
+        """The latest signatures in streams that did not end. A client may have got them, and they are valid."""
 
     def __bool__(self) -> bool:
         return bool(self._served)

@@ -1,4 +1,4 @@
-"""Deep drills on pydantic-ai. Each verdict here was checked against its source."""
+"""Deep drills on frameworks. Each verdict here was checked against the framework's source."""
 
 import json
 import subprocess
@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+CLAUDE = "anthropic:claude-sonnet-5-5"
 AGENT = """
 from pydantic_ai import Agent
 from weather import QUESTION, get_weather
@@ -37,13 +38,28 @@ VERDICTS = {
 }
 
 
-@pytest.mark.parametrize(
-    ("ending", "expected"),
-    [("", VERDICTS), (CHECKS_THE_END, {"cut-answer@first": "passed", "cut-stream@after-tool": "passed"})],
-    ids=["as it comes", "mended"],
-)
-def test_pydantic_ai(examples, ending, expected):
-    (examples / "agent.py").write_text(AGENT + ending)
+LANGCHAIN = """
+from langchain.agents import create_agent
+from langchain.chat_models import init_chat_model
+from weather import QUESTION, get_weather
+
+agent = create_agent(init_chat_model("openai:gpt-5.5", use_responses_api=False, streaming=True), tools=[get_weather])
+print(agent.invoke({"messages": [QUESTION]})["messages"][-1].text)
+"""
+AGENTS = {
+    "pydantic-ai": (AGENT, VERDICTS),
+    "pydantic-ai, mended": (AGENT + CHECKS_THE_END, {"cut-answer@first": "passed", "cut-stream@after-tool": "passed"}),
+    # It sends the broken turn back with its thinking, which was signed before the stream ended.
+    "pydantic-ai on Claude": (AGENT.replace("openai-chat:gpt-5.5", CLAUDE), {"cut-stream@first": "passed"}),
+    # It completes arguments that were cut, and runs the call. LangGraph's own limit is 10,007 steps.
+    "LangChain": (LANGCHAIN, {"max-tokens@first": "failed", "endless-calls@forever": "failed"}),
+}
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_verdicts(examples, name):
+    agent, expected = AGENTS[name]
+    (examples / "agent.py").write_text(agent)
     drill = ["drill", "cassettes/weather.yaml", "--deep", "--json", *(f"--only={name}" for name in expected)]
     command = [sys.executable, "-m", "looptape", *drill, "--", sys.executable, "agent.py"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)

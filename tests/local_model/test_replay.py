@@ -4,8 +4,8 @@ from pathlib import Path
 
 from looptape import Tape
 from looptape.mock_server.cassette.load import load
-from looptape.mock_server.providers.registry import APIS
 from tests.local_model.session import converse
+from tests.wire import CHAT, MESSAGES, RESPONSES
 
 CASSETTE = Path(__file__).with_name("smollm2.yaml")
 
@@ -13,7 +13,8 @@ CASSETTE = Path(__file__).with_name("smollm2.yaml")
 def test_the_session_replays():
     with Tape(CASSETTE) as tape:
         answers = list(converse(tape))
-    assert {(call.api, call.stream) for call in tape.calls} == {(api, on) for api in APIS for on in (False, True)}
+    expected = {(api, stream) for api in (MESSAGES, CHAT, RESPONSES) for stream in (False, True)}
+    assert {(call.api, call.stream) for call in tape.calls} == expected
     for pieces, call, reply in zip(answers, tape.calls, load(CASSETTE).replies, strict=True):
         assert "".join(pieces) == reply.parts[0].text
         assert (len(pieces) > 1) == call.stream

@@ -33,7 +33,7 @@ def judge(trial: Trial) -> DeepVerdict:
     """Return a case's verdict. What only other servers do is at worst `weak`, since the agent may never call one."""
     verdict = _gravest(trial)
     if verdict.status == "failed" and any(mutation.drill.elsewhere for mutation in trial.case):
-        return replace(verdict, status="weak")
+        return replace(verdict, status="weak", fix="")  # A rule's fix would be for the symptom, the drill's is not.
     return verdict
 
 

@@ -262,14 +262,16 @@ def test_ids_that_a_client_makes_up_do_not_change_a_request(tmp_path):
 def test_the_real_key_goes_upstream_and_into_no_file(tmp_path, monkeypatch, variable):
     monkeypatch.setenv(variable, key := "plain-words-as-a-key")
     count = PATH.replace("generateContent", "countTokens")
+    no_other_key = {"authorization": None, "anthropic-version": None}
     with upstream(lambda request: request.answer({"echo": key})) as provider:
         with Tape(tmp_path / "c.yaml", record="all", upstream=provider.url) as tape:
             ask(tape.gemini)
-            Raw(tape.url, f"{count}?key={os.environ['GEMINI_API_KEY']}", BODY)
-    assert (provider.seen[0].headers["x-goog-api-key"], provider.seen[1].path) == (key, f"{count}?key={key}")
+            assert provider.seen[-1].headers["x-goog-api-key"] == key
+            Raw(tape.url, f"{count}?key={os.environ['GEMINI_API_KEY']}", BODY, headers=no_other_key)
+            assert provider.seen[-1].path == f"{count}?key={key}"
     assert key not in (tmp_path / "c.yaml").read_text()
     with MockServer(tmp_path / "c.yaml") as server:
-        assert Raw(server.url, f"{count}?key=another", BODY).json == {"echo": "[redacted]"}
+        assert Raw(server.url, f"{count}?key=another", BODY, headers=no_other_key).json == {"echo": "[redacted]"}
 
 
 @pytest.mark.parametrize(

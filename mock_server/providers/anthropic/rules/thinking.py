@@ -52,7 +52,11 @@ def invalid_signature(conversation: Conversation) -> Findings:
     """A thinking block's signature is empty, is not the one that this server gave it, or is from another API."""
     memory = conversation.context.memory
     for turn in conversation.turns:
-        unknown = [thought for thought in _thoughts(turn.parts) if _issuer(memory, thought.signature) != NAME]
+        unknown = [
+            thought
+            for thought in _thoughts(turn.parts)
+            if _issuer(memory, thought.signature) != NAME and thought.signature not in memory.broken_off
+        ]
         if not unknown:
             continue
         had_thoughts = any(_thoughts(served.parts) for served in _origins(conversation, turn))

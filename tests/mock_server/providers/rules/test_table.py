@@ -194,6 +194,18 @@ def test_openais_reasoning_is_no_signature_for_claude(signature):
         assert rules_of(server) == ["anthropic-thinking-invalid-signature"]
 
 
+@pytest.mark.parametrize("fault", ["end_after", "error_after"])
+def test_a_signature_from_a_broken_stream_stays_valid_when_the_thought_is_served_again(fault):
+    reply = {"thinking": "Hm.", "text": "a"}
+    with MockServer([{**reply, "fault": {fault: -3}}, reply, "ok"]) as server:
+        path, body = messages()
+        deltas = [event.get("delta", {}) for event in Raw(server.url, path, body | {"stream": True}).events]
+        [signature] = [delta["signature"] for delta in deltas if "signature" in delta]
+        assert Raw(server.url, path, body).json["content"][0]["signature"] != signature
+        thought = {"type": "thinking", "thinking": "Hm.", "signature": signature}
+        assert Raw(server.url, *messages(ASK, assistant(thought, text("a")), ASK)).status == 200
+
+
 def test_claudes_signature_is_no_reasoning_for_openai():
     with MockServer([{"thinking": "Hm.", "text": "a"}, "ok"]) as server:
         signature = Raw(server.url, *messages()).json["content"][0]["signature"]
