@@ -68,6 +68,8 @@ def by_aiohttp(url):
         ("API.OpenAI.com.", "", True),
         ("eu.api.openai.com", "", True),
         ("mine.openai.azure.com", "", True),
+        ("generativelanguage.googleapis.com", "", True),
+        ("storage.googleapis.com", "", False),
         ("claude.googleapis.com", "", True),
         ("aws-external-anthropic.us-east-1.api.aws", "", True),
         ("bedrock-mantle.us-east-1.api.aws", "/openai/v1", True),

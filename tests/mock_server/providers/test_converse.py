@@ -168,11 +168,14 @@ def test_a_tape_moves_only_the_runtime_and_changes_no_other_credential(monkeypat
     assert changed == {"AWS_BEARER_TOKEN_BEDROCK"} and len(tape.calls) == 1
 
 
-def test_a_client_that_was_built_for_the_real_host_is_stopped():
-    client = own_client(config=botocore.config.Config(retries={"total_max_attempts": 1}))
-    with Tape() as tape, pytest.raises(Exception, match="bedrock-runtime.eu-west-1.amazonaws.com was stopped"):
-        tape.allow("live-call")
-        ask(client)
+def test_a_client_that_was_built_before_the_tape_is_stopped(monkeypatch):
+    with MockServer(LOOP) as decoy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", decoy.url)
+        client = own_client(endpoint_url=decoy.url, config=botocore.config.Config(retries={"total_max_attempts": 1}))
+        with Tape() as tape, pytest.raises(Exception, match="was stopped"):
+            tape.allow("live-call")
+            ask(client)
+    assert not decoy.requests
 
 
 @pytest.mark.parametrize("recorded_as_stream", [False, True])

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from looptape import MockServer, Tape
+from looptape.loop import arun
 from looptape.mock_server.engine.vcr_import import import_vcr
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.providers.registry import find_route
@@ -146,6 +147,14 @@ def test_a_pairing_bug_is_refused(change, rule, stream):
         tape.allow(rule, "unused-replies")
         loop(vertex_client(), stream, change=change)
     assert rules_of(tape)[0] == rule
+
+
+@both_forms
+def test_the_async_reference_loop(stream):
+    with Tape(PARALLEL) as tape:
+        result = asyncio.run(arun(tape.gemini, QUESTION, model=NEW, tools=[get_order_status], stream=stream))
+        check(tape)
+    assert result.text == LOOP[1]
 
 
 def test_results_pair_by_name_and_order():
@@ -338,8 +347,11 @@ def test_what_is_not_served_is_explained(path, says):
     assert answer.json["error"]["status"] == "NOT_FOUND" and says in answer.json["error"]["message"]
 
 
-def test_a_client_that_was_built_for_the_real_host_is_stopped():
-    client = genai.Client(api_key="k")
-    with Tape() as tape, pytest.raises(errors.ClientError, match="generativelanguage.googleapis.com was stopped"):
-        tape.allow("live-call")
-        ask(client)
+def test_a_client_that_was_built_before_the_tape_is_stopped(monkeypatch):
+    with MockServer(LOOP) as decoy:
+        monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", decoy.url)
+        client = genai.Client(api_key="k", http_options={"base_url": decoy.url})
+        with Tape() as tape, pytest.raises(errors.ClientError, match="was stopped"):
+            tape.allow("live-call")
+            ask(client)
+    assert not decoy.requests
