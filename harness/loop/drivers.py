@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from typing import Any
 
 from .apis import Api, choose
@@ -55,7 +54,7 @@ def run(
             outcome = [toolbox.run(call) for call in need]
             continue
         try:
-            outcome = _ask(client, adapter, need, stream, retries)
+            outcome = _ask(client, adapter, need, stream)
         except Exception as error:
             outcome = error
 
@@ -97,7 +96,7 @@ async def arun(
             outcome = await asyncio.gather(*map(toolbox.arun, need))
             continue
         try:
-            outcome = await _ask_async(client, adapter, need, stream, retries)
+            outcome = await _ask_async(client, adapter, need, stream)
         except Exception as error:
             outcome = error
 
@@ -106,29 +105,25 @@ def _resume(steps: Steps, outcome: Any) -> Json | list[ToolCall]:
     return steps.throw(outcome) if isinstance(outcome, Exception) else steps.send(outcome)
 
 
-def _ask(client: Any, api: Api, request: Json, stream: bool, retries: int) -> Turn:
-    """Send one request, and read the model's turn."""
+def _ask(client: Any, api: Api, request: Json, stream: bool) -> Turn:
+    """Send one request, and read the model's turn. An error in a stream that has begun is returned in the turn."""
     if not stream:
         return api.read(api.to_json(api.create(client, request)))
-    for _ in range(retries):
-        # The SDK retries what fails before the stream begins, so only a failure in reading it is caught.
-        with api.stream(client, request) as events, suppress(Exception):
-            if response := api.fold(list(events)):
-                return api.read(response)
     with api.stream(client, request) as events:
-        return api.read(api.fold(list(events)))
+        try:
+            return api.read(api.fold(list(events)))
+        except Exception as error:
+            return Turn("cut_off", error=error)
 
 
-async def _ask_async(client: Any, api: Api, request: Json, stream: bool, retries: int) -> Turn:
+async def _ask_async(client: Any, api: Api, request: Json, stream: bool) -> Turn:
     if not stream:
         return api.read(api.to_json(await api.create(client, request)))
-    for _ in range(retries):
-        async with await _open_stream(client, api, request) as events:
-            with suppress(Exception):
-                if response := api.fold([event async for event in events]):
-                    return api.read(response)
     async with await _open_stream(client, api, request) as events:
-        return api.read(api.fold([event async for event in events]))
+        try:
+            return api.read(api.fold([event async for event in events]))
+        except Exception as error:
+            return Turn("cut_off", error=error)
 
 
 async def _open_stream(client: Any, api: Api, request: Json) -> Any:

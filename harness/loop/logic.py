@@ -6,13 +6,15 @@ from itertools import chain
 from typing import Any
 
 from .apis import Api
-from .values import Json, Result, ToolCall, ToolResult, Usage
+from .values import Json, Result, ToolCall, ToolResult, Turn, Usage
 
 Steps = Generator[Json | list[ToolCall], Any, Result]
 """Yields a request and takes its `Turn` or the SDK's error, or yields calls and takes their `ToolResult`s."""
 
 # After any other stop reason, a call may look whole and still have lost some of its arguments.
 _COMPLETE_STOP_REASONS = ("tool_use", "end_turn", "pause_turn")
+_NOT_RETRIED_BY_THE_SDK = {"TransportError", "ModelTimeoutException"}
+"""The classes of the passing failures that google-genai and boto3 raise at once."""
 _TOO_LONG = ("prompt is too long", "Input is too long", "exceeds the maximum number of tokens")
 
 
@@ -33,7 +35,7 @@ def converse(
     while True:
         messages = [*history, *chain.from_iterable(rounds)]
         try:
-            turn = yield {**request, api.HISTORY: messages}
+            turn = yield from _ask({**request, api.HISTORY: messages}, retries)
         except Exception as error:
             if failures >= retries or len(rounds) < 2 or not _is_overflow(error):
                 raise
@@ -68,6 +70,23 @@ def converse(
         if not (turn.calls or turn.is_empty):  # With either, the history might not be accepted again.
             messages += turn.messages
         return Result(turn.text, stop_reason, steps, usage, messages)
+
+
+def _ask(request: Json, retries: int) -> Generator[Json, Turn, Turn]:
+    """Send a request, and again after each failure in transit that the SDK does not retry."""
+    for _ in range(retries):
+        try:
+            turn = yield request
+        except Exception as error:
+            if _NOT_RETRIED_BY_THE_SDK.isdisjoint(kind.__name__ for kind in type(error).__mro__):
+                raise
+        else:
+            if turn.stop_reason != "cut_off":
+                return turn
+    turn = yield request
+    if turn.error:
+        raise turn.error
+    return turn
 
 
 def _is_overflow(error: Exception) -> bool:

@@ -46,6 +46,8 @@ class Turn:
     """The reply as it goes into the history: unchanged."""
     is_empty: bool = False
     """Whether it holds nothing but thinking and blank text."""
+    error: Exception | None = None
+    """What the SDK raised, if the stream broke after it had begun."""
 
 
 @dataclass(frozen=True)
