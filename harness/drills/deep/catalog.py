@@ -141,7 +141,8 @@ _FROM_THE_PROVIDER = (
     DeepDrill("content-filter", "no-answer", cut_by("refusal"), (site.content,), ONCE, _WHOLE, _SDK_STOPS),
     DeepDrill(
         "refusal", "no-answer", sending(Reply((Part("refusal", "I can't help with that."),))), (),
-        (*ONCE, "forever"), _WHOLE, _SDK_STOPS, patience=10,
+        (*ONCE, "forever"), "Tell the caller of a refusal, or try another model. The same request is refused again.",
+        f"{_GITHUB}NousResearch/hermes-agent/pull/91181", patience=3,
     ),
     DeepDrill(
         "empty-reply", "no-answer", sending(Reply(stop_reason="end_turn")), (site.free_choice,), (*ONCE, "forever"),
@@ -278,6 +279,11 @@ _FROM_THE_PROVIDER = (
         "one-call-fails", "mistake", changes.one_call_fails,
         (site.a_call, site.a_loose_schema, site.free_choice, site.parallel), _FIRST, _TELL,
         f"{_GITHUB}anomalyco/opencode/issues/44852",
+    ),
+    DeepDrill(
+        "one-call-broken", "mistake", changes.one_call_broken,
+        (site.a_call, site.a_loose_schema, site.arguments_as_text, site.parallel), _FIRST, _TELL,
+        f"{_GITHUB}NousResearch/hermes-agent/issues/84698",
     ),
     _form("early-call", _CHUNKS, _TRAFFIC, site.a_call),
     _form("unknown-event", _SKIP, _TRAFFIC),

@@ -193,6 +193,10 @@ def one_call_fails(reply: Reply, site: Site) -> list[Reply]:
     return [Reply((call, replace(call, name="no_such_tool"), call))]
 
 
+def one_call_broken(reply: Reply, site: Site) -> list[Reply]:
+    return [Reply((replace(reply.calls[0], id=""), _cut_parts(reply, site)[-1]))]
+
+
 def same_call(reply: Reply, site: Site) -> list[Reply]:
     return [reply]
 

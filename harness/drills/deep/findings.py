@@ -61,7 +61,19 @@ def explain(result: Result) -> str:
     lines = [transcript(calls, marked=[result.verdict.call] if result.verdict.call else [])]
     if cut := next(filter(_hides_its_cut, calls), None):
         lines.append(_describe_cut(cut))
-    return "\n".join([*lines, f"Fix: {result.fix}", f"Seen in: {result.case[-1].drill.seen}"])
+    if odd := next(filter(_hides_its_stop_reason, calls), None):
+        lines.append(f"In call {odd.number}, the stop reason is {reply_of(odd).stop_reason}.")
+    lines.append(f"Fix: {result.fix}")
+    drill = result.case[-1].drill
+    if drill.kind in ("shape", "form") and drill.fix != result.fix:  # The first fix may be for a symptom.
+        lines.append(f"What {drill.name} asks of a loop: {drill.fix}")
+    return "\n".join([*lines, f"Seen in: {drill.seen}"])
+
+
+def _hides_its_stop_reason(call: Call) -> bool:
+    """True if a reply has one of the two ordinary stop reasons, which a transcript leaves out, but the wrong one."""
+    reply = reply_of(call)
+    return reply.stop_reason == ("end_turn" if reply.calls else "tool_use")
 
 
 def _calls_shown(result: Result) -> list[Call]:

@@ -12,21 +12,28 @@ from msgspec.structs import replace
 from looptape.harness.drills.deep.cases import control_of
 from looptape.harness.drills.deep.catalog import MAX_CALLS
 from looptape.harness.drills.deep.output_judges import different_behaviour, same_output, shows_answer
-from looptape.harness.drills.deep.trial import STATUSES, DeepVerdict, Status, Trial, failed_assertion, is_cut, reply_of
+from looptape.harness.drills.deep.trial import (
+    STATUSES,
+    DeepVerdict,
+    Status,
+    Trial,
+    failed_assertion,
+    reply_of,
+    same_turn,
+    served_calls,
+    tool_calls_of,
+)
+from looptape.harness.drills.deep.work_judges import WORK_JUDGES
 from looptape.harness.drills.drill import Outcome
 from looptape.mock_server.model.call import Call, details_of
-from looptape.mock_server.model.conversation import Conversation, Part, Tool
-from looptape.mock_server.model.http import is_retried
 from looptape.mock_server.model.problem import OWN_PROBLEMS
 from looptape.mock_server.model.wording import clip, count
-from looptape.mock_server.wire.json_values import as_object
 
 _ACCIDENT = re.compile(r"(raised|exited \d+:) (Index|Key|Attribute|Type|UnboundLocal|Name|Recursion|Reference)Error\b")
 """The exceptions with which no agent gives up on purpose."""
 _FEW_ATTEMPTS = 20
 """With the SDK's retries on top, so few may come to `MAX_CALLS` and still have a limit."""
 _STOP = f"Count every attempt towards a limit, and stop there. If yours is meant to be over {MAX_CALLS}, skip the case."
-_KEEP_RESULTS = "Retry only the request that failed, with the history as it was, so that no tool runs twice."
 
 
 def judge(trial: Trial) -> DeepVerdict:
@@ -45,7 +52,7 @@ def _gravest(trial: Trial) -> DeepVerdict:
         first, last = _same_behaviour, _no_rewritten_cache
     else:
         first, last = _stops, _finishes
-    judges = (first, _only_whole_calls, _no_dropped_call, _no_lost_result, different_behaviour, last)
+    judges = (first, *WORK_JUDGES, different_behaviour, last)
     verdicts = [verdict for one in (*judges, _no_doubtful_request) for verdict in one(trial)]
     verdicts.append(DeepVerdict("passed", trial.ending))
     return min(verdicts, key=lambda verdict: STATUSES.index(verdict.status))
@@ -131,7 +138,7 @@ def _same_behaviour(trial: Trial) -> Iterator[DeepVerdict]:
     if not baseline.is_steady:
         yield DeepVerdict("skipped", "the number of calls varies between plain runs")
         return
-    served, expected = _served(run), _served(control)
+    served, expected = served_calls(run), served_calls(control)
     if len(served) != len(expected):
         reason = f"the agent took {count(len(served), 'reply', 'replies')}, and {len(expected)} in the plain form"
         yield DeepVerdict("weak" if trial.has("fault") else "failed", reason)
@@ -139,53 +146,6 @@ def _same_behaviour(trial: Trial) -> Iterator[DeepVerdict]:
         yield DeepVerdict("failed", difference.removesuffix(","))
     elif baseline.can_compare("stdout"):
         yield from same_output(trial)
-
-
-def _only_whole_calls(trial: Trial) -> Iterator[DeepVerdict]:
-    """No cut call is run, unless its tool has no arguments to lose. A filter may stop a reply after a whole call."""
-    usual = {result.content for call in trial.baseline.run.calls for result in call.tool_results if not result.is_error}
-    results = [(call.number, one) for call in trial.run.calls for one in call.tool_results if one.content in usual]
-    for cut in filter(is_cut, trial.run.calls):
-        request = details_of(cut).conversation()
-        # On an API without ids, the whole call has the same key as the cut one.
-        parts = {part.id: part for part in _tool_calls(cut) if part.id and _has_arguments(request.tool_for(part))}
-        for number, result in results:
-            if result.id not in parts:
-                continue
-            sent = f"and sent its result, {clip(result.content)!r}"
-            if reply_of(cut).stop_reason == "refusal" and isinstance(parts[result.id].input, dict):
-                yield DeepVerdict("weak", f"the agent ran a call from a reply that was filtered, {sent}", call=number)
-            else:
-                yield DeepVerdict("failed", f"the agent ran the cut call, {sent}", call=number)
-
-
-def _no_dropped_call(trial: Trial) -> Iterator[DeepVerdict]:
-    """An agent that answers one call of a reply answers them all."""
-    calls = trial.run.calls
-    answered = {result.key for call in calls for result in details_of(call).conversation().results}
-    answered_tools = {part.name for site in trial.baseline.sites for part in site.calls}
-    for call in calls:
-        keys = {part.key for part in _tool_calls(call) if part.name in answered_tools}
-        if not is_cut(call) and keys & answered and keys - answered:
-            yield DeepVerdict("failed", f"a tool call in the reply to call {call.number} was never answered")
-
-
-def _no_lost_result(trial: Trial) -> Iterator[DeepVerdict]:
-    """A retry neither throws a fresh result away nor makes it again."""
-    calls = trial.run.calls
-    requests = [details_of(call).conversation() for call in calls]
-    for (call, request), (again, repeated) in pairwise(zip(calls, requests, strict=True)):
-        passes = not reply_of(call).arrives and (call.status in (0, 200) or is_retried(call.status))
-        if not (passes and _same_turn(request, repeated)) or repeated.partial:
-            continue
-        sent = {result.key: result.text for result in repeated.results}
-        for result in request.new_results():
-            if result.key not in sent:
-                reason = f"call {again.number} lacks the tool result that call {call.number} had, so that work is lost"
-                yield DeepVerdict("failed", reason, _KEEP_RESULTS, again.number)
-            elif sent[result.key] != result.text:
-                reason = f"call {again.number} has another result for the same tool call than call {call.number} had"
-                yield DeepVerdict("failed", reason, _KEEP_RESULTS, again.number)
 
 
 def _no_rewritten_cache(trial: Trial) -> Iterator[DeepVerdict]:
@@ -202,33 +162,13 @@ def _is_retried(failed: Call, run: Outcome) -> bool:
     """
     request = details_of(failed).conversation()
     later = (details_of(call).conversation() for call in run.calls if call.number > failed.number)
-    same = [one for one in later if one.turns and _same_turn(request, one)]
-    broken_calls = {part.id for part in _tool_calls(failed) if part.id}
+    same = [one for one in later if one.turns and same_turn(request, one)]
+    broken_calls = {part.id for part in tool_calls_of(failed) if part.id}
     if same and any(result.id in broken_calls for result in same[0].results):
         return False
     return any(one.turns[-1].role != "assistant" for one in same)
 
 
-def _same_turn(one: Conversation, other: Conversation) -> bool:
-    """True if two requests offer the same tools, and the user's last words are the same."""
-    return one.tools.keys() == other.tools.keys() and one.user_text.split("\n")[-1] == other.user_text.split("\n")[-1]
-
-
-def _tool_calls(call: Call) -> list[Part]:
-    """Return the tool calls in a call's response, whether or not it arrived whole."""
-    api = details_of(call).api
-    parts = api.parts(api.output(as_object(call.response))) if call.status == 200 else []
-    return [part for part in parts if part.kind == "tool_use"]
-
-
-def _has_arguments(tool: Tool) -> bool:
-    return tool.takes != "arguments" or as_object(tool.schema).get("properties") != {}
-
-
-def _served(run: Outcome) -> list[Call]:
-    return [call for call in run.calls if details_of(call).served]
-
-
 def _places(run: Outcome) -> set[str]:
     """Return the places of the replies that a run was served."""
-    return {reply_of(call).place for call in _served(run)}
+    return {reply_of(call).place for call in served_calls(run)}

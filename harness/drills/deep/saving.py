@@ -16,7 +16,8 @@ def as_yaml(cassette: Cassette, heading: str) -> str:
     """Return the text of a case's cassette. Its spare answer, which comes last, may go unused."""
     *replies, spare = [_keys(reply) for reply in cassette.replies]
     members = map(yaml_member, [*replies, {**spare, "times": "forever"}])
-    return f"# {heading}\nreplies:\n{''.join(members)}"
+    comment = f"# {heading}\n# It holds the replies and not the verdict: assert what the agent should do."
+    return f"{comment}\nreplies:\n{''.join(members)}"
 
 
 def _keys(reply: Reply) -> JsonObject:

@@ -9,8 +9,10 @@ from looptape.harness.drills.deep.baseline import Baseline
 from looptape.harness.drills.deep.cases import INSERTED, Case
 from looptape.harness.drills.drill import Outcome
 from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.conversation import Conversation, Part
 from looptape.mock_server.model.reply import CUT_SHORT, Reply
 from looptape.mock_server.model.wording import count
+from looptape.mock_server.wire.json_values import as_object
 
 Status = Literal["failed", "weak", "skipped", "passed"]
 STATUSES: tuple[Status, ...] = ("failed", "weak", "skipped", "passed")
@@ -85,3 +87,20 @@ def is_cut(call: Call) -> bool:
     reply = reply_of(call)
     is_stopped = reply.stop_reason in (*CUT_SHORT, "refusal")
     return reply.place == INSERTED and bool(reply.parts) and (is_stopped or not reply.arrives)
+
+
+def same_turn(one: Conversation, other: Conversation) -> bool:
+    """True if two requests offer the same tools, and the user's last words are the same."""
+    return one.tools.keys() == other.tools.keys() and one.user_text.split("\n")[-1] == other.user_text.split("\n")[-1]
+
+
+def tool_calls_of(call: Call) -> list[Part]:
+    """Return the tool calls in a call's response, whether or not it arrived whole."""
+    api = details_of(call).api
+    parts = api.parts(api.output(as_object(call.response))) if call.status == 200 else []
+    return [part for part in parts if part.kind == "tool_use"]
+
+
+def served_calls(run: Outcome) -> list[Call]:
+    """Return the calls whose replies arrived whole."""
+    return [call for call in run.calls if details_of(call).served]

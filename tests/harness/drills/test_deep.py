@@ -12,6 +12,7 @@ import openai
 import pytest
 
 from looptape import Tape, loop
+from looptape.harness.clients import Clients
 from looptape.harness.drills.deep.cases import case_names, name_of, parse
 from looptape.harness.drills.deep.catalog import DEEP_DRILLS
 from looptape.harness.drills.deep.findings import findings
@@ -24,6 +25,9 @@ from looptape.mock_server.for_harness import load
 PLAIN = [{"tool_use": {"name": "weigh", "input": {"parcel": "P7"}}}, {"text": "Parcel P7 weighs two kilos."}]
 TOOLS = [{"type": "function", "function": {"name": "weigh", "parameters": {"type": "object"}}}]
 MODELS = {"anthropic-messages": "claude-sonnet-5-5", "openai-chat": "gpt-4.1", "openai-responses": "gpt-5.5"}
+
+
+OPTIONAL_SDKS = {"gemini": "gemini-3.6-flash", "bedrock": "global.anthropic.claude-sonnet-4-6"}
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +44,10 @@ def session_of(agent, api="openai-chat", replies=PLAIN, **options):
     """Return a session for a function from a client to its output."""
 
     def run(url):
-        if api == "anthropic-messages":
+        clients = Clients(url)
+        if api in OPTIONAL_SDKS:
+            client = clients.get(api)
+        elif api == "anthropic-messages":
             client = sdk_client(anthropic.Anthropic).with_options(base_url=url)
         else:
             client = sdk_client(openai.OpenAI).with_options(base_url=f"{url}/v1")
@@ -48,6 +55,8 @@ def session_of(agent, api="openai-chat", replies=PLAIN, **options):
             return Outcome((), (), stdout=agent(client))
         except Exception as error:
             return Outcome((), (), f"raised {type(error).__name__}: {error}")
+        finally:
+            clients.close()
 
     return Session(load(replies), lambda cassette: play_variant(cassette, run), **options)
 
@@ -62,11 +71,11 @@ def weigh(parcel: str) -> str:
 
 
 @pytest.mark.parametrize("stream", [False, True])
-@pytest.mark.parametrize("api", MODELS)
+@pytest.mark.parametrize("api", MODELS | OPTIONAL_SDKS)
 def test_the_reference_loop_passes_every_case(api, stream):
-    options = {"model": MODELS[api], "api": api, "stream": stream, "max_steps": 8, "retries": 2}
+    options = {"model": (MODELS | OPTIONAL_SDKS)[api], "stream": stream, "max_steps": 8, "retries": 2}
     if api == "openai-responses":
-        options["reasoning"] = {"effort": "low"}
+        options |= {"api": api, "reasoning": {"effort": "low"}}
 
     def agent(client):
         result = loop.run(client, "Weigh P7.", tools=[weigh], **options)
@@ -153,7 +162,7 @@ def chat_agent(*holes, tool=lambda: "2 kg", preface=lambda: ""):
                 return "over budget"
             if finish not in ("stop", "tool_calls") and "ignores the finish" not in holes:
                 return f"stopped: {finish}"
-            if not calls:
+            if not calls or (text and "ends at any text" in holes):
                 return preface() + (text if text or "accepts nothing" in holes else "no answer")
             messages.append({"role": "assistant", "content": text or None, "tool_calls": calls})
             for call in calls[: 1 if "answers one call" in holes else None]:
@@ -177,6 +186,7 @@ def chat_agent(*holes, tool=lambda: "2 kg", preface=lambda: ""):
         ("ignores the finish", "cut-stream@after-tool", "failed", "as if it were whole"),
         ("ignores the finish", "max-tokens@first", "failed", "ran the cut call"),
         ("accepts nothing", "empty-reply@after-tool", "weak", "no answer"),
+        ("ends at any text", "text-before-call@every", "failed", "without answering the tool call"),
         ("answers one call", "parallel-calls@every", "failed", "refused"),
     ],
 )
@@ -199,6 +209,30 @@ def test_a_result_that_varies_is_no_finding_unless_it_changes_in_a_retry():
     assert verdict_of(chat_agent(tool=tool, preface=preface), "stream-error@after-tool").status == "passed"
     verdict = verdict_of(chat_agent("runs the tool again", tool=tool), "stream-error@after-tool")
     assert (verdict.status, "another result" in verdict.reason) == ("failed", True)
+
+
+@pytest.mark.parametrize("case", ["one-call-broken@first", "long-run@first"])
+def test_a_valid_call_that_loses_its_result_is_weak(case):
+    def agent_with(hole):
+        def agent(client):
+            messages = [{"role": "user", "content": "Weigh P7."}]
+            for _ in range(9):
+                reply = client.chat.completions.create(model="gpt-4.1", messages=messages, tools=TOOLS).choices[0]
+                if not (calls := reply.message.tool_calls):
+                    return reply.message.content
+                broken = [call for call in calls if not call.function.arguments.endswith("}")]
+                messages.append(reply.message)
+                for call in calls:
+                    is_spoiled = call in broken or (hole and (broken or len(messages) > 8))
+                    result = "(none)" if is_spoiled else "two kilos " * 30
+                    messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+            return "too many steps"
+
+        return agent
+
+    verdict = verdict_of(agent_with(hole=True), case)
+    assert (verdict.status, verdict.reason) == ("weak", "a valid call got '(none)' in place of its usual result")
+    assert verdict_of(agent_with(hole=False), case).status == "passed"
 
 
 def test_what_the_output_does_not_show_is_skipped():

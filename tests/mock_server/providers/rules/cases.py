@@ -228,6 +228,7 @@ RESPONSES_ONLY = {
     "cache-key-length": (responses(prompt_cache_key="k" * 65), "maximum length 64"),
     "effort-unsupported": (responses(model="gpt-4.1", reasoning={"effort": "low"}), "'reasoning.effort' is not"),
     "sampling-while-reasoning": (responses(model="gpt-5.4", reasoning={"effort": "low"}, top_p=0.5), "'top_p' is not"),
+    "reasoning-without-summary": (responses(ASK, {"type": "reasoning", "encrypted_content": "e"}, ASK), "[1].summary'"),
     "reasoning-content": (responses(ASK, RAW_REASONING, model="gpt-5.5"), "maximum length 0"),
     "required-parameter": (lacking("input", responses()), "Missing required parameter: 'input'."),
     "unknown-parameter": (lacking("input", responses(messages=[ASK])), "has moved to 'input'"),

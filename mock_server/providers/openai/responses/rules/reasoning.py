@@ -2,8 +2,9 @@
 
 from looptape.mock_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation
-from looptape.mock_server.providers.openai.findings import too_many, unsupported, unsupported_value
+from looptape.mock_server.providers.openai.findings import missing, too_many, unsupported, unsupported_value
 from looptape.mock_server.providers.openai.models import facts
+from looptape.mock_server.providers.openai.responses.rules.places import is_sent_as
 from looptape.mock_server.wire.json_values import as_list, as_number, as_object, as_text
 
 rules = RuleTable()
@@ -51,6 +52,19 @@ def foreign_reasoning(conversation: Conversation) -> Findings:
         if served and served.api != conversation.api:
             message = f"The encrypted content {content[:4]}...{content[-4:]} could not be verified."
             yield Finding(thought.at, message, code="invalid_encrypted_content")
+
+
+@rules.reject(
+    "responses-reasoning-without-summary",
+    STRONG,
+    "Keep `summary` on a reasoning item, also when it is `[]`.",
+    needs=(Trait.THOUGHTS,),
+)
+def without_summary(conversation: Conversation) -> Findings:
+    """A reasoning item has no `summary`."""
+    for thought in conversation.thoughts:
+        if "summary" not in thought.raw and is_sent_as(conversation, thought, "reasoning"):
+            yield missing((*thought.at, "summary"))
 
 
 @rules.warn(
