@@ -78,11 +78,7 @@ def _no_early_end(trial: Trial) -> Iterator[DeepVerdict]:
     is_early = len(served_calls(trial.run)) < len(served_calls(trial.baseline.run))
     if trial.run.crash or not all(mutation.drill.kind == "shape" for mutation in trial.case):
         return
-    if (
-        not details_of(last).served
-        or reply_of(last).stop_reason
-        or len(served) >= len(served_calls(trial.baseline.run))
-    ):
+    if not is_early or not details_of(last).served or reply_of(last).stop_reason:
         return
     names = [part.name for part in tool_calls_of(last)]
     if names and any(names == [part.name for part in site.calls] for site in trial.baseline.sites):

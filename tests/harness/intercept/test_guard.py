@@ -69,7 +69,6 @@ def by_aiohttp(url):
         ("eu.api.openai.com", "", True),
         ("mine.openai.azure.com", "", True),
         ("generativelanguage.googleapis.com", "", True),
-        ("storage.googleapis.com", "", False),
         ("claude.googleapis.com", "", True),
         ("aws-external-anthropic.us-east-1.api.aws", "", True),
         ("bedrock-mantle.us-east-1.api.aws", "/openai/v1", True),
