@@ -1,4 +1,4 @@
-"""Test code that calls Anthropic and OpenAI models, with no key and no network.
+"""Test code that calls Anthropic, OpenAI, Gemini and Bedrock models, with no key and no network.
 
 The names here and in `looptape.loop` are public. pytest imports this on every run, so each is loaded on first use.
 """

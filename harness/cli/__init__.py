@@ -31,4 +31,4 @@ from looptape.harness.cli import compare, convert, demo, drill, lint, record, ru
 )
 @click.version_option(package_name="looptape", message="looptape %(version)s")
 def main() -> None:
-    """Test tool loops through the real Anthropic and OpenAI SDKs, with no key and no network."""
+    """Test tool loops through the providers' real SDKs, with no key and no network."""

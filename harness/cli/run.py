@@ -27,7 +27,7 @@ _FILE = click.Path(path_type=Path, dir_okay=False, readable=False, writable=True
 @click.option("--report", "report_file", type=_FILE, metavar="FILE.html", help="Write the inspector's page of the run.")
 @click.option("--calls", "calls_file", type=_FILE, metavar="FILE.json", help="Write the calls as JSON.")
 def run(cassette: str, command: tuple[str, ...], **options: Any) -> None:
-    """Run COMMAND with both SDKs pointed at CASSETTE.
+    """Run COMMAND with the SDKs pointed at CASSETTE.
 
     Exits with the command's status, or with 1 if that is 0 and there were errors.
     """

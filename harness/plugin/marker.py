@@ -8,7 +8,7 @@ from looptape.harness.options import OPTIONS
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "cassette(name=None, **options): answer the test's Anthropic and OpenAI calls from this cassette. "
+        "cassette(name=None, **options): answer the test's model calls from this cassette. "
         "With no name, from the one that is named after the test. "
         f"Options: record, upstream, play, match, {', '.join(option.name for option in OPTIONS)}.",
     )
