@@ -13,8 +13,8 @@ Steps = Generator[Json | list[ToolCall], Any, Result]
 
 # After any other stop reason, a call may look whole and still have lost some of its arguments.
 _COMPLETE_STOP_REASONS = ("tool_use", "end_turn", "pause_turn")
-_NOT_RETRIED_BY_THE_SDK = {"TransportError", "ModelTimeoutException"}
-"""The classes of the passing failures that google-genai and boto3 raise at once."""
+_NOT_RETRIED_BY_THE_SDK = {"TransportError", "ServerError", "ModelTimeoutException"}
+"""The classes of passing failures that google-genai and boto3 raise at once. `ServerError` may open a stream."""
 _TOO_LONG = ("prompt is too long", "Input is too long", "exceeds the maximum number of tokens")
 
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from looptape import MockServer, Tape
-from looptape.loop import arun
+from looptape.loop import arun, run
 from looptape.mock_server.engine.vcr_import import import_vcr
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.providers.registry import find_route
@@ -155,6 +155,11 @@ def test_the_async_reference_loop(stream):
         result = asyncio.run(arun(tape.gemini, QUESTION, model=NEW, tools=[get_order_status], stream=stream))
         check(tape)
     assert result.text == LOOP[1]
+
+
+def test_the_reference_loop_retries_a_stream_that_opens_with_an_error():
+    with Tape([{"text": "Lost", "fault": {"error_after": 0}}, "Hello"]) as tape:
+        assert run(tape.gemini, "Hi", model=NEW, stream=True, retries=1).text == "Hello"
 
 
 def test_results_pair_by_name_and_order():
