@@ -107,7 +107,8 @@ def tool_ids(calls: Sequence[Call], ids: Iterable[str] | None) -> str | None:
         if use.changed_in
     ]
     if wrong:
-        message = _listed("expected one result for each tool call, by its id:", wrong)
+        paired_by = "id" if all(use.part.key == use.part.id for use in uses) else "name and any id"
+        message = _listed(f"expected one result for each tool call, by its {paired_by}:", wrong)
         only_in_last_call = all(use.call is calls[-1] for use in uses if use.result is None or use.doubled_in)
         if len(calls) > 1 and only_in_last_call and not any(use.changed_in for use in uses):
             message += "\nIf the loop was right to stop there, as at a cap on steps, leave this assertion out."
@@ -119,7 +120,7 @@ def tool_ids(calls: Sequence[Call], ids: Iterable[str] | None) -> str | None:
     matches = set(served) == ids if isinstance(ids, set | frozenset) else served == list(ids)
     if matches:
         return None
-    return f"expected the tool ids {_names(ids)}, and those served were {_names(served)}"
+    return f"expected the tool ids {_names(ids)}, and those served were {_names(id or 'no id' for id in served)}"
 
 
 def replay_order(calls: Sequence[Call]) -> str | None:

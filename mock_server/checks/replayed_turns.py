@@ -42,6 +42,8 @@ def _change_in_calls(served: ServedReply, calls: list[Part]) -> str | None:
             return f"the call to {original.name} is now to {call.name}"
         if call.value != original.value and call.input != original.input and not isinstance(original.input, str):
             return f"the input of {original.name} was {clip(dumps(original.input))} and is {clip(dumps(call.input))}"
+        if call.signature and original.signature and call.signature != original.signature:
+            return f"the call to {original.name} has another signature"
     if len(by_key) > 1 and list(by_key) != [original.key for original in served.calls]:
         return "its calls are in another order"
     return None
@@ -53,12 +55,15 @@ def _change_in_text(conversation: Conversation, served: ServedReply, calls: list
     parts = [part for turn in _turns_from(conversation, calls[0]) for part in turn.parts]
     text = _without_spaces("".join(part.text for part in parts if part.kind == "text"))
     has_thinking = any(part.kind == "thinking" for part in parts)
+    signatures = {part.signature for part in parts if part.kind == "thinking" and served.api == conversation.api} - {""}
     for original in served.parts:
         if original.kind == "text" and _without_spaces(original.text) not in text:
             return f"its text {clip(original.text, 50)!r} is {'changed' if text else 'missing'}"
         is_signed_thinking = original.kind == "thinking" and original.signature  # The model never reads any other.
         if is_signed_thinking and not has_thinking and served.api == conversation.api:
             return "its thinking is missing"
+        if is_signed_thinking and signatures and not signatures & {part.signature for part in served.parts}:
+            return "its thinking has another signature"
     return None
 
 

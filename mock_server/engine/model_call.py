@@ -233,7 +233,8 @@ class ModelCall:
 
         response = apply_fault(reply.fault, built, responder) if reply.fault else responder.encode(built)
         for name in reply.stream:
-            if name in SSE_FORMS and response.streamed and isinstance(responder.codec, ServerSentEvents):
+            is_sse = response.streamed and isinstance(responder.codec, ServerSentEvents)
+            if name in SSE_FORMS and is_sse and self._api.capabilities.respells_events:
                 response.chunks = list(map(SSE_FORMS[name], response.chunks))
         self._set_timing(response, reply)
         was_retried = reply.recorded is not None and self._call.retry + 1 < reply.times

@@ -76,6 +76,8 @@ _DECORATION = re.compile(r"^(\w+\.)?anthropic\.|([-@]\d{8})?(-v\d(:\d)?)?$")
 
 def facts(name: str) -> Model:
     """Return what is known of the model with this name, as Anthropic or a cloud spells it."""
+    if name.startswith("arn:"):
+        name = name.rpartition("/")[2]
     return _facts(name[:100])  # The cache must not keep a name of any length.
 
 

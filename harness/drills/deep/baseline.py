@@ -76,8 +76,10 @@ def _items(call: Call) -> list[Item]:
                 items.append(("tool_use", f"{part.name}({canonical(part.input).decode()})"))
             elif part.kind == "tool_result":
                 items.append(("tool_result", part.text))
-            elif part.kind == "text" and part.text.strip() and turn.role in _CHANNELS:
-                items.append((turn.role, part.text.strip()))
+        texts = [part.text for part in turn.parts if part.kind == "text"]
+        if turn.role == "assistant":  # A stream's pieces of text may come back as a part each.
+            texts = ["".join(texts)]
+        items += [(turn.role, text.strip()) for text in texts if text.strip() and turn.role in _CHANNELS]
     return items
 
 

@@ -67,7 +67,7 @@ _OVERFLOW = "On an overflow, shorten the history, keeping calls with their resul
 _BY_CALLS = "Decide by the tool calls that a whole reply holds, and not by its stop reason."
 _BY_TYPE = "Pick a reply's parts by their type, answer every call, and send the reply back unchanged."
 _TELL = "Answer a call that cannot be run with an error result, so that the model can correct it."
-_JOIN = "Join a stream's deltas by their index, and parse them only when the reply is complete."
+_JOIN = "Join all of a stream's deltas as they are, by their index if they have one. Parse only a complete reply."
 _SKIP = "Pass over the events and chunks that hold nothing you need."
 _BYTES = "Decode a stream incrementally as UTF-8, and parse an event only when it is complete."
 _USAGE = "Usage in a stream is a running total. Keep the latest count that is given, and do not add them up."
@@ -80,7 +80,7 @@ _CHUNKS = "Read every field of every chunk, and every call in it. Act on the rep
 _IDS = "Pair a result with a call of the same turn, and give a call that has no id one of your own."
 _LINES = "In server-sent events, the space after the colon is optional, and a line may end with CR LF."
 
-_SDK_RETRIES = "the statuses and errors that both Python SDKs retry, in `_base_client.py`"
+_SDK_RETRIES = "the failures that Anthropic's and OpenAI's SDKs retry, and that the other SDKs have types for"
 _SDK_ERRORS = "the SDKs' error types"
 _SDK_STOPS = "the SDKs' types for stop reasons"
 _TRAFFIC = "recorded API traffic"

@@ -1,4 +1,4 @@
-"""The family of a model on Bedrock. No rule that depends on it applies to an ARN, or to a name that is not known."""
+"""The family of a model on Bedrock. No rule that depends on it applies to a name that does not show it."""
 
 import re
 
@@ -9,5 +9,5 @@ _FAMILY = re.compile(
 
 def family(model: str) -> str:
     """Return a name such as `claude`, `nova` or `llama`. Empty if it is not known."""
-    found = _FAMILY.match(model)
+    found = _FAMILY.match(model.rpartition("/")[2])  # An ARN may end in the model's name.
     return found[found.lastindex or 0] if found else ""

@@ -107,8 +107,13 @@ def _normalize_part(part: JsonObject) -> JsonObject:
         if key in part:
             plain[key] = without(as_object(part[key]), "id")
     if signature := as_text(part.get("thoughtSignature")):
-        plain["thoughtSignature"] = signature.replace("-", "+").replace("_", "/").rstrip("=")
+        plain["thoughtSignature"] = plain_signature(signature)
     return plain
+
+
+def plain_signature(signature: str) -> str:
+    """Spell base64 in the standard alphabet, with no padding."""
+    return signature.replace("-", "+").replace("_", "/").rstrip("=")
 
 
 def normalize_settings(settings: JsonObject) -> JsonObject:

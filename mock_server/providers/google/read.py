@@ -5,7 +5,7 @@ from typing import Any
 
 from looptape.mock_server.model.conversation import Conversation, Part, RequestContext, Tool, ToolChoice, Turn
 from looptape.mock_server.providers.google import tokens
-from looptape.mock_server.providers.google.normalize import join_chunks, respell
+from looptape.mock_server.providers.google.normalize import join_chunks, plain_signature, respell
 from looptape.mock_server.providers.google.schemas import as_json_schema
 from looptape.mock_server.wire.json_values import (
     JsonObject,
@@ -86,7 +86,8 @@ def _tool_choice(config: JsonObject) -> ToolChoice:
 
 
 def _read_contents(conversation: Conversation) -> None:
-    waiting: list[Part] = []
+    open_calls: list[Part] = []
+    answered: set[str] = set()
     for i, content in enumerate(map(as_object, conversation.items)):
         parts = [
             _read_part(as_object(part), ("contents", i, "parts", j))
@@ -97,9 +98,11 @@ def _read_contents(conversation: Conversation) -> None:
         turn = Turn(_ROLES.get(as_text(content.get("role")), "user"), i, parts, calls, results)
         if turn.role == "assistant":
             _give_keys(calls)
-            waiting = list(calls)
+            open_calls, answered = calls, set()
         for result in results:
-            _pair(result, waiting)
+            if call := _call_of(result, open_calls, answered):
+                result.key = call.key
+                answered.add(call.key)
         conversation.turns.append(turn)
         conversation.calls += calls
         conversation.results += results
@@ -110,7 +113,7 @@ def _read_part(raw: JsonObject, at: JsonPath) -> Part:
     if "functionCall" in raw:
         call = as_object(raw["functionCall"])
         part = Part("tool_use", call.get("args", {}), raw, at, as_text(call.get("id")), name=as_text(call.get("name")))
-        part.signature = as_text(raw.get("thoughtSignature"))
+        part.signature = plain_signature(as_text(raw.get("thoughtSignature")))
         return part
     if "functionResponse" in raw:
         result = as_object(raw["functionResponse"])
@@ -146,9 +149,9 @@ def _with_whole_numbers(value: Any) -> Any:
     return int(value) if type(value) is float and value.is_integer() and abs(value) < 2**53 else value
 
 
-def _pair(result: Part, waiting: list[Part]) -> None:
-    """Give a result the key of the call that it answers: the one with its id, or else the first with its name."""
-    named = [index for index, call in enumerate(waiting) if call.name == result.name]
-    if named:
-        index = next((index for index in named if result.id and waiting[index].id == result.id), named[0])
-        result.key = waiting.pop(index).key
+def _call_of(result: Part, calls: list[Part], answered: set[str]) -> Part | None:
+    """Return the first unanswered call with a result's name, and with its id if both have one. Else an answered one."""
+    fitting = [
+        call for call in calls if call.name == result.name and (call.id == result.id or "" in (call.id, result.id))
+    ]
+    return min(fitting, key=lambda call: call.key in answered, default=None)

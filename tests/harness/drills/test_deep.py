@@ -235,6 +235,23 @@ def test_a_valid_call_that_loses_its_result_is_weak(case):
     assert verdict_of(agent_with(hole=False), case).status == "passed"
 
 
+def test_a_reply_that_comes_back_as_a_part_for_each_piece_is_the_same_reply():
+    def agent(client):
+        contents = ["Weigh P7."]
+        config = {"tools": [weigh], "automatic_function_calling": {"disable": True}}
+        for _ in range(5):
+            chunks = client.models.generate_content_stream(model="gemini-3.6-flash", contents=contents, config=config)
+            parts = [part for chunk in chunks for part in chunk.parts]
+            if not any(part.function_call for part in parts):
+                return "".join(part.text for part in parts)
+            result = {"function_response": {"name": "weigh", "response": {"result": "2 kg"}}}
+            contents += [{"role": "model", "parts": parts}, {"role": "user", "parts": [result]}]
+        return "too many steps"
+
+    session = session_of(agent, "gemini")
+    assert session.result(session.case("text-before-call@every+one-delta@every")).verdict.status == "passed"
+
+
 def test_what_the_output_does_not_show_is_skipped():
     def silent(client):
         chat_agent("ignores the finish")(client)

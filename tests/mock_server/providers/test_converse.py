@@ -100,6 +100,25 @@ def unsigned(reply, results):
     return [reply, user(results)]
 
 
+def test_an_arn_that_names_the_model_has_its_rules():
+    arn = f"arn:aws:bedrock:eu-west-1:{ACCOUNT}:inference-profile/{MODEL}"
+    with Tape(PARALLEL) as tape, pytest.raises(tape.bedrock.exceptions.ValidationException, match="signature"):
+        tape.allow("converse-reasoning-signature-missing")
+        loop(tape.bedrock, change=unsigned, model=arn)
+
+
+def test_a_changed_signature_is_an_altered_turn():
+    def forged(reply, results):
+        reply["content"][0]["reasoningContent"]["reasoningText"]["signature"] = "abcd"
+        return [reply, user(results)]
+
+    with Tape(PARALLEL) as tape:
+        tape.allow("turn-altered")
+        loop(tape.bedrock, change=forged)
+    with pytest.raises(AssertionError, match="has another signature"):
+        tape.assert_replay_order()
+
+
 @both_forms
 @pytest.mark.parametrize(
     ("change", "rule"),

@@ -162,6 +162,43 @@ def test_the_reference_loop_retries_a_stream_that_opens_with_an_error():
         assert run(tape.gemini, "Hi", model=NEW, stream=True, retries=1).text == "Hello"
 
 
+@pytest.mark.parametrize(
+    ("ids", "says"),
+    [
+        (lambda one, other: ["nope", other], "never answered"),
+        (lambda one, other: [one, one], "answered more than once"),
+    ],
+)
+def test_an_id_that_is_sent_has_to_be_the_calls(ids, says):
+    def with_ids(reply, results):
+        served = [part.function_call.id for part in reply[0].parts if part.function_call]
+        for result, id in zip(results.parts, ids(*served), strict=True):
+            result.function_response.id = id
+        return [*reply, results]
+
+    with Tape(PARALLEL) as tape:
+        loop(tape.gemini, change=with_ids)
+    with pytest.raises(AssertionError, match=says):
+        tape.assert_tool_ids()
+
+
+def test_a_changed_signature_is_an_altered_turn():
+    def shortened(reply, results):
+        reply[0].parts[1].thought_signature = reply[0].parts[1].thought_signature[:30]
+        return [*reply, results]
+
+    with Tape(PARALLEL) as tape:
+        tape.allow("turn-altered")
+        loop(tape.gemini, change=shortened)
+    with pytest.raises(AssertionError, match="has another signature"):
+        tape.assert_replay_order()
+
+
+def test_a_form_that_gemini_never_sends_changes_nothing():
+    with Tape([{"text": "Hi there", "stream": "no-spaces"}]) as tape:
+        assert loop(tape.gemini, stream=True) == "Hi there"
+
+
 def test_results_pair_by_name_and_order():
     def swapped(reply, results):
         return [*reply, types.UserContent(results.parts[::-1])]

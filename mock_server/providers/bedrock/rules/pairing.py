@@ -20,7 +20,7 @@ def _doubled(kind: str, parts: Sequence[Part]) -> Findings:
 
 
 def _stray_hint(conversation: Conversation, result: Part, unanswered: Sequence[Part]) -> str:
-    append = "`messages.append(response['output']['message'])`"
+    append = "`messages.append(response['output']['message'])`, or the message that you built from the stream"
     return stray_result_hint(conversation, result, unanswered, append=append, id_key="`'toolUseId': call['toolUseId']`")
 
 

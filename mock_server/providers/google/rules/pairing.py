@@ -12,7 +12,7 @@ from looptape.mock_server.providers.google.urls import VERTEX
 rules = RuleTable()
 
 _TOOL_TURNS = (Trait.TOOL_TURNS,)
-_APPEND = "`contents.append(response.candidates[0].content)`"
+_APPEND = "`contents.append(response.candidates[0].content)`, and in a stream the same for every chunk"
 _ANSWER_TOGETHER = (
     "Answer all the calls of a reply in one content, with one `function_response` part for each, "
     "also for tools that fail."
