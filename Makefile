@@ -9,11 +9,16 @@ NPM_INSTALL := npm install --loglevel=error --no-package-lock --no-audit --no-fu
 # Python 3.10 from the path or from pyenv, for the oldest SDKs. Without one, they run on $(PYTHON).
 OLDEST_PYTHON ?= $(shell for python in python3.10 "$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/3.10*/bin/python $(PYTHON); \
 	do "$$python" -c 'import sys; print(sys.executable)' 2>/dev/null && break; done)
+# The newest Python on the path, for the core tests with the newest SDKs.
+NEWEST_PYTHON ?= $(shell for python in python3.15 python3.14 python3.13 $(PYTHON); \
+	do "$$python" -c 'import sys; print(sys.executable)' 2>/dev/null && break; done)
 CORE_TESTS := $(addprefix tests/harness/,test_tape.py test_assertions.py loop plugin/test_plugin.py) \
 	$(addprefix tests/mock_server/,test_server.py engine/test_faults.py providers/test_wire.py providers/rules \
 	recording/test_format.py)
 
-.PHONY: demo test test-install test-frameworks test-sdks test-sdks-oldest test-sdks-middle lint docs bench record-local
+SDK_TARGETS := test-sdks-oldest test-sdks-middle test-sdks-newest
+
+.PHONY: demo test test-install test-frameworks test-sdks $(SDK_TARGETS) lint docs bench record-local
 .NOTPARALLEL:
 
 demo: .venv/base.stamp
@@ -29,9 +34,9 @@ test-frameworks: .venv-frameworks/python.stamp .venv-frameworks/npm.stamp
 test-install: .venv/test.stamp .venv/lint.stamp | $(BIN)/uv
 	LOOPTAPE_SLOW=1 $(BIN)/pytest tests/test_package.py
 
-test-sdks: test-sdks-oldest test-sdks-middle
+test-sdks: $(SDK_TARGETS)
 
-test-sdks-oldest test-sdks-middle: test-sdks-%: .venv-%/sdks.stamp
+$(SDK_TARGETS): test-sdks-%: .venv-%/sdks.stamp
 	.venv-$*/bin/pytest -n2 -m 'not newest_sdks' -k 'not hundred_turns' $(CORE_TESTS)
 
 lint: .venv/lint.stamp
@@ -73,6 +78,8 @@ $(BIN)/uv: | $(BIN)/pip
 .venv-oldest/sdks.stamp: PINS = 'anthropic==0.69.*' 'openai==1.109.*' 'pytest==8.0.*'
 .venv-middle/sdks.stamp: BASE = $(BIN)/python
 .venv-middle/sdks.stamp: PINS = anthropic==1.11.0 openai==3.22.1
+.venv-newest/sdks.stamp: BASE = $(NEWEST_PYTHON)
+.venv-newest/sdks.stamp: PINS = boto3 google-genai
 .venv-%/sdks.stamp: pyproject.toml Makefile | $(BIN)/uv
 	$(UV) venv --clear --python '$(BASE)' $(@D)
 	$(UV) pip install --python $(@D) --editable . hypothesis pytest-xdist trustme $(PINS)

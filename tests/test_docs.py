@@ -15,10 +15,12 @@ from looptape.mock_server.cassette.load import from_document
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]
-RUN_ELSEWHERE = {"docs/coding-agents.md", "docs/frameworks.md"}
+WITH_FRAMEWORKS = ["docs/tasks/coding-agents.md", "docs/frameworks.md"]
+WALKED = [page for page in PAGES if page.startswith(("docs/tutorial", "docs/tasks/")) and page not in WITH_FRAMEWORKS]
+"""The pages that `make test-frameworks` follows step by step."""
 
 FENCE = re.compile(r"^( *)(`{3,})(\w*)[^\n]*\n(.*?)^\1\2 *$", re.M | re.S)
-FILE_NAME = re.compile(r"# ((?:[\w.-]+/)*[\w-]+\.\w+)\n")
+FILE_NAME = re.compile(r"(?:#|//) ((?:[\w.-]+/)*[\w.-]+\.\w+)\n")
 LINK = re.compile(r"\]\((?![a-z]+:)([^)#\s]*)(?:#([^)\s]*))?\)")
 
 pytestmark = pytest.mark.parametrize("page", PAGES)
@@ -43,8 +45,8 @@ def anchors(page):
 
 
 def test_files_run(page, pytester):
-    if page in RUN_ELSEWHERE:
-        pytest.skip("needs the frameworks, and has its own runner")
+    if page in (*WITH_FRAMEWORKS, *WALKED):
+        pytest.skip("`make test-frameworks` runs it")
     files = {}
     for line, language, name, body in blocks(page):
         assert name or language not in ("python", "py"), f"{page}:{line}: start the block with `# file_name.py`"

@@ -154,7 +154,10 @@ def _marked(old: str, new: str) -> str:
         marked += f"[-{shown(old)}-]"
     if new:
         marked += f"{{+{shown(new)}+}}"
-    return marked
+    if (old and new) or (old + new).isspace():
+        return marked
+    # Words that were added or removed bring the space that parts them from the rest.
+    return " " * (old + new)[:1].isspace() + marked + " " * (old + new)[-1:].isspace()
 
 
 def _word_by_word(old: str, new: str) -> str:

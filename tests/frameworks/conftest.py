@@ -1,20 +1,16 @@
 """The examples of the pages on frameworks and coding agents. `make test-frameworks` installs and runs them."""
 
-import re
-
 import pytest
 
 from tests.test_docs import blocks
 
 PAGE = "docs/frameworks.md"
-AGENTS_PAGE = "docs/coding-agents.md"
+AGENTS_PAGE = "docs/tasks/coding-agents.md"
 
 
 def write_examples(page, folder):
     """Write the page's files into the folder."""
     for line, language, name, body in blocks(page):
-        if language == "js":
-            name = re.match(r"// (\S+)\n", body)[1]
         assert name or language in ("sh", "console"), f"{page}:{line}: start the block with its file name"
         if name:
             file = folder / name

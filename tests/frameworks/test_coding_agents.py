@@ -1,4 +1,4 @@
-"""The recipes of docs/coding-agents.md, with the real agents."""
+"""The recipes of docs/tasks/coding-agents.md, with the real agents."""
 
 import shutil
 import sys

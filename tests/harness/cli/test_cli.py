@@ -81,8 +81,10 @@ def test_demo(monkeypatch):
     assert "left that of call 1 at system[0]" in result.output
     broken, mended = map(float, re.search(r"cost \$([\d.]+)\. With .* \$([\d.]+)\.", result.output).groups())
     assert broken > 4 * mended > 0
-    [in_the_readme] = [body for _, language, _, body in blocks("README.md") if language == "text"]
-    assert " ".join(in_the_readme.split()) in " ".join(result.output.split())
+    refusal, finding, cache = (body for _, language, _, body in blocks("README.md") if language == "text")
+    for shown in (refusal, cache):
+        assert " ".join(shown.split()) in " ".join(result.output.split())
+    assert any(finding in body for *_, body in blocks("docs/tutorial.md"))  # Its own test checks that output.
 
 
 def test_help_imports_no_sdk_and_no_server():

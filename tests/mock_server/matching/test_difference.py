@@ -45,6 +45,7 @@ def test_an_edit_is_found_behind_an_insertion():
         (["two", "three"], ['message removed: "one"']),
         (["three", "one", "two"], ['message moved: "three"']),
         (["one", "2", "three"], ["[-two-]{+2+}"]),
+        (["one", "two more", "three"], ["two {+more+}"]),
     ],
 )
 def test_messages_are_aligned(sent, expected):
