@@ -5,7 +5,7 @@ import platform
 import subprocess
 import sys
 
-PARTS = ["server_cpu", "stages", "whole_test", "replay", "startup", "growth", "naming", "memory", "drills"]
+PARTS = ["whole_test", "replay", "drills", "command", "startup", "server_cpu", "stages", "growth", "naming", "memory"]
 PRINT = "from benchmarks.{} import rows\nfor row in rows(): print('|', ' | '.join(row), '|', flush=True)"
 
 for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_"))]:

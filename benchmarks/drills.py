@@ -2,10 +2,9 @@
 
 import os
 import sys
-import time
 from functools import partial
 
-from benchmarks.measure import interleaved, ratio_row
+from benchmarks.measure import interleaved, ratio_row, timed
 from looptape.harness.cli.command_agent import CommandAgent
 from looptape.harness.drills import DRILLS, AgentTraits
 from looptape.harness.drills.runner import attempt, play
@@ -24,12 +23,6 @@ print(run({sdk}.{client}(), "Where is order 481516?", model="m", tools=[get_orde
 """
 
 
-def seconds(work):
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
 def run_cases(plain, traits, agent):
     for name in CASES:
         assert attempt(DRILLS[name], plain, traits, agent).status == "passed"
@@ -42,7 +35,7 @@ def row(sdk, client):
         outcome = play(plain, cold)
         warm.warm_up(outcome, partial(play, plain, warm), len(CASES))
         cases = partial(run_cases, plain, AgentTraits.of(outcome.calls), warm)
-        times = interleaved(5, {"warm": partial(seconds, cases), "cold": partial(seconds, partial(play, plain, cold))})
+        times = interleaved(5, {"warm": partial(timed, cases), "cold": partial(timed, partial(play, plain, cold))})
     return ratio_row(
         f"8 warm drill cases on one core, {client}'s SDK", times["warm"], {"one cold run": times["cold"]}, 1
     )

@@ -1,6 +1,13 @@
 """Interleaved measurement, and the rows of the table."""
 
+import time
 from statistics import median
+
+
+def timed(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 def interleaved(rounds, contenders):

@@ -28,7 +28,7 @@ def rows():
         for number in range(20):
             api, path = list(PATHS.items())[number % 3]
             for body, times in ((request(api, question), 4900), (request(api, question, turns=100), 100)):
-                server.send(path, body, times)
+                server.send(path, [body], times)
                 peak = max(peak, server.process.memory_info().rss / 1e6)
     work = "Resident memory through 100,000 requests, 2,000 of them 200 KB"
     yield work, f"{peak:.0f} MB", "", "", "< 200 MB", "yes" if peak < 200 else "**no**"

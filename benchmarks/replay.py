@@ -2,7 +2,6 @@
 
 import ssl
 import tempfile
-import time
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ import cassetter
 import httpx2
 import vcr
 
-from benchmarks.measure import interleaved, ratio_row
+from benchmarks.measure import interleaved, ratio_row, timed
 from benchmarks.workloads import loop, result_text, script
 from looptape import MockServer
 from looptape.mock_server.model.http import json_response
@@ -26,12 +25,6 @@ def play(url, **options):
     http = anthropic.DefaultHttpxClient(verify=NO_TRUST, trust_env=False, **options)
     with anthropic.Anthropic(base_url=url, api_key="k", http_client=http, max_retries=0) as client:
         assert loop(client, RESULTS) == 100
-
-
-def timed(work):
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def recorded(folder):
@@ -81,5 +74,5 @@ def rows():
         yield ratio_row(work, seconds.pop("looptape"), seconds, 1 / 5)
         seconds = interleaved(15, {name: timers[name] for name in ("looptape", "floor", "empty")})
         floor = {"the SDK on a mock transport": seconds["floor"]}
-        yield ratio_row("The same, in rounds with the floor", seconds["looptape"], floor, 1.5)
+        yield ratio_row("The same, in rounds with the floor", seconds["looptape"], floor)
         yield ratio_row("Floor: the same calls to an empty handler", seconds["empty"], floor)

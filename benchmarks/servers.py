@@ -26,21 +26,23 @@ class Server:
     def __init__(self, process, port):
         self.process, self.port, self._numbers = psutil.Process(process.pid), port, itertools.count()
 
-    def send(self, path, body, times):
-        """Returns the last answer."""
+    def send(self, path, bodies, times):
+        """Send the bodies in order, so many times, each time with a new number in them. Returns the last answer."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
         for _ in range(times):
-            connection.request("POST", path, body.replace(MARK.encode(), b"%08d" % next(self._numbers)), HEADERS)
-            response = connection.getresponse()
-            answer = response.read()
-            assert response.status == 200, answer
+            number = b"%08d" % next(self._numbers)
+            for body in bodies:
+                connection.request("POST", path, body.replace(MARK.encode(), number), HEADERS)
+                response = connection.getresponse()
+                answer = response.read()
+                assert response.status == 200, answer
         connection.close()
         return answer
 
-    def cpu_a_request(self, path, body, times):
+    def cpu_a_request(self, path, bodies, times):
         before = sum(self.process.cpu_times()[:2])
-        self.send(path, body, times)
-        return (sum(self.process.cpu_times()[:2]) - before) / times
+        self.send(path, bodies, times)
+        return (sum(self.process.cpu_times()[:2]) - before) / times / len(bodies)
 
 
 @contextmanager

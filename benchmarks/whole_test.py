@@ -70,4 +70,4 @@ def rows():
         median(seconds[f"test_{name}[{number}]"] for number in range(ROUNDS))
         for name in ("looptape", "llmock", "aimock")
     )
-    yield ratio_row("A whole two-call test", ours, {"llmock": llmock, "aimock-pytest": aimock}, 1 / 3)
+    yield ratio_row("A whole two-call test", ours, {"llmock": llmock, "aimock-pytest": aimock}, 1 / 4)

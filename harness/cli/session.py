@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 from looptape.harness.cli.child import run_child
@@ -23,6 +24,7 @@ from looptape.mock_server.for_harness import (
     summarize,
     tests_page,
 )
+from looptape.mock_server.model.cost import load_prices
 from looptape.mock_server.model.next_steps import ON_RUN
 from looptape.mock_server.wire.json_values import decode, encode
 
@@ -48,6 +50,7 @@ def run_session(
         server = _server(cassette, record=record, **options).start()
         updates: list[Update] = []
         core_of(server).on_update = updates.append
+        Thread(target=load_prices).start()  # While the command starts, so that the line on cost waits for nothing.
         passed = False
         try:
             status = run_child(command, variables(server.url))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from importlib import import_module
 from math import fsum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -83,6 +84,11 @@ def cost_of(model: str, usage: Usage, prices: Prices | None = None, *, hour_writ
         cache_write_1h_tokens=min(hour_writes, usage.cache_creation_input_tokens),
     )
     return float(listing.calc_price(counts, provider).total_price)
+
+
+def load_prices() -> None:
+    """Load the bundled prices ahead of their first use."""
+    import_module("genai_prices.data")
 
 
 def has_price(model: str, prices: Prices) -> bool:
