@@ -12,7 +12,14 @@ from looptape.mock_server.cassette.yaml_writer import yaml_member
 from looptape.mock_server.core import Core, open_recorders
 from looptape.mock_server.engine.preview import preview
 from looptape.mock_server.engine.vcr_import import NothingToImport, import_vcr
-from looptape.mock_server.inspector.sessions import cassette_page, server_session, tests_page
+from looptape.mock_server.inspector.sessions import (
+    calls_session,
+    cassette_page,
+    drills_page,
+    for_page,
+    server_session,
+    tests_page,
+)
 from looptape.mock_server.matching.conditions import holds, unmet_condition
 from looptape.mock_server.matching.difference import shared_length
 from looptape.mock_server.net.access import check_cors
@@ -48,13 +55,16 @@ __all__ = [
     "Standalone",
     "Update",
     "as_entries",
+    "calls_session",
     "cassette_page",
     "check_cors",
     "check_origin",
     "check_rule_ids",
     "core_of",
     "described_calls",
+    "drills_page",
     "find_route",
+    "for_page",
     "fork_safe_lock",
     "hiding",
     "holds",

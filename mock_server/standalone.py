@@ -83,8 +83,7 @@ class Standalone(MockServer):
         """Play another cassette from the top. The log stays."""
         loaded = load(cassette).extended(self._core.options)
         with self._core.lock:
-            self._core.state.player.switch(loaded)
-            self._core.state.log.version += 1
+            self._core.state.switch(loaded)
 
     def refresh(self) -> None:
         """Take up a change to the cassette's file."""

@@ -3,9 +3,10 @@
 import re
 from textwrap import shorten
 
+from looptape.mock_server.model.wording import without_escapes
+
 _LAST_LINES = 15
 _SHARE_OF_LINE = 90
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PYTHON_TRACEBACK = re.compile(r"[ +|]*(Exception Group )?Traceback \(most recent call last\):")
 _JAVASCRIPT_FRAME = re.compile(r"\s+at .*(:\d+:\d+|<anonymous>|native)\)?( \{)?$")
 _JAVASCRIPT_ERROR = re.compile(r"[\w.$]*(Error|Exception)\b.*|error: .*")
@@ -33,7 +34,7 @@ def error_line(stderr: str) -> str:
 
 
 def _lines(stderr: str) -> list[str]:
-    return [line for line in _COLOUR.sub("", stderr).splitlines() if line.strip()]
+    return [line for line in without_escapes(stderr).splitlines() if line.strip()]
 
 
 def _python_exception(lines: list[str]) -> str | None:

@@ -27,7 +27,7 @@ from looptape.harness.report.failure import origin, report
 from looptape.harness.report.transcript import transcript
 from looptape.harness.tape import counted_problems, settings_of
 from looptape.mock_server.for_harness import core_of, without_secrets
-from looptape.mock_server.model.wording import clip
+from looptape.mock_server.model.wording import clip, without_escapes
 
 _FAILED: pytest.StashKey[set[str]] = pytest.StashKey()
 """The tests whose plain case failed."""
@@ -69,7 +69,7 @@ class DrilledRun(Run):
         core_of(self.tape).report_unused()
         crash = ""
         if raised:
-            crash = f"raised {type(raised).__name__}: {clip(str(raised), 160)}".removesuffix(": ")
+            crash = f"raised {type(raised).__name__}: {clip(without_escapes(str(raised)), 160)}".removesuffix(": ")
         outcome = Outcome(self.tape.calls, counted_problems(self.tape), crash)
         verdict = self._drill.verdict(self._plain, outcome, self._traits)
         if verdict.status == "skipped":

@@ -12,7 +12,7 @@ from looptape.harness.report.transcript import transcript
 from looptape.mock_server.for_harness import without_secrets
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.problem import OWN_PROBLEMS, Problem
-from looptape.mock_server.model.wording import clip, count, printable
+from looptape.mock_server.model.wording import clip, count, printable, without_escapes
 
 _MAX_RULES = 3
 _MAX_LISTED = 5
@@ -59,7 +59,7 @@ def origin(error: BaseException) -> str:
     """Describe an exception, with the user's own lines that led to it and none of a library's."""
     heading = f"The code raised {type(error).__name__}"
     from_sdk = hasattr(error, "response") and type(error).__module__.startswith(_SDKS)
-    if not from_sdk and (message := clip(str(error), 300)):
+    if not from_sdk and (message := clip(without_escapes(str(error)), 300)):
         heading += f": {message}"
     return "\n".join([heading, *user_lines(error)])
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from looptape.mock_server.cassette.load import Cassette
 from looptape.mock_server.cassette.secrets import scrubber_for
@@ -22,6 +24,14 @@ Pacing = Callable[[HttpResponse, Reply, Call], None]
 """Sets the timing of a response whose reply has no `pace` of its own."""
 
 
+class Played(NamedTuple):
+    """A cassette, the numbers of the calls that came while it was playing, and the replies that they left."""
+
+    name: str
+    calls: range
+    unused: list[Reply]
+
+
 class State:
     """A cassette that is being played, and all that has happened since it started. A reset makes a new one."""
 
@@ -37,9 +47,23 @@ class State:
         """Whether to report a scripted reply that the request rules out."""
         self.notice = ""
         """What the inspector shows above the calls."""
+        self.replaced: deque[Played] = deque(maxlen=20)
+        """The latest cassettes that answered calls before this one."""
         self.lock = lock or threading.RLock()
         """Held to change any of this: requests come on the event loop's thread, and replies are added on the test's."""
         self.limit_memory(log.cap)
+
+    def playing(self) -> Played:
+        """Return how far the cassette has been played."""
+        first = self.replaced[-1].calls.stop if self.replaced else 1
+        return Played(self.player.cassette.name, range(first, self.log.call_count + 1), self.player.unused())
+
+    def switch(self, cassette: Cassette) -> None:
+        """Play another cassette from the top. The log stays."""
+        if (played := self.playing()).calls:
+            self.replaced.append(played)
+        self.player.switch(cassette)
+        self.log.version += 1
 
     @contextmanager
     def unlocked(self) -> Iterator[None]:

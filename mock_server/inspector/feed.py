@@ -8,7 +8,8 @@ from pathlib import PurePath
 from msgspec import Struct
 
 from looptape.mock_server.engine.log import Log
-from looptape.mock_server.engine.state import State
+from looptape.mock_server.engine.state import Played, State
+from looptape.mock_server.inspector.history import parts_with_roles
 from looptape.mock_server.inspector.threads import Place, Threads
 from looptape.mock_server.inspector.views import Views, without_empty
 from looptape.mock_server.model.call import Call, details_of
@@ -76,40 +77,49 @@ class Feed:
         """Make or renew the view of a call. Returns about how many bytes that read."""
         details = details_of(call)
         conversation = details.conversation()
+        parts = parts_with_roles(details.api, conversation)
         if (entry := self._entries.get(call.number)) is None:
-            entry = self._entries[call.number] = _Entry(self._threads.place(call.number, conversation))
+            entry = self._entries[call.number] = _Entry(self._threads.place(call.number, conversation, parts))
         if details.served and not entry.place.answered:
             self._threads.answered(entry.place, details.served.parts)
         if call.usage.total_input_tokens and not entry.charged:
             entry.charged = True
-            if costliest := entry.place.thread.charge(conversation, call.number, call.usage.total_input_tokens):
-                entry.costliest = costliest | {key: views.text(costliest[key], 200) for key in ("id", "name")}
+            costs = entry.place.thread.costs
+            if costliest := costs.charge(parts, conversation.estimator, call.number, call.usage.total_input_tokens):
+                entry.costliest = views.costliest(costliest)
         self.revision += 1
         entry.revision = self.revision
-        entry.view = views.call(call, conversation, entry.place, problems) | without_empty(
-            {"costliest": entry.costliest}
-        )
+        entry.view = views.call(call, conversation, parts, entry.place, problems)
+        entry.view |= without_empty({"costliest": entry.costliest})
         return max(len(details.body), 100 * len(conversation.items))
 
 
 def overview(state: State) -> JsonObject:
-    """Return what the page shows apart from calls: the cassette, unused replies, and problems with no call."""
+    """Return what the page shows apart from calls: the cassettes, unused replies, and problems with no call."""
     log = state.log
-    player = state.player
-    views = Views(player.scrubber)
+    views = Views(state.player.scrubber)
     first = next((request.number for request in log.requests if isinstance(request, Call)), log.call_count + 1)
     unattached = [problem for problem in log.problems if (problem.call or 0) < first]
-    unused = []
-    if not (state.recorder and state.recorder.relays):
-        unused = player.unused()
-    listed = [[views.text(PurePath(one.place).name), views.text(one.summary())] for one in unused[:_MAX_LISTED]]
+    playing = state.playing()
+    if state.recorder and state.recorder.relays:
+        playing = playing._replace(unused=[])
     return {
-        "cassette": views.text(PurePath(player.cassette.name).name),
+        **_cassette(playing, views),
+        "replaced": [_cassette(played, views) for played in state.replaced],
         "notice": views.text(state.notice),
         "first": first,
         "dropped": log.dropped,
         "problems": [views.problem(problem) for problem in unattached[-_MAX_LISTED:]],
         "moreProblems": max(0, len(unattached) - _MAX_LISTED),
-        "unused": listed,
-        "unusedCount": len(unused),
+    }
+
+
+def _cassette(played: Played, views: Views) -> JsonObject:
+    """Return a cassette's name, the first call that it answered or will answer, and its unused replies."""
+    listed = played.unused[:_MAX_LISTED]
+    return {
+        "cassette": views.text(PurePath(played.name).name),
+        "since": played.calls.start,
+        "unused": [[views.text(PurePath(one.place).name), views.text(one.summary())] for one in listed],
+        "unusedCount": len(played.unused),
     }

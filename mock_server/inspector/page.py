@@ -10,7 +10,7 @@ from string import Template
 
 from looptape.mock_server.wire.json_values import JsonObject
 
-_SCRIPTS = ("dom", "model", "raw", "problems", "calls", "chart", "detail", "nav", "keys", "live", "main")
+_SCRIPTS = "dom direction model raw problems parts calls chart summary filter detail nav address keys live main".split()
 
 
 @cache
@@ -19,9 +19,9 @@ def live() -> bytes:
     return _page({"kind": "live"}, "'self'")
 
 
-def static(sessions: Sequence[JsonObject], *, tests: bool = False) -> bytes:
-    """Return a page with its data inside: one cassette, or with `tests` the tests of a run."""
-    return _page({"kind": "tests" if tests else "cassette", "sessions": sessions}, "'none'")
+def static(sessions: Sequence[JsonObject], kind: str = "cassette", notes: Sequence[str] = ()) -> bytes:
+    """Return a page with its data inside. `kind` is `cassette`, `tests` or `drills`, and `notes` stand above all."""
+    return _page({"kind": kind, "sessions": sessions, "notes": notes}, "'none'")
 
 
 def as_json(value: object) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
+from typing import Any
 
 from looptape.mock_server.cassette.load import Cassette
 from looptape.mock_server.cassette.secrets import scrubber_for
@@ -13,11 +14,10 @@ from looptape.mock_server.inspector.feed import Feed, overview
 from looptape.mock_server.inspector.raw import Store
 from looptape.mock_server.inspector.views import Views, without_empty
 from looptape.mock_server.model.call import Call, details_of
+from looptape.mock_server.model.problem import Problem
 from looptape.mock_server.model.reply import Reply
 from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.json_values import JsonObject
-
-_MAX_TEXT = 50_000
 
 
 def cassette_page(cassette: Cassette) -> bytes:
@@ -25,9 +25,14 @@ def cassette_page(cassette: Cassette) -> bytes:
     return page.static([_cassette_session(cassette)])
 
 
-def tests_page(sessions: Sequence[JsonObject]) -> bytes:
-    """Return the inspector as one file that shows these tests, each made by `server_session`."""
-    return page.static(sessions, tests=True)
+def tests_page(sessions: Sequence[JsonObject], notes: Sequence[str] = ()) -> bytes:
+    """Return the inspector as one file that shows these tests. `notes` say what else befell the run."""
+    return page.static(sessions, "tests", notes)
+
+
+def drills_page(sessions: Sequence[JsonObject]) -> bytes:
+    """Return the inspector as one file that shows the cases of a drill run."""
+    return page.static(sessions, "drills")
 
 
 def server_session(state: State, **texts: str) -> JsonObject:
@@ -36,8 +41,24 @@ def server_session(state: State, **texts: str) -> JsonObject:
         scrubber = state.player.scrubber
         store = Store(scrubber)
         calls = _calls(state.log, scrubber, store)
-        added = {key: Views(scrubber).text(text, _MAX_TEXT) for key, text in texts.items()}
-        return {"calls": calls, "overview": overview(state), "store": store.tables(), **added}
+        return {"calls": calls, "overview": overview(state), "store": store.tables(), **for_page(texts, scrubber)}
+
+
+def calls_session(calls: Sequence[Call], problems: Sequence[Problem], scrubber: Scrubber) -> JsonObject:
+    """Return all that a static page shows of some calls, whose server is gone."""
+    log = Log()
+    log.problems.extend(problems)
+    for call in calls:
+        log.add(call)
+    store = Store(scrubber)
+    views = _calls(log, scrubber, store)
+    unattached = [Views(scrubber).problem(problem) for problem in problems if problem.call is None]
+    return {"calls": views, "overview": {"problems": unattached}, "store": store.tables()}
+
+
+def for_page(texts: Any, scrubber: Scrubber) -> Any:
+    """Return a text, or JSON with texts in it, scrubbed and without a terminal's escapes."""
+    return Views(scrubber).report(texts)
 
 
 def _cassette_session(cassette: Cassette) -> JsonObject:

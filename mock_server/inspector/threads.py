@@ -1,68 +1,26 @@
 """Sort calls into conversations. No API says which one a request belongs to, so that is inferred from its history."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from looptape.mock_server.inspector.costs import ResultCosts
+from looptape.mock_server.inspector.history import Change, RolePart, change, fingerprints
 from looptape.mock_server.model.conversation import Conversation, Part
-from looptape.mock_server.model.tokens import part_tokens
-from looptape.mock_server.wire.json_values import JsonObject
-
-RolePart = tuple[str, Part]
-"""A part, with the role of its turn."""
-
-
-def tokens_within(part: Part, conversation: Conversation, input_tokens: int) -> int:
-    """Estimate a part of a request. If the request's own count is known, the part is no larger."""
-    tokens = part_tokens(part, conversation.estimator)
-    return min(tokens, input_tokens) if input_tokens else tokens
-
-
-class _Resent(Struct):
-    """The calls that carried one tool result: the first, the last, and how many."""
-
-    tokens: int
-    first: int
-    last: int
-    times: int = 0
 
 
 class Thread:
-    """A conversation, and what it has paid for each tool result."""
+    """A conversation."""
 
     def __init__(self, number: int) -> None:
         self.number = number
-        self._results: dict[tuple[str, int], _Resent] = {}
-        """Keyed by a result's id and the length of its text."""
+        self.costs = ResultCosts()
+        self._pairs: dict[int, int] = {}
 
-    def charge(self, conversation: Conversation, call: int, input_tokens: int) -> JsonObject | None:
-        """Count the tool results in a call that was paid for, and return the one that has cost most so far."""
-        for result in conversation.results:
-            identity = (result.key, len(result.text))
-            if (resent := self._results.get(identity)) is None:
-                tokens = part_tokens(result, conversation.estimator)
-                resent = self._results[identity] = _Resent(tokens, first=call, last=call)
-            resent.tokens = min(resent.tokens, input_tokens)
-            resent.last = call
-            resent.times += 1
-        if not self._results:
-            return None
-        (key, _), resent = max(self._results.items(), key=_total_tokens)
-        name = next((part.name for part in conversation.calls if part.key == key), "")
-        return {
-            "id": key,
-            "name": name,
-            "tokens": resent.tokens,
-            "first": resent.first,
-            "last": resent.last,
-            "times": resent.times,
-        }
-
-
-def _total_tokens(result: tuple[tuple[str, int], _Resent]) -> int:
-    _, resent = result
-    return resent.tokens * resent.times
+    def pair(self, part: Part) -> int:
+        """Return the number that a tool call shares with its result, or 0. The key itself may hold a secret."""
+        return self._pairs.setdefault(hash(part.key), len(self._pairs) + 1) if part.key else 0
 
 
 class Place(Struct, eq=False):
@@ -76,15 +34,15 @@ class Place(Struct, eq=False):
     system: int
     """The hash of its system prompt."""
     new_system: bool
+    request: Sequence[int]
+    """The fingerprints of its request's parts."""
+    reply: Sequence[int] = ()
+    """The same of its reply."""
+    change: Change = Change()
     keys: list[object] = []
     """The keys under which `Threads` has indexed it."""
     answered: bool = False
     continued: bool = False
-
-
-def parts_with_roles(conversation: Conversation) -> list[RolePart]:
-    """Return all the parts of a conversation in order, each with the role of its turn."""
-    return [(turn.role, part) for turn in conversation.turns for part in turn.parts]
 
 
 def _hash_with(history: int, role: str, part: Part) -> int:
@@ -106,28 +64,28 @@ class Threads:
     """Finds the earlier call that each call continues.
 
     A call is indexed under `("request", hash)` for the history that it sent, `("reply", hash)` for that history with
-    its reply, and `("called", key)` for each tool call in its reply.
+    its reply, `("called", key)` for each tool call in its reply, and `("said", hash)` for the reply's last text.
     """
 
     def __init__(self) -> None:
         self._places: defaultdict[object, list[Place]] = defaultdict(list)
 
-    def place(self, number: int, conversation: Conversation) -> Place:
+    def place(self, number: int, conversation: Conversation, parts: list[RolePart]) -> Place:
         """Put a new call in the thread of the call that it continues, or in a new thread."""
-        parts = parts_with_roles(conversation)
         histories = [hash(conversation.api)]  # The hash of each start of `parts`, by its length.
         for role, part in parts:
             histories.append(_hash_with(histories[-1], role, part))
         before, shown = self._by_history(parts, histories)
         has_unseen_reply = any(role == "assistant" for role, _ in parts[shown:])
         if before is None or has_unseen_reply or not self._made_last_call(before, parts):
-            before, shown = self._by_result(parts, shown) or (before, shown)
+            before, shown = self._by_result(parts, shown) or self._by_last_words(parts, shown) or (before, shown)
         system = hash(repr(conversation.system))
+        thread = before.thread if before else Thread(number)
+        place = Place(thread, shown, histories[-1], system, not before or before.system != system, fingerprints(parts))
         if before:
             before.continued = True
-            place = Place(before.thread, shown, histories[-1], system, new_system=before.system != system)
-        else:
-            place = Place(Thread(number), shown, histories[-1], system, new_system=True)
+            if not conversation.partial:
+                place.change = change(before.request, before.reply, place.request, shown)
         self._index(place, [("request", place.history)])
         return place
 
@@ -137,6 +95,9 @@ class Threads:
         for part in reply:
             history = _hash_with(history, "assistant", part)
         place.answered = True
+        place.reply = fingerprints(("assistant", part) for part in reply)
+        if texts := [part.text.strip() for part in reply if part.kind == "text"]:
+            self._index(place, [("said", hash(texts[-1]))])
         self._index(place, [("reply", history), *(("called", part.key) for part in reply if part.kind == "tool_use")])
 
     def forget(self, place: Place) -> None:
@@ -193,3 +154,12 @@ class Threads:
             if role == "assistant" and ("called", part.key) in place.keys:
                 return place, index + 1
         return place, shown
+
+    def _by_last_words(self, parts: list[RolePart], shown: int) -> tuple[Place, int] | None:
+        """Return the call whose reply the history ends with, for a chat that keeps only its latest turns."""
+        for index in reversed(range(shown, len(parts))):
+            role, part = parts[index]
+            if role == "assistant":
+                place = self._find(("said", hash(part.text.strip()))) if part.kind == "text" else None
+                return (place, index + 1) if place and not place.continued else None
+        return None

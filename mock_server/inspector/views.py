@@ -1,19 +1,31 @@
 """Calls, parts and problems as the page shows them: scrubbed, clipped, and without what is empty."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from looptape.mock_server.inspector.threads import Place, parts_with_roles, tokens_within
+from msgspec.structs import asdict
+
+from looptape.mock_server.inspector import attachments
+from looptape.mock_server.inspector.costs import Resent, tokens_within
+from looptape.mock_server.inspector.history import RolePart, tool_names
+from looptape.mock_server.inspector.threads import Place
+from looptape.mock_server.model.blocks import Block, blocks_of
 from looptape.mock_server.model.call import Call, details_of, error_message
 from looptape.mock_server.model.conversation import Conversation, Part, text_of
 from looptape.mock_server.model.problem import Problem
-from looptape.mock_server.model.wording import printable
+from looptape.mock_server.model.wording import printable, without_escapes
 from looptape.mock_server.redaction.messages import LONGEST_SECRET
 from looptape.mock_server.redaction.scrubber import Scrubber
-from looptape.mock_server.wire.json_values import JsonObject, as_text, show_path
+from looptape.mock_server.wire.json_values import JsonObject, show_path
 
 _WIDTH = 4000
+_REPORT_WIDTH = 50_000
 _MAX_QUOTED = 4
+_MAX_REWRITTEN = 20
+_DIRECTION_MARKS = re.compile("([\u202a-\u202c\u2066-\u2069])")
+"""They order right-to-left text, and the page keeps each text apart. The two that reverse letters stay escaped."""
 
 
 def without_empty(view: JsonObject) -> JsonObject:
@@ -32,51 +44,97 @@ class Views:
         shown = self._scrubber.text(text[: width + LONGEST_SECRET]).replace("\r\n", "\n")
         if len(shown) > width or len(text) > width + LONGEST_SECRET:
             shown = f"{shown[:width]}… ({len(text):,} characters)"
-        return printable(shown)
+        pieces = _DIRECTION_MARKS.split(shown)
+        pieces[::2] = map(printable, pieces[::2])
+        return "".join(pieces)
 
-    def part(self, role: str, part: Part, name: str = "", tokens: int = 0) -> JsonObject:
-        """Return the view of one part. For a result, `name` is the tool's and `tokens` is its size."""
+    def report(self, value: Any) -> Any:
+        """Return what was written for a terminal as plain text. In a list or an object, that is each string."""
+        if isinstance(value, str):
+            return self.text(without_escapes(value), _REPORT_WIDTH)
+        if isinstance(value, list):
+            return [self.report(member) for member in value]
+        if isinstance(value, dict):
+            return {key: self.report(member) for key, member in value.items()}
+        return value
+
+    def part(self, role: str, part: Part, describe: Callable[[Part], list[Block]] = blocks_of) -> JsonObject:
+        """Return the view of one part. `describe` is its API's way to read what is no plain text."""
+        blocks = describe(part) if part.kind in ("other", "tool_result") else []
         if part.kind == "tool_use":
-            text = json.dumps(self._scrubber.value(part.input), ensure_ascii=False)
-        elif part.kind == "other":
-            text = as_text(part.raw.get("type"))
+            text = self._json(part.input)
+        elif blocks:
+            text = "\n".join(block.text for block in blocks if block.kind == "text")
         else:
             text = part.text
-        view: JsonObject = {"role": role, "kind": part.kind, "text": self.text(text), "at": show_path(part.at)}
-        if part.kind in ("tool_use", "tool_result"):
-            view |= {"id": self.text(part.id, 200), "name": self.text(part.name or name, 200)}
-        if part.kind == "tool_result":
-            view |= {"error": part.is_error, "tokens": tokens}
+        view = {
+            "role": self.text(role, 200),
+            "kind": part.kind,
+            "text": self.text(text),
+            "at": show_path(part.at),
+            "id": self.text(part.id, 200),
+            "name": self.text(part.name, 200),
+            "blocks": [self._block(block) for block in blocks if block.kind != "text"],
+            "error": part.kind == "tool_result" and part.is_error,
+            "encrypted": part.kind == "thinking" and not text and bool(part.signature),
+        }
         return without_empty(view)
 
-    def problem(self, problem: Problem, conversation: Conversation | None = None, shown: int = 0) -> JsonObject:
-        """Return the view of a problem.
+    def _block(self, block: Block) -> JsonObject:
+        facts, text = attachments.describe(block)
+        view = {
+            "kind": self.text(block.kind, 200),
+            "facts": [self.text(fact, 200) for fact in facts],
+            "text": self.text(text),
+            "json": block.fields and self.text(self._json(block.fields)),
+        }
+        return without_empty(view)
 
-        It quotes the parts that it is about if they are among the first `shown`, which its own call does not repeat.
-        """
+    def _json(self, value: Any) -> str:
+        return json.dumps(self._scrubber.value(value), ensure_ascii=False)
+
+    def costliest(self, result: Resent) -> JsonObject:
+        """Return the view of the tool result that has cost most."""
+        return asdict(result) | {"name": self.text(result.name, 200), "at": show_path(result.at)}
+
+    def problem(self, problem: Problem, quoted: Sequence[JsonObject] = ()) -> JsonObject:
+        """Return the view of a problem. `quoted` are the parts that it is about, if its call does not show them."""
         texts = {key: self.text(getattr(problem, key), 2 * _WIDTH) for key in ("path", "message", "hint")}
-        quoted = []
-        if conversation and "[" in problem.path:
-            earlier = parts_with_roles(conversation)[:shown]
-            quoted = [self.part(role, part) for role, part in earlier if _overlap(show_path(part.at), problem.path)]
         view = {"rule": problem.rule, "severity": problem.severity, "call": problem.call, **texts}
-        return without_empty({**view, "quoted": quoted[:_MAX_QUOTED]})
+        return without_empty({**view, "quoted": quoted})
 
-    def call(self, call: Call, conversation: Conversation, place: Place, problems: Sequence[Problem]) -> JsonObject:
+    def call(
+        self, call: Call, conversation: Conversation, parts: list[RolePart], place: Place, problems: Sequence[Problem]
+    ) -> JsonObject:
         """Return the view of a call: the parts that are new in its request, its outcome and its problems."""
         usage = call.usage
         cost = call.cost
         cache = details_of(call).cache
-        names = {part.key: part.name for part in conversation.calls}
-        new_parts = parts_with_roles(conversation)[place.shown :]
-        sent = [
-            self.part(role, part, names.get(part.key, ""), tokens_within(part, conversation, usage.total_input_tokens))
-            for role, part in new_parts
-        ]
+        names = tool_names(parts)
+
+        def view_of(index: int) -> JsonObject:
+            role, part = parts[index]
+            view = self._part_of(call, place, role, part)
+            if part.kind == "tool_result":
+                view["name"] = self.text(names[index], 200)
+                view["tokens"] = tokens_within(part, conversation.estimator, usage.total_input_tokens)
+            return without_empty(view)
+
+        def quoted_by(problem: Problem) -> list[JsonObject]:
+            earlier = range(place.shown) if "[" in problem.path else ()
+            about = [index for index in earlier if _overlap(show_path(parts[index][1].at), problem.path)]
+            return [view_of(index) for index in about[:_MAX_QUOTED]]
+
+        sent = [view_of(index) for index in range(place.shown, len(parts))]
         if place.new_system and (system := text_of(conversation.system)):
             sent.insert(0, self.part("system", Part("text", system, at=conversation.system_path)))
         if not conversation.body:
             sent = [self.part("body", Part("text", call.body[: _WIDTH + LONGEST_SECRET].decode(errors="replace")))]
+        change = {
+            "removed": place.change.removed,
+            "added": len(place.change.added),
+            "parts": [view_of(index) for index in place.change.added[:_MAX_REWRITTEN]],
+        }
         view = {
             "number": call.number,
             "thread": place.thread.number,
@@ -86,6 +144,7 @@ class Views:
             "status": call.status,
             "stream": call.stream,
             "retry": call.retry,
+            "history": without_empty(change),
             "sent": sent,
             "input": usage.total_input_tokens,
             "cached": usage.cache_read_input_tokens,
@@ -95,15 +154,19 @@ class Views:
             "cost": cost,
             "unpriced": cost is None,
             "cacheBroke": cache is not None and cache.broke,
-            "problems": [self.problem(problem, conversation, place.shown) for problem in problems],
+            "problems": [self.problem(problem, quoted_by(problem)) for problem in problems],
         }
-        return without_empty(view | self._outcome(call))
+        return without_empty(view | self._outcome(call, place))
 
-    def _outcome(self, call: Call) -> JsonObject:
+    def _part_of(self, call: Call, place: Place, role: str, part: Part) -> JsonObject:
+        view = self.part(role, part, details_of(call).api.blocks)
+        return view | without_empty({"pair": place.thread.pair(part)})
+
+    def _outcome(self, call: Call, place: Place) -> JsonObject:
         details = details_of(call)
         outcome: JsonObject = {}
         if details.served:
-            outcome["reply"] = [self.part("assistant", part) for part in details.served.parts]
+            outcome["reply"] = [self._part_of(call, place, "assistant", part) for part in details.served.parts]
             outcome["stop"] = self.text(details.served.stop_reason, 200)
         error = error_message(call)
         if not error.startswith("looptape:"):  # Those are shown as problems.

@@ -8,6 +8,16 @@ from looptape.mock_server.redaction.messages import without_secrets
 
 # Control characters and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_TERMINAL_ESCAPE = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # A colour, or a move of the cursor.
+    r"|\x1b[]PX^_][^\x07\x1b\x9c\n]*(?:\x07|\x1b\\|\x9c)"  # A string, such as a link or a window's title.
+    r"|\x1b[ -/]*[0-~]"  # A short one, such as a choice of character set.
+)
+
+
+def without_escapes(text: str) -> str:
+    """Remove the colours and the other escape sequences from text that was written for a terminal."""
+    return _TERMINAL_ESCAPE.sub("", text)
 
 
 def printable(text: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from looptape.mock_server.checks.rules import RuleTable
+from looptape.mock_server.model.blocks import Block, blocks_of
 from looptape.mock_server.model.cache import Caching
 from looptape.mock_server.model.conversation import Conversation, Part, PartKind, RequestContext, StoredHistory
 from looptape.mock_server.model.http import MAX_BODY, HttpRequest, HttpResponse, is_retried
@@ -293,6 +294,8 @@ class Api:
     history_key: str
     read: Callable[[JsonObject, RequestContext], Conversation]
     """Reads any JSON object, however malformed, so that the rules can say what is wrong with it."""
+    blocks: Callable[[Part], list[Block]] = blocks_of
+    """Describes a result's content, or a part of the kind `other`. Empty for plain text, and for a mere marker."""
     rules: RuleTable
     too_long: Callable[[int, int], ApiError] = _too_long
     """The refusal of a request that overflows the context window, given its tokens and the window's."""

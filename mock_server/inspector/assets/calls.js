@@ -1,9 +1,5 @@
 // One call: what is new in its request, its problems at their places, and its answer.
 
-const FOLDED_CHARACTERS = 420;
-const FOLDED_LINES = 6;
-const LABELS = { tool_use: "tool call", tool_result: "result", thinking: "thinking", refusal: "refusal" };
-
 function callCard(call, session) {
   const sent = (call.sent ?? []).map((part) => ({ part, row: partRow(part), boxes: [] }));
   const unplaced = [];
@@ -14,7 +10,24 @@ function callCard(call, session) {
   }
   const rows = sent.map(({ row, boxes }) => [row, boxes]);
   const repeated = !sent.length && !call.scripted && plainRow("sent", el("span.dim", "No new messages."));
-  return el("article.card.call", callHeader(call, session), rows, repeated, unplaced, el("div.answer", answerRows(call)));
+  const history = call.history && historyBox(call.history);
+  const card = el("article.card.call", callHeader(call, session), history, rows, repeated, unplaced, el("div.answer", answerRows(call)));
+  return Object.assign(card, { number: call.number, tabIndex: -1 });
+}
+
+const callName = (call) => `${call.scripted ? "Reply" : "Call"} ${call.number}`;
+
+/** What a call's header says of it, as pairs of an element's spec and its words. */
+function callFacts(call) {
+  const facts = [
+    ["strong.error", call.status >= 400 && String(call.status)],
+    ["span", call.model],
+    ["span", call.stream && "streamed"],
+    ["span", call.retry && `retry ${call.retry}`],
+    [["end_turn", "tool_use"].includes(call.stop) ? "span" : "span.warning", call.stop],
+    ["span.error", call.cacheBroke && "cache broke"],
+  ];
+  return facts.filter(([, words]) => words);
 }
 
 function callHeader(call, session) {
@@ -27,14 +40,21 @@ function callHeader(call, session) {
   ];
   return el(
     "header.facts",
-    el("h3", `${call.scripted ? "Reply" : "Call"} ${call.number}`),
-    call.status >= 400 && el("strong.error", String(call.status)),
-    present([call.model, call.stream && "streamed", call.retry && `retry ${call.retry}`]).map((fact) => el("span", fact)),
-    call.stop && el(["end_turn", "tool_use"].includes(call.stop) ? "span" : "span.warning", call.stop),
-    call.cacheBroke && el("span.error", "cache broke"),
+    el("h3", placeLink({ session, call: call.number }, callName(call))),
+    callFacts(call).map(([spec, words]) => el(spec, userText(words))),
+    session.drill?.call === call.number && el("strong.warning", "shows the finding"),
     el("span.usage", present(usage).join(" · ")),
     rawButton(call, session),
   );
+}
+
+function historyWords({ removed, added }) {
+  const changes = [removed && `${count(removed, "earlier part")} removed`, added && `${count(added, "part")} put in`];
+  return `History changed: ${present(changes).join(", ")}.`;
+}
+
+function historyBox(history) {
+  return el("div.history", plainRow("history", el("strong.small", historyWords(history))), history.parts?.map(partRow));
 }
 
 function answerRows(call) {
@@ -48,60 +68,34 @@ function answerRows(call) {
   return rows.length ? rows : plainRow("assistant", el("span.dim", call.status ? "No content." : "No answer yet."));
 }
 
-function plainRow(label, content, bad) {
-  return el("div.part", el(bad ? "span.label.error" : "span.label", label), el("div", content));
+function toolRows(card) {
+  return (card.toolRows ??= [...card.querySelectorAll(":scope > .part, .answer > .part")].filter((row) => row.toolPart));
 }
 
-function partRow(part) {
-  const text = part.text ?? "";
-  if (part.kind !== "tool_use" && part.kind !== "tool_result") {
-    const content = part.kind === "other" || !text ? el("span.dim", `(${text || "empty"})`) : folded("div.text", text);
-    const row = plainRow(LABELS[part.kind] ?? part.role ?? "no role", content);
-    row.classList.toggle("thinking", part.kind === "thinking");
-    return row;
-  }
-  const facts = el(
-    "div.facts",
-    part.name && el("span.tool", part.name),
-    el("span.id.dim", part.id),
-    part.error && el("span.error.small", "error"),
-    part.tokens && el("span.dim.small", `${tokens(part.tokens, true)} tokens`),
-    el("span.partner.small"),
-  );
-  return Object.assign(plainRow(LABELS[part.kind], [facts, folded("pre", text)], part.error), { toolPart: part });
-}
-
-function folded(spec, text) {
-  const start = text.slice(0, FOLDED_CHARACTERS).split("\n", FOLDED_LINES).join("\n");
-  if (text.length - start.length < 40) return el(spec, text);
-  const body = el(spec, `${start}…`);
-  const toggle = button(".link.small", () => {
-    const open = toggle.getAttribute("aria-expanded") === "false";
-    fill(body, open ? text : `${start}…`);
-    fill(set(toggle, { "aria-expanded": open }), open ? "Less" : "More");
-  }, "More");
-  return [body, set(toggle, { "aria-expanded": false })];
-}
-
-/** Links each result to the latest tool call with its id, and that call to its first result. */
+/** Links results and tool calls. Where a key is used again, a result answers the latest reply that has it, in order. */
 function linkTools(cards) {
   const latest = new Map();
   const partners = new Map();
   for (const { call, card } of cards) {
-    card.toolRows ??= [...card.querySelectorAll(":scope > .part, .answer > .part")].filter((row) => row.toolPart?.id);
-    for (const row of card.toolRows) {
+    for (const row of call.scripted ? [] : toolRows(card)) {
+      const { kind, pair } = row.toolPart;
       const here = { row, number: call.number };
-      const asked = row.toolPart.kind === "tool_result" && latest.get(row.toolPart.id);
-      if (row.toolPart.kind === "tool_use") latest.set(row.toolPart.id, here);
-      if (!call.scripted) partners.set(row, asked || null);
-      if (asked && !partners.get(asked.row)) partners.set(asked.row, here);
+      const asked = (pair && latest.get(pair)) || [];
+      if (kind === "tool_use") {
+        latest.set(pair, [...asked.filter((one) => one.row.parentNode === row.parentNode), here]);
+        partners.set(row, null);
+        continue;
+      }
+      const unanswered = asked.find((one) => !partners.get(one.row));
+      partners.set(row, unanswered ?? asked.at(-1) ?? null);
+      if (unanswered) partners.set(unanswered.row, here);
     }
   }
   for (const [row, partner] of partners) {
     if (row.partner === (partner?.row ?? null)) continue;
     row.partner = partner?.row ?? null;
     const [linked, alone] = row.toolPart.kind === "tool_use" ? ["↓ result in call", "no result"] : ["↑ asked in call", "no tool call shown"];
-    const link = partner ? button(".link", () => goTo(partner.row), `${linked} ${partner.number}`) : el("span.dim", alone);
+    const link = partner ? button(".link", () => jumpTo(partner.row), `${linked} ${partner.number}`) : el("span.dim", alone);
     fill(row.querySelector(".partner"), link);
   }
 }

@@ -59,6 +59,7 @@ function legend(calls, open) {
 
 function plot(title, figure, bars, top, open) {
   const width = bars.length > 80 ? 1 : Math.min(0.8, bars.length / 10);
+  const reading = el("span", figure);
   const groups = bars.map(({ call, all, estimated, layers, broke }, at) => {
     const x = at + (1 - width) / 2;
     const shown = layers.filter(({ size }) => size);
@@ -70,31 +71,52 @@ function plot(title, figure, bars, top, open) {
     });
     const mark = broke && svg("rect", { class: "broke", x, width, y: y - (100 - BAR_HEIGHT), height: MARK_HEIGHT });
     const facts = shown.map(({ size, label }) => label && `${digits(size)} ${label}`);
-    const tip = svg("title", {}, present([`Call ${call.number}: ${tokens(all, estimated)}`, facts, broke && "The cache broke here."]).join("\n"));
+    const words = present([`Call ${call.number}: ${tokens(all, estimated)}`, facts, broke && "The cache broke here."]).join("\n");
     const slot = svg("rect", { class: "slot", x: at, width: 1, y: 0, height: 100 });
-    const group = svg("g", {}, tip, slot, rects, mark);
+    const group = svg("g", { role: "button", tabindex: at ? -1 : 0, "aria-label": words }, svg("title", {}, words), slot, rects, mark);
     group.addEventListener("click", () => open(call));
+    group.addEventListener("keydown", (event) => onBarKey(event, () => open(call)));
+    group.addEventListener("focus", () => fill(reading, words.split("\n")[0]));
+    group.addEventListener("blur", () => fill(reading, figure));
     return group;
   });
   const few = bars.length <= LABELLED_BARS;
   const frame = { viewBox: `0 0 ${bars.length} 100`, preserveAspectRatio: "none", "shape-rendering": "crispEdges" };
   return el(
     "figure",
-    el("figcaption", el("strong", title), el("span", figure)),
-    svg("svg", { ...frame, role: "img", "aria-label": `${title}: ${figure}` }, groups),
+    el("figcaption", el("strong", title), reading),
+    svg("svg", { ...frame, role: "group", "aria-label": `${title}: ${figure}` }, groups),
     el(few ? "div.axis.each" : "div.axis", (few ? bars : [bars[0], bars.at(-1)]).map(({ call }) => el("span", String(call.number)))),
   );
 }
 
+/** A plot is one stop for Tab. The arrows, Home and End move among its bars, and Enter opens a bar's call. */
+function onBarKey(event, activate) {
+  const bar = event.currentTarget;
+  const moves = { ArrowLeft: bar.previousSibling, ArrowRight: bar.nextSibling, Home: bar.parentNode.firstChild, End: bar.parentNode.lastChild };
+  if (event.key === "Enter" || event.key === " ") activate();
+  else if (!Object.hasOwn(moves, event.key) || event.altKey) return;
+  else if (moves[event.key]) {
+    bar.tabIndex = -1;
+    set(moves[event.key], { tabindex: 0 }).focus();
+  }
+  event.preventDefault();
+}
+
+/** The row of a result. If the call that first paid for it was a retry, the row is in the attempt before. */
+function resultRow({ first, at }) {
+  const upToFirst = [...cards.values()].filter(({ call }) => call.number <= first).map(({ card }) => card);
+  const rows = upToFirst.flatMap((card) => [...card.querySelectorAll(".part:not(.problem .part)")]);
+  return rows.findLast(({ toolPart }) => toolPart?.kind === "tool_result" && toolPart.at === at) ?? upToFirst.at(-1);
+}
+
 function verdict(costliest, total) {
-  const find = () => [...byId("calls").querySelectorAll(".part")].find(({ toolPart }) => {
-    return toolPart?.kind === "tool_result" && toolPart.id === costliest.id;
-  });
+  const follow = () => jumpTo(resultRow(costliest) ?? byId("calls").firstChild);
   const percent = Math.round((100 * total.share) / total.all);
   return el(
     "p.verdict",
     "Costliest tool result: ",
-    button(".link.tool", () => goTo(find()), costliest.name || costliest.id),
+    button(".link.tool", follow, userText(costliest.name || "a result")),
     ` from call ${costliest.first}. ${tokens(costliest.tokens, true)} tokens × ${count(costliest.times, "call")}`,
     ` = ${tokens(costliest.tokens * costliest.times, true)}, or ${percent ? `${percent}%` : "under 1%"} of the input shown.`,
   );

@@ -1,5 +1,6 @@
 // The open conversation. What has not changed stays in place, with its focus and whatever was unfolded.
 
+const LINKED_PROBLEMS = 3;
 const cards = new Map();
 const drawn = new Map();
 
@@ -14,11 +15,17 @@ function redraw(id, from, content) {
 function drawDetail() {
   const { session, thread } = view;
   const calls = thread?.list ?? [];
-  const { notice, problems, moreProblems, dropped, unused, unusedCount } = session?.overview ?? {};
+  const { notice, problems, moreProblems, dropped } = session?.overview ?? {};
+  const { unused, unusedCount, since } = session?.cassetteOf(thread) ?? {};
+  const isPlaying = data.kind === "live" && since === session?.overview.since;
+  redraw("stale", [view.stale], () => view.stale && el("p.card.padded.warning.text", userText(view.stale)));
   redraw("notices", [session, JSON.stringify([notice, problems, moreProblems, dropped])], () => session && notices(session));
-  redraw("heading", [session, thread, ...calls], () => heading(thread, calls));
-  if (redraw("chart", calls, () => chart(calls, (call) => goTo(cards.get(call.number).card)))) drawCards(calls, session);
-  redraw("unused", [session, JSON.stringify(unused), unusedCount], () => unusedCount && unusedList(unused, unusedCount));
+  redraw("heading", [session, thread, ...calls], () => heading(session, thread, calls));
+  if (redraw("chart", calls, () => chart(calls, (call) => jumpTo(cards.get(call.number).card)))) drawCards(calls, session);
+  redraw("unused", [session, JSON.stringify(unused), unusedCount, isPlaying], () => {
+    return unusedCount && !session.drill && unusedList(unused, unusedCount, isPlaying);
+  });
+  drawMatches();
 }
 
 function drawCards(calls, session) {
@@ -40,27 +47,20 @@ function drawCards(calls, session) {
 }
 
 function notices(session) {
-  const { cassette, notice, problems = [], moreProblems, dropped, first } = session.overview;
-  const failure = session.failure && el("details.card.padded", el("summary", "What pytest reported"), set(el("pre", session.failure), { tabindex: 0 }));
-  if (failure) failure.open = !session.problems.some((problem) => session.grade(problem) === "error");
+  const { notice, problems = [], moreProblems, dropped, first } = session.overview;
   return [
-    session.name && el("div.facts", outcome(session), el("strong.mono", session.name), el("span.dim", cassette)),
-    failure,
-    notice && el("pre.card.padded.warning", notice),
+    session.name && summary(session),
+    notice && el("pre.card.padded.warning", userText(notice)),
     dropped && el("p.card.padded.dim", `The log is full, and has dropped its ${count(dropped, "oldest request")}. It starts at call ${digits(first)}.`),
     moreProblems && el("p.dim", `${count(moreProblems, "earlier problem")} not shown.`),
     problems.map((problem) => problemBox(problem, session)),
   ];
 }
 
-function outcome(session) {
-  return el({ failed: "strong.failed", passed: "span.passed" }[session.outcome] ?? "span.dim", session.outcome);
-}
-
-function heading(thread, calls) {
+function heading(session, thread, calls) {
   if (!thread) {
     const live = "No calls yet. They appear here as they arrive.";
-    return el("p.empty", data.kind === "live" ? live : view.session ? "No calls." : "No test used a tape.");
+    return el("p.empty", data.kind === "live" ? live : session ? "No calls." : "No test with a tape has run.");
   }
   const usage = [["input", "in"], ["output", "out"]].map(([key, word]) => {
     const total = sum(calls, (call) => call[key]);
@@ -68,15 +68,29 @@ function heading(thread, calls) {
   });
   const spent = sum(calls, (call) => call.cost);
   const cost = calls.some((call) => call.unpriced) ? "cost not known" : spent && dollars(spent, calls.some((call) => call.estimated));
-  const facts = [thread.size, calls[0].api, usage, cost, calls.some((call) => call.estimated) && "~ marks an estimate"];
-  return [el("h2", thread.title), el("p.facts.dim.small", present(facts).map((fact) => el("span", fact)))];
+  const cassette = data.kind === "live" && session.cassetteOf(thread)?.cassette;
+  const facts = [thread.size, calls[0].api, cassette, usage, cost, calls.some((call) => call.estimated) && "~ marks an estimate"];
+  const title = el("h2", userText(thread.title));
+  return [title, el("p.facts.dim.small", present(facts).map((fact) => el("span", userText(fact)))), problemLinks(session, thread)];
 }
 
-function unusedList(unused, total) {
+/** Links to the problems of a conversation, which may be far down. The errors come first. */
+function problemLinks(session, thread) {
+  const isError = (problem) => session.grade(problem) === "error";
+  const problems = thread.problems.toSorted((one, other) => isError(other) - isError(one));
+  if (!problems.length || thread.calls.size < 2) return null;
+  const links = problems.slice(0, LINKED_PROBLEMS).map((problem) => {
+    const link = placeLink({ session, call: problem.call }, `call ${problem.call}`);
+    return el("span", el(isError(problem) ? "span.error" : "span.warning", problem.rule), " in ", link);
+  });
+  return el("p.facts.small", links, problems.length > links.length && el("span.dim", `and ${digits(problems.length - links.length)} more`));
+}
+
+function unusedList(unused, total, isPlaying) {
   return el(
     "section.card.padded",
-    el("h3", `${count(total, "reply", "replies")} not ${data.kind === "live" ? "yet " : ""}used`),
-    el("ul", unused.map(([place, summary]) => el("li.facts", el("code.dim", place), el("span", summary)))),
+    el("h3", `${count(total, "reply", "replies")} not ${isPlaying ? "yet " : ""}used`),
+    el("ul", unused.map(([place, words]) => el("li.facts", el("code.dim", userText(place)), el("span", userText(words))))),
     total > unused.length && el("p.dim", `and ${digits(total - unused.length)} more`),
   );
 }

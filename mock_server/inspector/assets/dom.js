@@ -32,11 +32,22 @@ function button(spec, action, ...children) {
   return node;
 }
 
+/** Focuses an element and scrolls to it, even if the filter has hidden its call. */
 function goTo(node, block = "center") {
   if (!node) return;
+  if (node.closest("[hidden]")) showAllCalls();
   node.tabIndex = -1;
   node.focus({ preventScroll: true });
-  node.scrollIntoView({ block });
+  node.scrollIntoView({ block: node.offsetHeight > innerHeight - 2 * ROOM ? "start" : block });
+}
+
+/** How many pixels of an element must be in the window for it to count as seen. */
+const ROOM = 80;
+const isNarrow = () => matchMedia("(max-width: 760px)").matches;
+
+function isInView(node) {
+  const { top } = node.getBoundingClientRect();
+  return top >= 0 && top < innerHeight - ROOM;
 }
 
 const digits = new Intl.NumberFormat("en").format;

@@ -13,33 +13,56 @@ function step(selector, by) {
 
 function stepProblem(by) {
   if (step(".problem", by)) return;
-  if (stepConversation(by, (entry) => (entry.thread ?? entry.session).problems.length)) step(".problem", by);
+  const hasProblem = ({ session, thread }) => (thread ? thread.problems.length : session.isTroubled);
+  if (stepConversation(by, hasProblem)) step(".problem", by);
 }
 
 function stepConversation(by, wanted = () => true) {
   const stops = entries.filter((entry) => entry.thread || entry.session !== view.session || isChosen(entry));
   const at = stops.findIndex(isChosen);
-  const entry = (by > 0 ? stops.slice(at + 1) : stops.slice(0, at).reverse()).find(wanted);
+  const entry = (by > 0 ? stops.slice(at + 1) : stops.slice(0, Math.max(at, 0)).reverse()).find(wanted);
   if (!entry) return;
-  choose(entry.session, entry.thread);
+  choose(entry);
   byId("list").querySelector('[aria-current="true"]')?.focus();
   return entry;
 }
 
+/** Shows or hides the JSON of the call that has the focus, or else of the first one in view. */
+function toggleJson() {
+  const shown = [...document.querySelectorAll(".call:not([hidden])")];
+  const focused = document.activeElement.closest(".call");
+  const card = focused ?? shown.find((one) => one.getBoundingClientRect().bottom > ROOM) ?? shown[0];
+  if (!focused) card?.focus({ preventScroll: true });
+  card?.querySelector(".json").click();
+}
+
+/** Escape empties the filter, and Enter keeps it and goes to what it found. Both leave it, so that the keys work. */
+function leaveFilter(key) {
+  const filter = byId("filter");
+  if (key === "Escape") {
+    filter.value = "";
+    applyFilter();
+  }
+  filter.blur();
+  if (key === "Enter") goTo(document.querySelector(".match"));
+}
+
 const SHORTCUTS = {
-  j: () => step(".call", 1),
-  k: () => step(".call", -1),
+  j: () => step(".call:not([hidden])", 1),
+  k: () => step(".call:not([hidden])", -1),
   n: () => stepProblem(1),
   p: () => stepProblem(-1),
   "]": () => stepConversation(1),
   "[": () => stepConversation(-1),
-  r: () => document.activeElement.closest(".call")?.querySelector(".json").click(),
+  r: toggleJson,
   "/": () => byId("filter").focus(),
 };
 
 document.addEventListener("keydown", (event) => {
   if (event.target === byId("filter")) {
-    if (event.key === "Enter") byId("list").querySelector("button")?.focus();
+    if (event.isComposing || !["Escape", "Enter"].includes(event.key)) return;
+    event.preventDefault();
+    leaveFilter(event.key);
   } else if (Object.hasOwn(SHORTCUTS, event.key) && !event.metaKey && event.ctrlKey === event.altKey) {
     event.preventDefault();
     SHORTCUTS[event.key]();

@@ -1,7 +1,7 @@
 // Polling a running server for what is new.
 
 const POLL_MS = 700;
-const cursor = { feed: "", since: 0 };
+const cursor = { feed: "", since: 0, isCaughtUp: false };
 
 async function ask(route, query) {
   const token = new URLSearchParams(location.search).get("token");
@@ -19,14 +19,18 @@ function fetchRaw(call) {
 /** A new conversation opens by itself, until the reader takes hold of the page. */
 function absorb(news, catchingUp) {
   const restarted = news.feed !== cursor.feed;
-  if (restarted) Object.assign(view, { sessions: [new Session()], thread: null, following: true });
+  if (restarted) Object.assign(view, { sessions: [new Session()], thread: null, call: null });
+  if (restarted && cursor.feed) {
+    view.following = true;
+    history.replaceState(null, "", location.pathname + location.search);
+  }
   Object.assign(cursor, { feed: news.feed, since: news.revision });
   const session = (view.session = view.sessions[0]);
   if (!news.calls.length && JSON.stringify(news.overview) === JSON.stringify(session.overview)) return;
   session.overview = news.overview;
   const known = restarted || catchingUp ? Infinity : session.threads.size;
   session.take(news.calls);
-  if (view.following && session.threads.size > known) view.thread = [...session.threads.values()].at(-1);
+  if (view.following && session.threads.size > known) Object.assign(view, { thread: [...session.threads.values()].at(-1), call: null });
   session.dropBefore(news.overview.first);
   if (!view.thread?.calls.size) view.thread = session.foremost;
   draw();
@@ -42,6 +46,8 @@ async function poll(catchingUp) {
     const news = await ask("feed", { since: cursor.since });
     absorb(news, catchingUp);
     more = news.more;
+    if (!more && !cursor.isCaughtUp && location.hash) followAddress();
+    cursor.isCaughtUp ||= !more;
     showState("live", "passed");
   } catch (error) {
     showState(error instanceof TypeError ? "disconnected" : error.message, "warning");

@@ -4,12 +4,15 @@ function draw() {
   drawDetail();
 }
 
-byId("filters").addEventListener("input", drawNav);
+byId("filters").addEventListener("input", applyFilter);
+watchAddress();
 
 if (data.kind === "live") {
+  view.following = !location.hash;
   for (const touch of ["pointerdown", "keydown"]) addEventListener(touch, () => (view.following = false));
   poll();
 } else {
-  view.sessions = data.sessions.map((given) => new Session(given));
-  choose(view.sessions[0]);
+  view.sessions = sessionsOf(data.sessions);
+  drawNotes();
+  followAddress();
 }

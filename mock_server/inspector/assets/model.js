@@ -1,11 +1,30 @@
 // A session is one server's calls, by conversation. A pytest report has one for each test.
 
 const data = JSON.parse(byId("data").textContent);
-const view = { sessions: [], session: null, thread: null, following: true };
+const view = { sessions: [], session: null, thread: null, call: null, following: true, unfiltered: null, stale: "" };
+
+/** The sessions of a file, with the cases of a deep drill behind the one that leads their group. */
+function sessionsOf(given) {
+  const sessions = given.map((one) => new Session(one));
+  const byKey = new Map();
+  for (const session of sessions) {
+    session.key = session.name;
+    for (let copy = 2; byKey.has(session.key); copy++) session.key = `${session.name} (${copy})`;
+    byKey.set(session.key, session);
+  }
+  for (const session of sessions.filter((one) => byKey.has(one.parent))) {
+    session.lead = byKey.get(session.parent);
+    session.lead.members.push(session);
+  }
+  // Findings come in the order of their numbers, after any failure that is none.
+  const order = (session) => session.finding ?? (["failed", "interrupted"].includes(session.outcome) ? 0 : sessions.length + 1);
+  const leads = sessions.filter((session) => session.lead === session).sort((one, other) => order(one) - order(other));
+  return leads.flatMap((lead) => [lead, ...lead.members.sort((one, other) => (other.outcome === "failed") - (one.outcome === "failed"))]);
+}
 
 class Session {
   constructor(given = {}) {
-    Object.assign(this, { overview: {}, allowed: [] }, given);
+    Object.assign(this, { overview: {}, allowed: [], lead: this, members: [] }, given);
     this.threads = new Map();
     this.take(given.calls ?? []);
   }
@@ -32,10 +51,43 @@ class Session {
     return [...(this.overview.problems ?? []), ...[...this.threads.values()].flatMap((thread) => thread.problems)];
   }
 
+  get hasFailed() {
+    return ["failed", "weak"].includes(this.outcome);
+  }
+
+  /** A drill provokes errors, so those of a case that passed do not count. */
+  get isTroubled() {
+    return this.hasFailed || (!this.drill && this.problems.length > 0);
+  }
+
+  get callCount() {
+    return sum([...this.threads.values()], (thread) => thread.calls.size);
+  }
+
+  /** A deep drill's case, without the test's name. */
+  get caseName() {
+    const end = this.drill.plain.lastIndexOf("plain]");
+    return end < 0 ? this.name : this.name.slice(end, this.name.lastIndexOf("]"));
+  }
+
+  threadOf(number) {
+    return [...this.threads.values()].find((thread) => thread.calls.has(number));
+  }
+
+  firstMatch(words) {
+    return words ? [...this.threads.values()].find((thread) => threadMatches(this, thread, words)) : undefined;
+  }
+
+  /** The cassette that was playing at a conversation's last call, with its unused replies, if that is still known. */
+  cassetteOf(thread) {
+    const last = thread?.list.at(-1)?.number ?? Infinity;
+    return [...(this.overview.replaced ?? []), this.overview].findLast(({ since = 0 }) => since <= last);
+  }
+
   /** The conversation to open first. */
   get foremost() {
     const threads = [...this.threads.values()];
-    return threads.find((thread) => thread.problems.some((one) => this.grade(one) === "error")) ?? threads[0];
+    return this.threadOf(this.drill?.call) ?? threads.find((thread) => thread.problems.some((one) => this.grade(one) === "error")) ?? threads[0];
   }
 
   grade(problem) {
@@ -45,6 +97,7 @@ class Session {
 
 class Thread {
   constructor(first) {
+    this.number = first.thread;
     this.title = first.title ?? `From call ${first.number}`;
     this.scripted = first.scripted;
     this.calls = new Map();
@@ -61,14 +114,4 @@ class Thread {
   get size() {
     return this.scripted ? count(this.calls.size, "reply", "replies") : count(this.calls.size, "call");
   }
-
-  mentions(words) {
-    return this.list.some((call) => (call.words ??= wordsOf(call)).includes(words));
-  }
-}
-
-function wordsOf(call) {
-  const parts = [...(call.sent ?? []), ...(call.reply ?? [])].map((part) => [part.text, part.name, part.id]);
-  const problems = (call.problems ?? []).map((problem) => [problem.rule, problem.message]);
-  return present([call.api, call.model, call.error, parts, problems]).join("\n").toLowerCase();
 }

@@ -4,26 +4,35 @@ const items = new Map();
 let entries = [];
 let revealed = null;
 
-function choose(session, thread = session?.foremost) {
-  Object.assign(view, { session, thread });
-  draw();
-  document.querySelector("main").scrollTop = 0;
+/** The conversations that pass the filter, and the tests that pass it with none. */
+function matchingPlaces() {
+  const words = filterWords();
+  const troubled = byId("troubled").checked;
+  return view.sessions.flatMap((session) => {
+    const inCalls = [...session.threads.values()].filter((thread) => !words || threadMatches(session, thread, words));
+    const named = session.name && (!words || testMatches(session, words));
+    const candidates = named && !inCalls.length ? [...session.threads.values()] : inCalls;
+    const wanted = !troubled || session.isTroubled;
+    const threads = candidates.filter((thread) => !troubled || session.hasFailed || (wanted && thread.problems.length));
+    if (threads.length) return threads.map((thread) => ({ session, thread }));
+    return named && wanted ? [{ session }] : [];
+  });
+}
+
+/** A test's conversations are listed while it is open, and so are the cases of a group. A filter lists all it finds. */
+function listEntries(isFiltered) {
+  const places = matchingPlaces();
+  return places.flatMap((place, at) => {
+    const { session, thread } = place;
+    if (!session.name) return place;
+    if (!isFiltered && session.lead !== session && session.lead !== view.session?.lead) return [];
+    const isFirst = places[at - 1]?.session !== session;
+    return present([isFirst && { session }, thread && session === view.session && session.threads.size > 1 && place]);
+  });
 }
 
 function drawNav() {
-  const words = byId("filter").value.trim().toLowerCase();
-  const troubled = byId("troubled").checked;
-  entries = view.sessions.flatMap((session) => {
-    const named = [session.name, session.failure].some((text) => text?.toLowerCase().includes(words));
-    const failed = session.outcome === "failed";
-    const threads = [...session.threads.values()].filter((thread) => {
-      return (!words || named || thread.mentions(words)) && (!troubled || failed || thread.problems.length);
-    });
-    const own = threads.map((thread) => ({ session, thread }));
-    if (!session.name) return own;
-    if (!threads.length && !(named && (!troubled || failed))) return [];
-    return [{ session }, ...(session === view.session && session.threads.size > 1 ? own : [])];
-  });
+  entries = listEntries(filterWords() !== "");
   const list = byId("list");
   const kept = new Set(entries.map((entry) => entry.thread ?? entry.session));
   for (const [key, item] of items) {
@@ -37,7 +46,7 @@ function drawNav() {
     if (item === next) next = next.nextSibling;
     else list.insertBefore(item, next);
   }
-  byId("nothing").hidden = entries.length > 0 || !(words || troubled);
+  byId("nothing").hidden = entries.length > 0 || !(filterWords() || byId("troubled").checked);
   reveal(list.querySelector('[aria-current="true"]'));
 }
 
@@ -55,33 +64,68 @@ function navItem(entry) {
   const { session, thread } = entry;
   const key = thread ?? session;
   if (!items.has(key)) {
-    items.set(key, el("li", button(thread ? (session.name ? ".nested" : "") : ".test", () => choose(session, thread))));
+    const spec = thread ? (session.name ? ".nested" : "") : session.lead === session ? ".test" : ".test.member";
+    items.set(key, el("li", button(spec, () => choose(entry))));
   }
   const item = items.get(key);
   const grades = key.problems.map((problem) => session.grade(problem));
-  const size = thread?.size ?? count(session.calls.length, "call");
-  if (item.shows !== `${size} ${grades}`) {
-    item.shows = `${size} ${grades}`;
-    const title = thread?.title ?? session.name.slice(session.name.indexOf("::") + 2);
-    const facts = [!thread && outcome(session), el("span", size), thread && el("span", thread.list[0].api), tally(grades)];
-    fill(item.firstChild, el("span.title", title), el("span.facts.dim.small", facts));
+  const shows = `${thread?.size} ${grades}`;
+  if (item.shows !== shows) {
+    item.shows = shows;
+    fill(item.firstChild, thread ? threadItem(thread, grades) : testItem(session, grades));
   }
   return set(item.firstChild, { "aria-current": isChosen(entry) }).parentNode;
+}
+
+function threadItem(thread, grades) {
+  const facts = [el("span", thread.size), el("span", thread.list[0].api), tally(grades)];
+  return [el("span.title", userText(thread.title.replace(/\s+/g, " "))), el("span.facts.dim.small", facts)];
+}
+
+/** A test's name and its file. For a deep drill, the case's name and the test. */
+function testTitle(session) {
+  const [, file, test = session.key] = session.key.match(/^(.*?)::(.*)$/s) ?? [];
+  if (session.lead !== session) return [session.caseName];
+  if (!session.finding) return [test, file];
+  return [`${session.finding}. ${session.caseName}`, file && session.drill.plain.replace(/\[plain\]$|-plain(?=\]$)/, "")];
+}
+
+function testItem(session, grades) {
+  const { finding, members } = session;
+  const [title, origin] = testTitle(session);
+  const facts = [
+    outcome(session),
+    session.callCount && el("span", count(session.callCount, "call")),
+    members.length && el("span", finding ? count(members.length + 1, "case") : `${count(members.length, "case")} with no finding`),
+    !session.drill && tally(grades),
+  ];
+  return [
+    el("span.title", userText(title)),
+    finding && el("span.reason.small", userText(session.drill.reason)),
+    origin && el("span.origin.dim.small", userText(origin)),
+    el("span.facts.dim.small", facts),
+  ];
 }
 
 function drawTotals() {
   const { sessions } = view;
   const threads = sessions.flatMap((session) => [...session.threads.values()]);
-  const failed = sessions.filter((session) => session.outcome === "failed").length;
-  const subject = data.kind === "tests" ? "pytest report" : sessions[0]?.overview.cassette;
+  const subject = { tests: "pytest report", drills: "deep drills" }[data.kind] ?? view.session?.cassetteOf(view.thread)?.cassette;
+  const findings = sessions.filter((session) => session.finding).length;
+  const outcomes = Object.entries({ failed: "span.failed", interrupted: "span.warning", weak: "span.warning", skipped: "span" }).map(([word, spec]) => {
+    const number = sessions.filter((session) => session.outcome === word).length;
+    return number && el(spec, `${digits(number)} ${word}`);
+  });
   const calls = sum(threads, (thread) => thread.calls.size);
-  fill(byId("subject"), subject);
+  fill(byId("subject"), userText(subject));
   document.title = present([subject, "looptape"]).join(" · ");
   fill(
     byId("totals"),
     data.kind === "tests" && el("span", count(sessions.length, "test")),
-    failed && el("span.failed", `${digits(failed)} failed`),
+    data.kind === "drills" && el("span", count(sessions.filter((session) => session.drill).length, "case")),
+    findings && el("strong", count(findings, "finding")),
+    outcomes,
     el("span", threads.some((thread) => thread.scripted) ? count(calls, "reply", "replies") : count(calls, "call")),
-    tally(sessions.flatMap((session) => session.problems.map((problem) => session.grade(problem)))),
+    tally(sessions.filter((session) => !session.drill).flatMap((session) => session.problems.map((problem) => session.grade(problem)))),
   );
 }

@@ -2,7 +2,7 @@
 
 function problemBox(problem, session) {
   const grade = session.grade(problem);
-  const message = problem.rule === "request-changed" ? el("pre", marked(problem.message)) : el("p.text", coded(problem.message));
+  const message = problem.rule === "request-changed" ? el("pre", diffLines(problem.message)) : el("p.text", userText(problem.message, coded));
   return el(
     grade === "error" ? "div.problem" : "div.problem.mild",
     el(
@@ -14,8 +14,13 @@ function problemBox(problem, session) {
     ),
     problem.quoted?.map(partRow),
     message,
-    problem.hint && el("p.text", el("strong", "Fix: "), coded(problem.hint)),
+    problem.hint && el("p.text", el("strong", "Fix: "), userText(problem.hint, coded)),
   );
+}
+
+/** Each line is a path and then the user's text, which has a direction of its own. */
+function diffLines(message) {
+  return message.split(/^( +\S+: )/m).map((piece, at) => (at % 2 ? piece : userText(piece, marked)));
 }
 
 function marked(message) {

@@ -6,6 +6,7 @@ from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.model.reply import ApiError
 from looptape.mock_server.providers.anthropic import clouds, endpoints, errors, fold, read, render, response, stream
+from looptape.mock_server.providers.anthropic.blocks import blocks
 from looptape.mock_server.providers.anthropic.cache import CACHING
 from looptape.mock_server.providers.anthropic.rules import RULES
 from looptape.mock_server.providers.anthropic.secrets import SECRET_FIELDS
@@ -108,6 +109,7 @@ MESSAGES = Api(
     too_large_rule="anthropic-request-too-large",
     history_key="messages",
     read=read.read,
+    blocks=blocks,
     rules=RULES,
     too_long=errors.too_long,
     shortens_history=read.shortens_history,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.providers.bedrock import cache, endpoints, errors, read, render, response, signing, stream
+from looptape.mock_server.providers.bedrock.blocks import blocks
 from looptape.mock_server.providers.bedrock.rules import RULES
 from looptape.mock_server.providers.interface import Api, Capabilities, Provider, Variables
 from looptape.mock_server.redaction.fields import Field, SecretFields
@@ -68,6 +69,7 @@ CONVERSE = Api(
     url_fields=_url_fields,
     history_key="messages",
     read=read.read,
+    blocks=blocks,
     rules=RULES,
     too_long=errors.too_long,
     caching=cache.CACHING,

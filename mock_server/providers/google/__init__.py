@@ -1,6 +1,7 @@
 """Google, and its generateContent API on the Gemini Developer API and on Vertex AI."""
 
 from looptape.mock_server.providers.google import cache, endpoints, errors, read, render, response, stream, urls
+from looptape.mock_server.providers.google.blocks import blocks
 from looptape.mock_server.providers.google.normalize import normalize, normalize_settings
 from looptape.mock_server.providers.google.rules import RULES
 from looptape.mock_server.providers.interface import Api, Capabilities, Provider, Variables
@@ -72,6 +73,7 @@ GEMINI = Api(
     url_fields=urls.url_fields,
     history_key="contents",
     read=read.read,
+    blocks=blocks,
     rules=RULES,
     too_long=errors.too_long,
     caching=cache.CACHING,

@@ -1,6 +1,7 @@
 """Clients for the inspector to watch. They need no socket, so a thousand calls are quick."""
 
 import json
+import re
 
 from looptape.mock_server.inspector.live import inspector_response
 from looptape.mock_server.model.http import HttpRequest
@@ -31,6 +32,10 @@ def go_on(server, messages, result="found", id=None):
     content = ask(server, messages)["content"]
     answer = {"type": "tool_result", "tool_use_id": id or content[-1]["id"], "content": result}
     return [*messages, {"role": "assistant", "content": content}, user([answer])]
+
+
+def data_in(file):
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', file.read_text())[1])
 
 
 def feed(server, **query):

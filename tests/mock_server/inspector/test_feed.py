@@ -8,6 +8,7 @@ from looptape.mock_server import MockServer
 from looptape.mock_server.inspector import page, sessions
 from looptape.mock_server.inspector.live import inspector_response
 from looptape.mock_server.model.http import HttpRequest
+from tests.mock_server.inspector import loops
 from tests.mock_server.inspector.talk import KEY, LOOKUP, ask, feed, go_on, post, user
 
 
@@ -41,6 +42,29 @@ def test_a_history_that_is_trimmed_or_lacks_the_reply_is_the_same_conversation()
     history = go_on(server, [user("A summary"), *history[-2:]])
     ask(server, [history[0], history[-1]])
     assert shape(server) == [(1, ["text"]), (1, ["tool_result"]), (1, ["tool_result"]), (1, ["text", "tool_result"])]
+
+
+def test_a_chat_that_keeps_only_its_latest_turns_is_one_conversation():
+    server, history = MockServer(["One", "Two", "Three", "Four"]), []
+    for question in "abcd":
+        history = [*history[-4:], user(question)]
+        history.append({"role": "assistant", "content": ask(server, history)["content"]})
+    found = [(call["thread"], call.get("history")) for call in feed(server)["calls"]]
+    assert found == [(1, None), (1, None), (1, None), (1, {"removed": 2})]
+
+
+def test_a_gemini_key_is_paired_but_never_shown():
+    server = MockServer([{"tool_use": {"name": "lookup", "input": {"key": KEY}}}, "Done"])
+    loops.on_gemini(server)
+    first, second = feed(server)["calls"]
+    assert first["reply"][0]["pair"] == second["sent"][0]["pair"]
+    assert KEY not in json.dumps([first, second])
+
+
+@pytest.mark.parametrize("escape", ["[39;49;00m", "[38:5:1m", "[2K", "[?25l", "]8;;a\x1b\\", "]0;title\x07", "(B", "7"])
+def test_a_failure_loses_its_terminal_escapes_before_it_is_scrubbed(escape):
+    failure = f"a\x1b{escape}b {KEY[:4]}\x1b{escape}{KEY[4:]}"
+    assert sessions.server_session(looping()._core.state, failure=failure)["failure"] == "ab [redacted]"
 
 
 def test_both_openai_apis():
@@ -85,7 +109,7 @@ def test_a_poll_brings_only_what_is_new():
     assert inspector_response(server._core.state, "inspector/raw", {**cursor, "call": "9"}).status == 404
 
 
-@pytest.mark.parametrize("path", ["/v1/messages", "/v1/chat/completions", "/v1/responses"])
+@pytest.mark.parametrize("path", ["/v1/messages", "/v1/chat/completions", "/v1/responses", loops.GEMINI, loops.BEDROCK])
 @pytest.mark.parametrize(
     "body", [b"", b"\xff{", b"[1]", b'{"messages":[1,{"content":[{"type":"text"}]}],"input":[{}]}']
 )

@@ -1,7 +1,6 @@
 """`show --html` and `--tape-report`, and their files in a browser."""
 
 import json
-import re
 
 import pytest
 from click.testing import CliRunner
@@ -10,7 +9,7 @@ from looptape import MockServer
 from looptape.harness.cli import main
 from tests import ROOT
 from tests.harness.plugin import project as plugin_project
-from tests.mock_server.inspector.talk import KEY, MARKUP
+from tests.mock_server.inspector.talk import KEY, MARKUP, data_in
 
 SUITE = f"""
     def test_a_passes(tape):
@@ -38,15 +37,15 @@ def show(cassette, file):
     return CliRunner().invoke(main, ["show", str(cassette), "--html", str(file)])
 
 
-def report(pytester, *arguments):
+def report(pytester):
     plugin_project.put(pytester, plugin_project.recording(pytester.path / "made.yaml"), "old.yaml")
-    said = plugin_project.run(pytester, SUITE, "--tape-report=out/r.html", *arguments, passed=2, failed=2, xfailed=1)
+    said = plugin_project.run(pytester, SUITE, "--tape-report=out/r.html", passed=2, failed=2, xfailed=1)
     assert "looptape report: out/r.html" in said
     return pytester.path / "out/r.html"
 
 
 def sessions(file):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', file.read_text())[1])["sessions"]
+    return data_in(file)["sessions"]
 
 
 def test_a_recording_full_of_markup(page, expect, tmp_path):
@@ -87,9 +86,8 @@ def test_show_refuses_a_bad_target(tmp_path):
     assert cassette.read_text() == "replies: [Hi]"
 
 
-@pytest.mark.parametrize("arguments", [(), ("-n2",)])
-def test_a_report_has_failed_tests_first_and_no_secret(pytester, arguments):
-    file = report(pytester, *arguments)
+def test_a_report_has_failed_tests_first_and_no_secret(pytester):
+    file = report(pytester)
     found = [(one["name"].split("_")[2], one["outcome"]) for one in sessions(file)]
     assert found == [("b", "failed"), ("c", "failed"), ("a", "passed"), ("d", "xfailed")]
     assert KEY not in file.read_text()

@@ -4,6 +4,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
+from looptape.harness.cli import demo_loops
 from looptape.mock_server.standalone import Standalone
 from tests.mock_server.inspector.talk import LOOKUP, MARKUP, ask, go_on, user
 
@@ -102,10 +103,16 @@ def test_it_starts_over_after_a_reset_and_passes_its_token_on(page, expect, serv
     ask(server, [user("Before")])
     page.goto(f"{server.url}/_looptape/?token=placeholder")
     expect(page.locator("h2")).to_have_text("Before")
+    page.get_by_role("link", name="Call 1").click()
+    address = page.url
+    page.reload()
+    expect(page.locator(".call:focus")).to_contain_text("Before")
     urlopen(Request(f"{server.url}/_looptape/reset", method="POST")).close()
     ask(server, [user("After")])
     expect(page.locator("#list .title")).to_have_text(["After"])
     expect(page.locator(".call")).to_contain_text("After")
+    page.goto(address)
+    expect(page.locator("#stale")).to_contain_text("before a reset")
     assert all("token=placeholder" in url for url in asked)
     server.stop()
     expect(page.locator("#state")).to_have_text("disconnected")
@@ -120,6 +127,18 @@ def test_a_thousand_calls_and_what_the_log_drops(page, expect, server):
     ask(server, [user("Last")])
     expect(page.locator("#notices")).to_contain_text("dropped its 1,000 oldest requests")
     expect(page.locator("#list .title")).to_have_text(["Last"])
+
+
+def test_each_conversation_of_the_demo_has_its_own_cassette(page, expect):
+    with Standalone(None) as server:
+        demo_loops.play_on(server)
+        page.goto(server.inspector_url)
+        expect(page.locator("h2")).to_contain_text("broken on purpose")
+        expect(page.locator("#unused h3")).to_have_text("1 reply not used")
+        for name in ("rate_limit", "structured_output", "thinking", "tool_error", "parallel_weather", "order_status"):
+            page.keyboard.press("[")
+            expect(page.locator("#subject")).to_have_text(f"{name}.yaml")
+            expect(page.locator("#unused")).to_be_empty()
 
 
 def test_a_narrow_dark_screen(page, expect, server):

@@ -3,6 +3,7 @@
 from looptape.mock_server.model.reply import ApiError
 from looptape.mock_server.providers.interface import Api, Capabilities
 from looptape.mock_server.providers.openai import errors
+from looptape.mock_server.providers.openai.blocks import blocks
 from looptape.mock_server.providers.openai.cache import CACHING
 from looptape.mock_server.providers.openai.chat import fold, forms, read, render, response, stream
 from looptape.mock_server.providers.openai.chat.rules import RULES
@@ -39,6 +40,7 @@ CHAT = Api(
     path="/v1/chat/completions",
     history_key="messages",
     read=read.read,
+    blocks=blocks,
     rules=RULES,
     too_long=_too_long,
     caching=CACHING,

@@ -6,6 +6,7 @@ from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.reply import ApiError
 from looptape.mock_server.providers.interface import Api, Capabilities
 from looptape.mock_server.providers.openai import errors
+from looptape.mock_server.providers.openai.blocks import blocks
 from looptape.mock_server.providers.openai.cache import CACHING
 from looptape.mock_server.providers.openai.models import facts
 from looptape.mock_server.providers.openai.provider import PROVIDER
@@ -52,6 +53,7 @@ RESPONSES = Api(
     path="/v1/responses",
     history_key="input",
     read=read.read,
+    blocks=blocks,
     rules=RULES,
     too_long=_too_long,
     shortens_history=read.shortens_history,
