@@ -20,7 +20,7 @@ from looptape.harness.drills.deep.session import Result, Session
 from looptape.harness.drills.deep.trial import STATUSES
 from looptape.harness.report.failure import is_user_code, short_name
 from looptape.mock_server.for_harness import without_secrets
-from looptape.mock_server.model.wording import clip, count
+from looptape.mock_server.model.wording import clip, count, without_escapes
 
 _FRAMES_SHOWN = 2
 _PYTHON_FRAME = re.compile(r'File "(.+)", line (\d+), in .*\n[ |]*(.*)')
@@ -52,12 +52,30 @@ def say_json(results: Mapping[str, Result]) -> None:
     say(json.dumps({name: _entry(name, result) for name, result in results.items()}, indent=2))
 
 
+def rerun_line(result: Result, cassette: str, arguments: Sequence[str]) -> str:
+    """Return the command line that runs a case again. It ends with `arguments`."""
+    return shlex.join(["looptape", "drill", cassette, "--deep", "--only", name_of(result.case), *arguments])
+
+
+def short_reason(result: Result) -> str:
+    """Return a finding's reason without the agent's error, which `crash_lines` gives."""
+    if result.run and (crash := result.run.crash):
+        return result.verdict.reason.replace(crash, crash.partition(": ")[0])
+    return result.verdict.reason
+
+
+def crash_lines(result: Result) -> list[str]:
+    """Return how the agent ended, with the lines of its own that led there, unless it ended cleanly."""
+    if result.run and result.run.crash:
+        return [f"The agent {result.run.crash}", *_own_frames(without_escapes(result.run.stderr))]
+    return []
+
+
 def say_findings(results: Mapping[str, Result], cassette: str, arguments: Sequence[str]) -> None:
     """Print each finding, and the totals. `arguments` end the command line that reruns a case."""
     found = findings(results)
     for number, finding in enumerate(found, 1):
-        rerun = ["looptape", "drill", cassette, "--deep", "--only", name_of(finding.smallest.case), *arguments]
-        _say_finding(number, finding, shlex.join(rerun))
+        _say_finding(number, finding, rerun_line(finding.smallest, cassette, arguments))
     counts = Counter(result.verdict.status for result in results.values())
     totals = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
     say(f"{count(len(found), 'finding')} in {count(len(results), 'case')}: {totals}".removesuffix(": "))
@@ -80,12 +98,8 @@ def _entry(name: str, result: Result) -> dict[str, bool | str]:
 def _say_finding(number: int, finding: Finding, rerun: str) -> None:
     result = finding.smallest
     failed = result.verdict.status == "failed"
-    reason = result.verdict.reason
-    lines = [explain(result)]
-    if result.run and (crash := result.run.crash):
-        reason = reason.replace(crash, crash.partition(": ")[0])  # The error gets a line of its own.
-        lines += [f"The agent {crash}", *_own_frames(result.run.stderr)]
-    heading = f"{number}. {'FAILED' if failed else 'weak'} {name_of(result.case)}: {reason}"
+    lines = [explain(result), *crash_lines(result)]
+    heading = f"{number}. {'FAILED' if failed else 'weak'} {name_of(result.case)}: {short_reason(result)}"
     say(without_secrets(heading), style="red" if failed else "yellow")
     for status in ("failed", "weak"):
         if drills := finding.other_drills(status):

@@ -6,9 +6,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from looptape.harness.cli.output_file import check_output
 from looptape.harness.cli.shared_options import server_options
 
-_DEEP_ONLY = ("seed", "runs", "jobs", "save")
+_DEEP_ONLY = ("seed", "runs", "jobs", "save", "report")
 _NOT_REPEATED = ("only", "skip", "deep", "as_json", "redact", "prices", *_DEEP_ONLY)
 
 
@@ -26,6 +27,12 @@ _NOT_REPEATED = ("only", "skip", "deep", "as_json", "redact", "prices", *_DEEP_O
     type=click.Path(file_okay=False, path_type=Path),
     metavar="FOLDER",
     help="With --deep: write each finding as a cassette.",
+)
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, readable=False, writable=True, path_type=Path),
+    metavar="FILE.html",
+    help="With --deep: write the inspector's page of the findings and of every case.",
 )
 @click.option(
     "--timeout",
@@ -47,6 +54,8 @@ def drill(context: click.Context, /, deep: bool, **options: Any) -> None:
     from looptape.harness.cli.drill_session import run_deep_drills, run_drills
 
     if deep:
+        if options["report"]:
+            check_output("--report", options["report"], options["cassette"])
         raise SystemExit(run_deep_drills(flags=_flags_to_repeat(context), **options))
     for name in _DEEP_ONLY:
         if _is_given(context, name):

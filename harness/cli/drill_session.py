@@ -8,6 +8,7 @@ from typing import Any
 
 from looptape.harness.cli import deep_drills
 from looptape.harness.cli.command_agent import CommandAgent
+from looptape.harness.cli.drill_page import DrillPage
 from looptape.harness.cli.terminal import ERRORS, fail, failing_on_bad_cassette, say
 from looptape.harness.drills import DRILLS, Outcome, Verdict, chosen
 from looptape.harness.drills.deep.cases import RUNS, case_names
@@ -15,7 +16,7 @@ from looptape.harness.drills.deep.session import PLAIN_RUNS, Session
 from looptape.harness.drills.drill import AgentTraits
 from looptape.harness.drills.runner import attempt, play, play_variant
 from looptape.harness.drills.stderr import last_lines
-from looptape.harness.report.failure import report
+from looptape.harness.report import failure
 from looptape.mock_server.for_harness import load, remembering_secrets, without_secrets
 
 _STYLES = {"passed": "green", "failed": "red", "skipped": "dim"}
@@ -82,6 +83,7 @@ def run_deep_drills(
     runs: int | None,
     jobs: int,
     save: Path | None,
+    report: Path | None,
     flags: Sequence[str],
     **options: Any,
 ) -> int:
@@ -95,20 +97,29 @@ def run_deep_drills(
     with CommandAgent(command, timeout) as agent:
         say("plain", style="dim", stderr=True)
         outcome = play(plain, agent, **options)
+        page = DrillPage(report, plain, outcome, options) if report else None
         if outcome.crash or outcome.errors or not outcome.calls:
             _say_plain_failure(outcome, cassette, as_json)
+            if page:
+                page.write_failure(_plain_failure(outcome))
             return ERRORS
         if not cold:
             agent.warm_up(outcome, lambda: play(plain, agent, **options), len(names) + PLAIN_RUNS)
         session = Session(plain, lambda variant: play_variant(variant, agent, **options), seed=seed, skip=skip)
         if reason := session.plain_failure():
-            fail(f"no drill was run, since {reason}", ERRORS)
+            reason = f"no drill was run, since {reason}"
+            if page:
+                page.write_failure(reason)
+            fail(reason, ERRORS)
         results = deep_drills.run_cases(session, names, agent, jobs)
 
+    arguments = [*flags, "--", *command]
     if as_json:
         deep_drills.say_json(results)
     else:
-        deep_drills.say_findings(results, cassette, [*flags, "--", *command])
+        deep_drills.say_findings(results, cassette, arguments)
+    if page:
+        page.write_results(results, cassette, arguments)
     if save:
         deep_drills.save_findings(session, results, save, cassette)
     if any(result.verdict.status == "failed" for result in results.values()):
@@ -116,22 +127,26 @@ def run_deep_drills(
     return 0
 
 
-def _say_plain_failure(outcome: Outcome, cassette: str, as_json: bool) -> None:
-    """Explain how the command failed the plain cassette."""
+def _plain_failure(outcome: Outcome) -> str:
     if outcome.crash:
         why = outcome.crash
     elif outcome.errors:
         why = f"broke a rule ({outcome.errors[0].rule})"
     else:
         why = "made no call"
-    reason = f"the plain cassette fails, so no drill was run: the agent {why}"
+    return f"the plain cassette fails, so no drill was run: the agent {why}"
+
+
+def _say_plain_failure(outcome: Outcome, cassette: str, as_json: bool) -> None:
+    """Explain how the command failed the plain cassette."""
+    reason = _plain_failure(outcome)
     say(f"looptape: {reason}", style="red", stderr=True)
     stderr = last_lines(outcome.stderr)
     if len(stderr) > 1:
         lines = without_secrets("\n".join(stderr)).split("\n")
         say("\n".join(["", "Its stderr ends:", *(f"  {line}" for line in lines)]), stderr=True)
     if outcome.errors:
-        say(f"\n{report(outcome.errors, outcome.calls, cassette)}", stderr=True)
+        say(f"\n{failure.report(outcome.errors, outcome.calls, cassette)}", stderr=True)
     if as_json:
         _say_json({"plain": Verdict("failed", reason)})
 

@@ -13,18 +13,20 @@ from _pytest.runner import runtestprotocol
 
 from looptape.harness.drills.deep.cases import RUNS, Case, case_names, control_of, name_of
 from looptape.harness.drills.deep.findings import explain
-from looptape.harness.drills.deep.session import Session
+from looptape.harness.drills.deep.page import describe_case
+from looptape.harness.drills.deep.session import Result, Session
 from looptape.harness.drills.drill import Outcome
 from looptape.harness.drills.runner import add_variant, variant_options
 from looptape.harness.plugin import settings
-from looptape.harness.plugin.drill_cases import drill_of, is_deep, undrilled_id
+from looptape.harness.plugin.drill_cases import PARAMETER, PLAIN, drill_of, is_deep, undrilled_id
 from looptape.harness.plugin.fixtures import RUN
+from looptape.harness.plugin.html_report.collector import add_facts
 from looptape.harness.plugin.run import Run
 from looptape.harness.plugin.tapes import tape_in
 from looptape.harness.report.failure import origin
 from looptape.harness.tape import counted_problems, settings_of
-from looptape.mock_server.for_harness import Cassette, core_of, without_secrets
-from looptape.mock_server.model.wording import clip
+from looptape.mock_server.for_harness import Cassette, core_of, for_page, without_secrets
+from looptape.mock_server.model.wording import clip, without_escapes
 
 _SESSIONS: pytest.StashKey[dict[str, Session]] = pytest.StashKey()
 """The runs of the test whose cases are running."""
@@ -32,6 +34,7 @@ _CASE: pytest.StashKey[tuple[Session, Case]] = pytest.StashKey()
 """What an item runs, once its rehearsals are over."""
 _CASSETTE: pytest.StashKey[Cassette] = pytest.StashKey()
 _OUTCOME: pytest.StashKey[Outcome] = pytest.StashKey()
+_RESULT: pytest.StashKey[Result] = pytest.StashKey()
 
 
 class DeepRun(Run):
@@ -54,7 +57,7 @@ class DeepRun(Run):
     def outcome(self, raised: BaseException | None) -> Outcome:
         crash = ""
         if raised:
-            crash = f"raised {type(raised).__name__}: {clip(str(raised), 160)}".removesuffix(": ")
+            crash = f"raised {type(raised).__name__}: {clip(without_escapes(str(raised)), 160)}".removesuffix(": ")
         observed = "".join(f"{text}\n" for text in settings_of(self.tape).observed)
         return Outcome(self.tape.calls, counted_problems(self.tape), crash, stdout=observed)
 
@@ -133,7 +136,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         item.stash[_OUTCOME] = run.outcome(raised)
         return None
 
-    result = session.judge(case, run.outcome(raised))
+    result = item.stash[_RESULT] = session.judge(case, run.outcome(raised))
     reason = without_secrets(result.verdict.reason)
     if result.verdict.status == "skipped":
         pytest.skip(reason)
@@ -145,3 +148,21 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
             blocks.append(origin(raised))
         raise pytest.fail.Exception(without_secrets("\n\n".join(blocks)), pytrace=False) from None
     return None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Tell `--tape-report` which plain case a deep one belongs to, and what it found."""
+    report = yield
+    if report.when == "teardown" or not is_deep(item) or item.config.getoption("tape_report") is None:
+        return report
+    start, _, end = item.nodeid.rpartition(f"{drill_of(item)}]")
+    plain = f"{start}{PLAIN}]{end}"
+    case = {"plain": plain}
+    if result := item.stash.get(_RESULT, None):
+        del item.stash[_RESULT]
+        case = describe_case(result, plain, cast(pytest.Function, item).callspec.indices[PARAMETER])
+    if run := item.stash.get(RUN, None):
+        case = for_page(case, core_of(run.tape).state.player.scrubber)
+    add_facts(report, {"drill": case})
+    return report

@@ -42,6 +42,10 @@ def is_offline(config: pytest.Config) -> bool:
         raise pytest.UsageError(f"looptape_offline is true or false: {error}") from None
 
 
+def redact_patterns(config: pytest.Config) -> list[str]:
+    return list(config.stash[_VALUES]["looptape_redact"] or ())
+
+
 def with_settings(options: dict[str, Any], config: pytest.Config) -> dict[str, Any]:
     """Add the settings to a marker's options. Raises ValueError.
 

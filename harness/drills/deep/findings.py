@@ -45,11 +45,11 @@ def findings(results: Mapping[str, Result]) -> list[Finding]:
     for name, result in results.items():
         if result.is_finding:
             by_fix[result.fix][name] = result
-    found = [Finding(min(group.values(), key=_rank), group) for group in by_fix.values()]
-    return sorted(found, key=lambda finding: _rank(finding.smallest))
+    found = [Finding(min(group.values(), key=rank), group) for group in by_fix.values()]
+    return sorted(found, key=lambda finding: rank(finding.smallest))
 
 
-def _rank(result: Result) -> tuple[int, int, int, int]:
+def rank(result: Result) -> tuple[int, int, int, int]:
     """Order results by gravity, and then by size. Of two equally long runs, one with ordinary replies comes first."""
     has_odd_replies = any(mutation.drill.kind != "run" for mutation in result.case)
     return STATUSES.index(result.verdict.status), len(result.case), len(_calls_shown(result)), has_odd_replies
@@ -57,17 +57,29 @@ def _rank(result: Result) -> tuple[int, int, int, int]:
 
 def explain(result: Result) -> str:
     """Return the transcript of a case that found something, the fix, and where the drill's behaviour was seen."""
+    marked = [result.verdict.call] if result.verdict.call else []
+    lines = [transcript(_calls_shown(result), marked=marked), *remarks(result), f"Fix: {result.fix}"]
+    return "\n".join([*lines, *background(result)])
+
+
+def remarks(result: Result) -> list[str]:
+    """Return what a drill did to the replies that the calls do not show."""
     calls = _calls_shown(result)
-    lines = [transcript(calls, marked=[result.verdict.call] if result.verdict.call else [])]
+    lines = []
     if cut := next(filter(_hides_its_cut, calls), None):
         lines.append(_describe_cut(cut))
     if odd := next(filter(_hides_its_stop_reason, calls), None):
         lines.append(f"In call {odd.number}, the stop reason is {reply_of(odd).stop_reason}.")
-    lines.append(f"Fix: {result.fix}")
+    return lines
+
+
+def background(result: Result) -> list[str]:
+    """Return what the drill asks of a loop, unless the fix says that, and where its behaviour was seen."""
     drill = result.case[-1].drill
+    lines = []
     if drill.kind in ("shape", "form") and drill.fix != result.fix:  # The first fix may be for a symptom.
         lines.append(f"What {drill.name} asks of a loop: {drill.fix}")
-    return "\n".join([*lines, f"Seen in: {drill.seen}"])
+    return [*lines, f"Seen in: {drill.seen}"]
 
 
 def _hides_its_stop_reason(call: Call) -> bool:

@@ -1,0 +1,64 @@
+"""Put on a test's reports what the page needs to know of it. xdist brings them back from a worker."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from looptape.harness.fake_files import real_files
+from looptape.harness.plugin.fixtures import RUN
+
+if TYPE_CHECKING:
+    from looptape.harness.tape import Tape
+
+FACTS = "looptape_page"
+"""The attribute of a report. It holds a JSON object, and those of a test's reports add up to its session."""
+
+
+class Collector:
+    """Marks each report of a test that asks for a tape, and puts the calls on the last."""
+
+    def __init__(self) -> None:
+        self._tapes: dict[str, Tape] = {}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        if run := item.stash.get(RUN, None):  # It is gone by the last report.
+            self._tapes[item.nodeid] = run.tape
+        report = yield
+        if item.nodeid in self._tapes or _asks_for_tape(item):
+            with real_files():
+                facts = {"redact": _marker_patterns(item)}
+                if report.when == "teardown":
+                    facts |= self.take_session(item.nodeid)
+            add_facts(report, facts)
+        return report
+
+    def take_session(self, nodeid: str) -> dict[str, Any]:
+        """Return what the page shows of a test's tape, and forget that. Empty if none was opened in this process."""
+        from looptape.harness.tape import excused_rules
+        from looptape.mock_server.for_harness import core_of, server_session
+
+        if (tape := self._tapes.pop(nodeid, None)) is None:
+            return {}
+        return server_session(core_of(tape).state, name=nodeid) | {"allowed": sorted(excused_rules(tape))}
+
+
+def add_facts(report: pytest.TestReport, facts: dict[str, Any]) -> None:
+    vars(report)[FACTS] = json.dumps(json.loads(getattr(report, FACTS, "{}")) | facts)
+
+
+def _asks_for_tape(item: pytest.Item) -> bool:
+    return "tape" in getattr(item, "fixturenames", ()) or item.get_closest_marker("drills") is not None
+
+
+def _marker_patterns(item: pytest.Item) -> list[str]:
+    """Return the marker's `redact`, which must hold even if the test ends before it has a tape."""
+    from looptape.mock_server.for_harness import as_entries
+
+    marker = item.get_closest_marker("cassette")
+    patterns = as_entries(marker.kwargs.get("redact")) if marker else []
+    return [pattern for pattern in patterns if isinstance(pattern, str)]
