@@ -87,7 +87,7 @@ function testTitle(session) {
   const [, file, test = session.key] = session.key.match(/^(.*?)::(.*)$/s) ?? [];
   if (session.lead !== session) return [session.caseName];
   if (!session.finding) return [test, file];
-  return [`${session.finding}. ${session.caseName}`, file && session.drill.plain.replace(/\[plain\]$|-plain(?=\]$)/, "")];
+  return [`${session.finding}. ${session.drill.case}`, file && session.drill.plain.replace(/\[plain\]$|-plain(?=\]$)/, "")];
 }
 
 function testItem(session, grades) {
