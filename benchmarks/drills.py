@@ -19,7 +19,8 @@ from looptape.loop import run
 def get_order_status(order_id: str) -> str:
     return "shipped"
 
-print(run({sdk}.{client}(), "Where is order 481516?", model="m", tools=[get_order_status]).text)
+result = run({sdk}.{client}(), "Where is order 481516?", model="m", tools=[get_order_status])
+print(result.stop_reason, result.text)
 """
 
 
