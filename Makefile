@@ -25,7 +25,7 @@ demo: .venv/base.stamp
 	$(BIN)/looptape demo
 
 test: .venv/test.stamp
-	$(BIN)/pytest -n2
+	$(BIN)/pytest -n2 --dist worksteal
 
 test-frameworks: .venv-frameworks/python.stamp .venv-frameworks/npm.stamp
 	.venv-frameworks/bin/python -m tests.frameworks.isolated \

@@ -29,7 +29,7 @@ class ServedReply(Struct, eq=False, kw_only=True):
     upstream: bool
     """Whether it came from the upstream of a recording."""
     reissued: bool = False
-    """Whether one of its calls has the key of a call that was served before, as when a script spells out an id."""
+    """Whether one of its calls has the key of a call in another reply, as when a script spells out an id."""
     result: JsonObject | None = None
     """The scripted response of a background call, until a poll delivers it."""
     polled: bool = False
@@ -71,7 +71,9 @@ class Memory:
         return self._served.get(key)
 
     def remember(self, served: ServedReply) -> None:
-        served.reissued = any(call.key in self._served for call in served.calls)
+        for call in served.calls:
+            if earlier := self._served.get(call.key):
+                earlier.reissued = served.reissued = True
         self._served.update(dict.fromkeys(served.keys(), served))
 
     def forget(self, served: ServedReply) -> None:

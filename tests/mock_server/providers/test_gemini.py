@@ -199,6 +199,14 @@ def test_a_form_that_gemini_never_sends_changes_nothing():
         assert loop(tape.gemini, stream=True) == "Hi there"
 
 
+@every_model
+def test_a_call_that_the_model_makes_again_is_no_altered_turn(model):
+    with Tape([{"tool_use": [CALL, CALL]}, {"tool_use": CALL, "times": 2}, "Done"]) as tape:
+        loop(tape.gemini, model=model)
+        tape.assert_tool_ids()
+        tape.assert_replay_order()
+
+
 def test_results_pair_by_name_and_order():
     def swapped(reply, results):
         return [*reply, types.UserContent(results.parts[::-1])]
