@@ -54,7 +54,7 @@ def test_the_table_shows_the_last_line_of_stderr_as_text():
     result = drill("--only", "unknown-tool", "--only", "refusal")
     assert result.stdout.splitlines() == [
         "Drill         Verdict  What happened",
-        r"unknown-tool  FAILED   after 1 call, the agent exited 1: [red]unknown[/] \x1b[2J",
+        "unknown-tool  FAILED   after 1 call, the agent exited 1: [red]unknown[/]",  # Its escape code is left out.
         f"                       Fix: {DRILLS['unknown-tool'].fix}",
         "refusal       passed   stopped after 1 call",
         "",
