@@ -48,7 +48,7 @@ lint: .venv/lint.stamp
 docs: .venv/test.stamp
 	$(BIN)/python -m tests.mock_server.providers.rules.page
 
-# Needs Node, and a machine that is otherwise idle for ten minutes. PARTS='replay memory' runs only those.
+# Needs Node, and a machine that is otherwise idle for a quarter of an hour. PARTS='replay memory' runs only those.
 bench: .venv-bench/peers.stamp
 	AIMOCK_CLI_PATH=$(abspath $(<D))/node_modules/@copilotkit/aimock/dist/cli.js $(<D)/bin/python -m benchmarks $(PARTS)
 
