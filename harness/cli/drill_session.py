@@ -95,7 +95,7 @@ def run_deep_drills(
     with failing_on_bad_cassette():
         plain = load(cassette)
     with CommandAgent(command, timeout) as agent:
-        say("plain", style="dim", stderr=True)
+        say("[plain] the cassette as it is", style="dim", stderr=True)
         outcome = play(plain, agent, **options)
         page = DrillPage(report, plain, outcome, options) if report else None
         if outcome.crash or outcome.errors or not outcome.calls:

@@ -17,6 +17,14 @@ from looptape.mock_server.for_harness import Update, core_of
 
 __tracebackhide__ = True
 
+_NO_KEY = "Could not resolve authentication method"
+"""What Anthropic's SDK raises at its first call if it was built with no key. Under a tape, it always finds one."""
+_BUILT_TOO_EARLY = (
+    "looptape: the client has no key, so it was built before the test, or with settings of its own.\n"
+    "Fix: You need no real key. Build the client inside the test, or set `looptape_offline = true` in pytest's "
+    "configuration."
+)
+
 
 class Run:
     """One test's tape, and how the test has fared so far."""
@@ -53,6 +61,8 @@ class Run:
         warning_errors = self._warn(new)
         if failure is None and isinstance(raised, CassetteError):
             failure = "\n".join([f"looptape: {raised}", *user_lines(raised)])
+        if failure is None and isinstance(raised, TypeError) and _NO_KEY in str(raised):
+            failure = "\n".join([_BUILT_TOO_EARLY, f"The code raised TypeError: {_NO_KEY}", *user_lines(raised)])
         if failure is None and raised is None:
             failure = warning_errors
         if failure is None and raised and tape.calls:

@@ -1,11 +1,13 @@
 """Calls, parts and problems as the page shows them: scrubbed, clipped, and without what is empty."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from looptape.mock_server.inspector import attachments
 from looptape.mock_server.inspector.costs import Resent, tokens_within
@@ -99,6 +101,7 @@ class Views:
 
     def problem(self, problem: Problem, quoted: Sequence[JsonObject] = ()) -> JsonObject:
         """Return the view of a problem. `quoted` are the parts that it is about, if its call does not show them."""
+        problem = replace(problem, message=_with_relative_paths(problem.message))
         texts = {key: self.text(getattr(problem, key), 2 * _WIDTH) for key in ("path", "message", "hint")}
         view = {"rule": problem.rule, "severity": problem.severity, "call": problem.call, **texts}
         return without_empty({**view, "quoted": quoted})
@@ -178,3 +181,12 @@ def _overlap(one: str, other: str) -> bool:
     """Return whether two paths are the same, or one lies inside the other."""
     short, long = sorted((one, other), key=len)
     return long == short or long.startswith((f"{short}.", f"{short}["))
+
+
+def _with_relative_paths(message: str) -> str:
+    """Name cassettes from the working folder, as the terminal does."""
+    try:
+        folder = re.escape(f"{Path.cwd()}{os.sep}")
+    except FileNotFoundError:
+        return message
+    return re.sub(rf"{folder}(?=\S+\.(yaml|yml|json):\d)", "", message)

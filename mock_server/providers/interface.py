@@ -59,7 +59,7 @@ class CloudRequest(Struct, frozen=True):
     adapt: Callable[[HttpResponse], HttpResponse] | None = None
     """Rewrites a response that is no stream into the cloud's form."""
     unrecordable: tuple[str, str] | None = None
-    """Why it cannot be relayed to an upstream, and what to do instead."""
+    """Why it cannot be relayed unless an upstream is named, and what to do instead."""
     first_events: tuple[Event, ...] = ()
     """What the cloud sends before the provider's own events."""
     host: str = ""

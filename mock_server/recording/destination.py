@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from urllib.parse import quote, urlsplit
 
+from msgspec.structs import replace
+
 from looptape.mock_server.model.problem import Unanswerable
 from looptape.mock_server.model.wording import suggest
 from looptape.mock_server.providers.interface import Outgoing, Provider
@@ -40,7 +42,9 @@ class Destination:
         """Return the URL to send the request to. Raises `Unanswerable` if it may go nowhere."""
         provider, request = route.host, route.request
         if route.cloud and route.cloud.unrecordable:
-            raise Unanswerable("upstream-failed", *route.cloud.unrecordable)
+            if provider.name not in self._origins:
+                raise Unanswerable("upstream-failed", *route.cloud.unrecordable)
+            request = replace(route.native, raw_path="")  # Without the part of the path that a tape gave this client.
         is_unknown_cloud = route.cloud and not route.cloud.host
         if is_unknown_cloud and provider.name not in self._origins:  # Its credentials must not go to another company.
             hint = "Name the origin of your cloud resource as the upstream."

@@ -264,7 +264,7 @@ _FROM_THE_PROVIDER = (
     DeepDrill(
         "missing-arguments", "mistake", changes.missing_arguments,
         (site.a_call, site.a_loose_schema, site.required_arguments), ("first",),
-        f"Read empty arguments as `{{}}`. {_TELL}", f"{_GITHUB}yologdev/yoagent/pull/153",
+        f"{_TELL} Arguments may be missing, or `\"\"`.", f"{_GITHUB}yologdev/yoagent/pull/153",
     ),
     DeepDrill(
         "broken-arguments", "mistake", changes.broken_arguments,

@@ -26,8 +26,8 @@ _COUNT_TOKENS = "/v1/messages/count_tokens"
 
 _AWS_ERRORS = {403: "AccessDenied", 404: "ResourceNotFound", 429: "Throttling"}
 _NO_ADDRESS = (
-    "this cloud client was redirected by its environment variable, so it cannot be recorded",
-    "Record with Anthropic's own client. The cassette then answers this one too.",
+    "this cloud client was redirected by its environment variable, so its own host is not known",
+    "Name its base URL as the upstream, or record with Anthropic's own client, whose cassette answers this one too.",
 )
 
 

@@ -31,8 +31,8 @@ _PROMPT_FILTER_CHUNK = {
 _BEDROCK_PATH = re.compile(r"/bedrock(/v1/.+)")
 """A tape gives Bedrock's client a path of its own, so that its credentials are never relayed to OpenAI."""
 _NO_ADDRESS = (
-    "Bedrock's client was redirected by its environment variable, so it cannot be recorded",
-    "Record with OpenAI's own client. The cassette then answers this one too.",
+    "Bedrock's client was redirected by its environment variable, so its own host is not known",
+    "Name its base URL as the upstream, or record with OpenAI's own client, whose cassette answers this one too.",
 )
 
 

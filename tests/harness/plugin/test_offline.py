@@ -207,3 +207,18 @@ def test_a_leftover_thread_cannot_take_the_next_tests_replies(run, options):
             tape.assert_call_count(1)
     """
     run(source, *options, passed=3)
+
+
+def test_a_client_that_was_built_without_a_key_is_explained(pytester):
+    with MockServer() as decoy:
+        pytester.makepyfile(f"""
+            import anthropic
+
+            client = anthropic.Anthropic(base_url="{decoy.url}")
+
+            def test_it(tape):
+                client.messages.create(model="m", max_tokens=9, messages=[{{"role": "user", "content": "Hi"}}])
+        """)
+        result = pytester.runpytest()
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["looptape: the client has no key*", "Fix: *looptape_offline = true*"])

@@ -93,6 +93,14 @@ def test_a_report_has_failed_tests_first_and_no_secret(pytester):
     assert KEY not in file.read_text()
 
 
+def test_a_report_names_a_cassette_from_the_working_folder(pytester):
+    plugin_project.put(pytester, plugin_project.recording(pytester.path / "old.yaml"), "a.yaml")
+    suite = "@pytest.mark.cassette('a.yaml')\ndef test_a(): ask('Other')"
+    plugin_project.run(pytester, suite, "--tape-report=r.html", failed=1)
+    [session] = sessions(pytester.path / "r.html")
+    assert "the nearest, cassettes/a.yaml:" in session["calls"][0]["problems"][0]["message"]
+
+
 def test_unused_replies_are_an_error_only_where_they_fail_the_test(pytester):
     suite = """
         def test_a_unused(tape):

@@ -12,7 +12,7 @@ from looptape.mock_server.model.problem import Unanswerable
 from looptape.mock_server.providers.registry import find_route
 from looptape.mock_server.recording.destination import Destination
 from tests.upstream import recording
-from tests.wire import CHAT, LOOP, MESSAGES, QUESTION, RESPONSES, Talk, body_for, both_forms, results_for, sdk_of
+from tests.wire import CHAT, LOOP, MESSAGES, PATHS, QUESTION, RESPONSES, Talk, body_for, both_forms, results_for, sdk_of
 
 pytestmark = pytest.mark.newest_sdks
 
@@ -106,6 +106,18 @@ REDIRECTED = {
 }
 
 
+@pytest.mark.parametrize("cloud", REDIRECTED)
+def test_a_redirected_client_is_recorded_from_a_named_upstream(cloud, tmp_path):
+    api, make_client = REDIRECTED[cloud]
+    with MockServer(LOOP) as provider:
+        for options in ({"record": "all", "upstream": provider.url}, {}):
+            with Tape(tmp_path / "c.yaml", **options) as tape:
+                talk = Talk(api, tape.url)
+                talk.client = make_client()
+                assert talk.loop() == LOOP[1]
+    assert [call.path for call in provider.calls] == [PATHS[api]] * 2
+
+
 @both_forms
 @pytest.mark.parametrize("cloud", REDIRECTED)
 def test_a_tape_redirects_a_cloud_client(cloud, stream):
@@ -115,5 +127,5 @@ def test_a_tape_redirects_a_cloud_client(cloud, stream):
         talk.client = make_client()
         assert str(talk.client.base_url).startswith(tape.url)
         assert talk.loop() == LOOP[1]
-    with pytest.raises(Unanswerable, match="cannot be recorded"):
+    with pytest.raises(Unanswerable, match="its own host is not known"):
         Destination(None, {}).url(find_route(HttpRequest("POST", tape.calls[0].path, {})))
