@@ -255,6 +255,8 @@ class ModelCall:
     def _check_expectations(self, reply: Reply, conversation: Conversation) -> None:
         if "expectation-failed" not in self._log.disabled and (why := unmet_condition(reply.expect, conversation)):
             hint = "Change what the code sends, or the reply's `expect`."
+            if not reply.when and (meant := self._state.player.waiting_for(conversation)):
+                hint += f" If {meant.place} is for this call, move it up: a reply with no `when` fits every call."
             raise Unanswerable("expectation-failed", f"{reply.place} {why}", hint)
 
     def _set_timing(self, response: HttpResponse, reply: Reply) -> None:

@@ -156,6 +156,11 @@ class Player:
         replies = ((position, reply) for position, reply in enumerate(self.cassette.replies) if not reply.side_call)
         return [reply for position, reply in replies if self.taken[position] < reply.times < math.inf]
 
+    def waiting_for(self, conversation: Conversation) -> Reply | None:
+        """Return the first unused reply that has a `when` which this call fits."""
+        fitting = (reply for reply in self.unused() if reply.when and not unmet_condition(reply.when, conversation))
+        return next(fitting, None)
+
     def unused_problem(self) -> Problem | None:
         """Return the problem to report if the run ends now with replies unused."""
         unused = self.unused()

@@ -140,3 +140,10 @@ def test_an_unknown_route_lists_those_that_exist(path, hint):
     assert answer.status == 404
     assert hint in answer.json["error"]["message"]
     assert ([request.path for request in server.requests], server.calls) == ([path], [])
+
+
+def test_a_failed_expectation_names_a_later_reply_that_was_meant_for_the_call():
+    replies = [{"text": "Done", "expect": {"user": "Go on"}}, {"text": "Summary", "when": {"user": "order"}}]
+    with MockServer(replies) as server:
+        Raw(server.url, CHAT, body_for(CHAT))
+    assert "If replies[1] is for this call, move it up" in server.problems[0].hint
