@@ -60,7 +60,7 @@ class Clients:
         module = import_module(sdk)
         url = f"{self._url}/v1" if sdk == "openai" else self._url
         if is_async:
-            limits = _without_keep_alive(type(module.DEFAULT_CONNECTION_LIMITS))
+            limits = _without_keep_alive(module.DEFAULT_CONNECTION_LIMITS)
             http = module.DefaultAsyncHttpxClient(verify=_no_certificates(), trust_env=False, limits=limits)
             client_class = getattr(module, f"Async{_CLASS_NAMES[sdk]}")
             self._async_closers.append(http.aclose)
@@ -75,7 +75,7 @@ class Clients:
         httpx = import_module("httpx" if genai.__version__.startswith(("1.", "2.")) else "httpx2")
         options = {"verify": _no_certificates(), "trust_env": False, "timeout": None}
         http = httpx.Client(**options)
-        async_http = httpx.AsyncClient(**options, limits=_without_keep_alive(httpx.Limits))
+        async_http = httpx.AsyncClient(**options, limits=_without_keep_alive(httpx.Limits(max_connections=1000)))
         self._sync_closers.append(http.close)
         self._async_closers.append(async_http.aclose)
         http_options = {
@@ -114,9 +114,9 @@ def _aws_session() -> Any:
     return import_module("botocore.session").Session()
 
 
-def _without_keep_alive(limits: type) -> Any:
-    """An idle connection would tie an async client to one event loop, which may close before the tape does."""
-    return limits(max_connections=1000, max_keepalive_connections=0)
+def _without_keep_alive(limits: Any) -> Any:
+    """Return these limits with no idle connection, which would tie an async client to one event loop."""
+    return type(limits)(max_connections=limits.max_connections, max_keepalive_connections=0)
 
 
 @cache

@@ -12,6 +12,7 @@ from looptape.mock_server.for_harness import Api, Cassette, unmet_condition
 from looptape.mock_server.model.call import Call, details_of
 from looptape.mock_server.model.conversation import Tool, ToolChoice
 from looptape.mock_server.model.problem import Problem
+from looptape.mock_server.model.wording import clip, without_escapes
 
 
 class AgentTraits(Struct, frozen=True):
@@ -114,3 +115,10 @@ def _missed_target(script: Script, outcome: Outcome) -> bool:
     if not when or not outcome.calls:
         return False
     return all(unmet_condition(when, details_of(call).conversation()) for call in outcome.calls)
+
+
+def crash_of(raised: BaseException | None) -> str:
+    """Return the `crash` of an outcome in which the agent raised this. Empty if it raised nothing."""
+    if not raised:
+        return ""
+    return f"raised {type(raised).__name__}: {clip(without_escapes(str(raised)), 160)}".removesuffix(": ")

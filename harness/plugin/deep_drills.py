@@ -15,7 +15,7 @@ from looptape.harness.drills.deep.cases import RUNS, Case, case_names, control_o
 from looptape.harness.drills.deep.findings import explain
 from looptape.harness.drills.deep.page import describe_case
 from looptape.harness.drills.deep.session import Result, Session
-from looptape.harness.drills.drill import Outcome
+from looptape.harness.drills.drill import Outcome, crash_of
 from looptape.harness.drills.runner import add_variant, variant_options
 from looptape.harness.plugin import settings
 from looptape.harness.plugin.drill_cases import PARAMETER, PLAIN, drill_of, is_deep, undrilled_id
@@ -26,7 +26,6 @@ from looptape.harness.plugin.tapes import tape_in
 from looptape.harness.report.failure import origin
 from looptape.harness.tape import counted_problems, settings_of
 from looptape.mock_server.for_harness import Cassette, core_of, for_page, without_secrets
-from looptape.mock_server.model.wording import clip, without_escapes
 
 _SESSIONS: pytest.StashKey[dict[str, Session]] = pytest.StashKey()
 """The runs of the test whose cases are running."""
@@ -55,9 +54,7 @@ class DeepRun(Run):
         return None
 
     def outcome(self, raised: BaseException | None) -> Outcome:
-        crash = ""
-        if raised:
-            crash = f"raised {type(raised).__name__}: {clip(without_escapes(str(raised)), 160)}".removesuffix(": ")
+        crash = crash_of(raised)
         observed = "".join(f"{text}\n" for text in settings_of(self.tape).observed)
         return Outcome(self.tape.calls, counted_problems(self.tape), crash, stdout=observed)
 

@@ -8,7 +8,7 @@ import pytest
 
 from looptape.harness.drills import chosen
 from looptape.harness.drills.catalog import DRILLS
-from looptape.harness.drills.drill import AgentTraits, Outcome
+from looptape.harness.drills.drill import AgentTraits, Outcome, crash_of
 from looptape.harness.drills.runner import add_variant, variant_options
 from looptape.harness.plugin import settings
 from looptape.harness.plugin.drill_cases import (
@@ -27,7 +27,6 @@ from looptape.harness.report.failure import origin, report
 from looptape.harness.report.transcript import transcript
 from looptape.harness.tape import counted_problems, settings_of
 from looptape.mock_server.for_harness import core_of, without_secrets
-from looptape.mock_server.model.wording import clip, without_escapes
 
 _FAILED: pytest.StashKey[set[str]] = pytest.StashKey()
 """The tests whose plain case failed."""
@@ -67,9 +66,7 @@ class DrilledRun(Run):
         """Pass, skip or fail the test, as the drill's judge says."""
         __tracebackhide__ = True
         core_of(self.tape).report_unused()
-        crash = ""
-        if raised:
-            crash = f"raised {type(raised).__name__}: {clip(without_escapes(str(raised)), 160)}".removesuffix(": ")
+        crash = crash_of(raised)
         outcome = Outcome(self.tape.calls, counted_problems(self.tape), crash)
         verdict = self._drill.verdict(self._plain, outcome, self._traits)
         if verdict.status == "skipped":

@@ -232,10 +232,11 @@ class ModelCall:
         self._details.estimated = built.estimated
 
         response = apply_fault(reply.fault, built, responder) if reply.fault else responder.encode(built)
-        for name in reply.stream:
-            is_sse = response.streamed and isinstance(responder.codec, ServerSentEvents)
-            if name in SSE_FORMS and is_sse and self._api.capabilities.respells_events:
-                response.chunks = list(map(SSE_FORMS[name], response.chunks))
+        is_sse = response.streamed and isinstance(responder.codec, ServerSentEvents)
+        if is_sse and self._api.capabilities.respells_events:
+            for name in reply.stream:
+                if name in SSE_FORMS:
+                    response.chunks = list(map(SSE_FORMS[name], response.chunks))
         self._set_timing(response, reply)
         was_retried = reply.recorded is not None and self._call.retry + 1 < reply.times
         skip_waits(self._api.provider, response, was_retried=was_retried)

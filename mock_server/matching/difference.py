@@ -154,10 +154,13 @@ def _marked(old: str, new: str) -> str:
         marked += f"[-{shown(old)}-]"
     if new:
         marked += f"{{+{shown(new)}+}}"
-    if (old and new) or (old + new).isspace():
+    words = old or new
+    if (old and new) or words.isspace():
         return marked
     # Words that were added or removed bring the space that parts them from the rest.
-    return " " * (old + new)[:1].isspace() + marked + " " * (old + new)[-1:].isspace()
+    before = " " if words[:1].isspace() else ""
+    after = " " if words[-1:].isspace() else ""
+    return f"{before}{marked}{after}"
 
 
 def _word_by_word(old: str, new: str) -> str:

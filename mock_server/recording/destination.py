@@ -17,6 +17,7 @@ _NOT_RELAYED = frozenset(
     "accept-encoding connection content-encoding content-length expect host keep-alive origin proxy-authorization "
     "proxy-connection te trailer transfer-encoding upgrade".split()
 )
+_NO_DEFAULT = ("a cloud client has no default upstream", "Name the origin of your cloud resource as the upstream.")
 
 
 class Destination:
@@ -40,15 +41,11 @@ class Destination:
 
     def url(self, route: Route) -> str:
         """Return the URL to send the request to. Raises `Unanswerable` if it may go nowhere."""
-        provider, request = route.host, route.request
-        if route.cloud and route.cloud.unrecordable:
-            if provider.name not in self._origins:
-                raise Unanswerable("upstream-failed", *route.cloud.unrecordable)
+        provider, request, cloud = route.host, route.request, route.cloud
+        if cloud and not cloud.host and provider.name not in self._origins:  # Its key must not go to another company.
+            raise Unanswerable("upstream-failed", *(cloud.unrecordable or _NO_DEFAULT))
+        if cloud and cloud.unrecordable:
             request = replace(route.native, raw_path="")  # Without the part of the path that a tape gave this client.
-        is_unknown_cloud = route.cloud and not route.cloud.host
-        if is_unknown_cloud and provider.name not in self._origins:  # Its credentials must not go to another company.
-            hint = "Name the origin of your cloud resource as the upstream."
-            raise Unanswerable("upstream-failed", "a cloud client has no default upstream", hint)
         path = quote(proper_path(request.raw_path or request.path), "/:@%", errors="replace")
         url = (self._origins.get(provider.name) or provider.regional_origin(request) or provider.origin) + path
         query = request.query

@@ -5,6 +5,7 @@ from uuid import uuid4
 
 from ..tools import Tool
 from ..values import Json, ToolCall, ToolResult, Turn, Usage
+from .sdk_models import to_json as to_json
 
 HISTORY = "messages"
 _STOP_REASONS = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens", "content_filter": "refusal"}
@@ -27,11 +28,6 @@ def begin(prompt: list[Json], system: str | None, tools: list[Tool], max_tokens:
 
 def create(client: Any, request: Json) -> Any:
     return client.chat.completions.create(**request)
-
-
-def to_json(response: Any) -> Json:
-    fields: Json = response.to_dict(mode="json")
-    return fields
 
 
 def stream(client: Any, request: Json) -> Any:

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..tools import Tool
 from ..values import Json, ToolCall, ToolResult, Turn, Usage
+from .sdk_models import to_json as to_json
 
 HISTORY = "messages"
 _INPUT_TOKEN_KEYS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -17,11 +18,6 @@ def begin(prompt: list[Json], system: str | None, tools: list[Tool], max_tokens:
 
 def create(client: Any, request: Json) -> Any:
     return client.messages.create(**request)
-
-
-def to_json(response: Any) -> Json:
-    fields: Json = response.to_dict(mode="json")
-    return fields
 
 
 def stream(client: Any, request: Json) -> Any:

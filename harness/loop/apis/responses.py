@@ -4,6 +4,7 @@ from typing import Any
 
 from ..tools import Tool
 from ..values import Json, ToolCall, ToolResult, Turn, Usage
+from .sdk_models import to_json as to_json
 
 HISTORY = "input"
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -27,11 +28,6 @@ def begin(prompt: list[Json], system: str | None, tools: list[Tool], max_tokens:
 
 def create(client: Any, request: Json) -> Any:
     return client.responses.create(**request)
-
-
-def to_json(response: Any) -> Json:
-    fields: Json = response.to_dict(mode="json")
-    return fields
 
 
 def stream(client: Any, request: Json) -> Any:

@@ -21,6 +21,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
     """Read a request. Each message is a turn."""
     items = as_list(body.get("messages"))
     config, limits = as_object(body.get("toolConfig")), as_object(body.get("inferenceConfig"))
+    specs = [spec for _, spec in tool_specs(body)]
     conversation = Conversation(
         NAME,
         body,
@@ -29,7 +30,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         item_paths=[("messages", i) for i in range(len(items))],
         system="\n".join(as_text(block["text"]) for block in objects(body.get("system")) if "text" in block) or None,
         partial=":prompt/" in as_text(body.get("model")),  # A managed prompt brings messages and tools of its own.
-        tool_definitions=[spec for _, spec in tool_specs(body)],
+        tool_definitions=specs,
         tool_choice=_tool_choice(as_object(config.get("toolChoice"))),
         max_output_tokens=as_count(limits.get("maxTokens")),
         stop_sequences=as_list(limits.get("stopSequences")),
@@ -38,7 +39,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         estimator=tokens.estimator(as_text(body.get("model"))),
     )
     conversation.more_tools = conversation.partial
-    for _, spec in tool_specs(body):
+    for spec in specs:
         schema = as_object(spec.get("inputSchema")).get("json")
         conversation.offer(Tool(schema, spec.get("strict") is True, as_text(spec.get("name"))))
     for i, message in enumerate(items):

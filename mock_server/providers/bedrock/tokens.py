@@ -2,7 +2,7 @@
 
 import math
 
-from looptape.mock_server.model.estimator import Estimator, Weights
+from looptape.mock_server.model.estimator import Estimator
 from looptape.mock_server.model.images import read_header
 from looptape.mock_server.providers.bedrock.models import family
 from looptape.mock_server.providers.bedrock.token_weights import WEIGHTS
@@ -14,8 +14,10 @@ _MOST_TOKENS = 1600
 
 
 def estimator(model: str) -> Estimator:
-    name = f"bedrock {family(model)}" if family(model) in ("claude", "nova") else "bedrock"
-    return Estimator(name, WEIGHTS.get(name, Weights()), _attachment_tokens)
+    name = f"bedrock {family(model)}"
+    if name not in WEIGHTS:
+        name = "bedrock"
+    return Estimator(name, WEIGHTS[name], _attachment_tokens)
 
 
 def _attachment_tokens(block: JsonObject) -> int | None:

@@ -41,9 +41,7 @@ def body(error: ApiError, request_id: str) -> JsonObject:
     name = error.type if error.type and error.type.isupper() else _usual(error.status)[0]
     inner: JsonObject = {"code": error.status, "message": error.message, "status": name}
     if isinstance(error.retry_after, int | float):
-        inner["details"] = [
-            {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{error.retry_after:g}s"}
-        ]
+        inner["details"] = [{"@type": _RETRY_INFO, "retryDelay": f"{error.retry_after:g}s"}]
     if error.details:
         inner["details"] = [*inner.get("details", ()), error.details]
     return {"error": inner}

@@ -30,7 +30,7 @@ def _candidate(index: int, reply: Reply, context: RenderContext) -> JsonObject:
     """Build a candidate. One that was blocked has no content, and an empty one has no parts."""
     reason = _finish_reason(reply)
     candidate: JsonObject = {"finishReason": reason, "index": index}
-    parts = [_part(part, context) for part in reply.parts if _is_sent(part, reply, context)]
+    parts = [_part(part, context) for part in reply.parts if _is_sent(part, context)]
     if not parts:
         return candidate if reason == "SAFETY" else {"content": {"role": "model"}, **candidate}
     if facts(context.conversation.model).signs or any(part.kind == "thinking" for part in reply.parts):
@@ -40,7 +40,7 @@ def _candidate(index: int, reply: Reply, context: RenderContext) -> JsonObject:
     return {"content": {"parts": parts, "role": "model"}, **candidate}
 
 
-def _is_sent(part: Part, reply: Reply, context: RenderContext) -> bool:
+def _is_sent(part: Part, context: RenderContext) -> bool:
     match part.kind:
         case "text":
             return bool(part.value)

@@ -2,7 +2,7 @@
 
 import math
 
-from looptape.mock_server.model.estimator import Estimator, Weights
+from looptape.mock_server.model.estimator import Estimator
 from looptape.mock_server.model.images import read_header
 from looptape.mock_server.providers.google.models import facts
 from looptape.mock_server.providers.google.token_weights import WEIGHTS
@@ -16,8 +16,8 @@ _TOKENS_AN_IMAGE = 1120
 
 def estimator(model: str) -> Estimator:
     if (facts(model).generation or 3) < 3:
-        return Estimator("gemini-2", WEIGHTS.get("gemini-2", Weights()), _tiled)
-    return Estimator("gemini-3", WEIGHTS.get("gemini-3", Weights()), _flat)
+        return Estimator("gemini-2", WEIGHTS["gemini-2"], _tiled)
+    return Estimator("gemini-3", WEIGHTS["gemini-3"], _flat)
 
 
 def _flat(part: JsonObject) -> int | None:
