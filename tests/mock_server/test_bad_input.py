@@ -24,6 +24,7 @@ from looptape.mock_server.engine.respond import Responder
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.providers.registry import rule_ids
 from looptape.mock_server.standalone import Standalone
+from tests.mock_server.providers.rules import converse_cases, gemini_cases
 from tests.mock_server.providers.rules.cases import ACCEPTED, BROKEN
 from tests.wire import APIS, CALL, CHAT, MESSAGES, PATHS, RESPONSES, Raw, body_for, every_api, rules_of
 
@@ -87,6 +88,20 @@ def test_any_mutation_of_a_request(api, disable):
         server = MockServer(recorded if number % 5 == 0 else script, disable=disable, play="per-conversation")
         send(server, PATHS[api], body_for(api))
         send(server, PATHS[api], mutated(choose.choice(seeds), donors, choose))
+
+
+@pytest.mark.parametrize("cases", [gemini_cases, converse_cases], ids=["gemini", "converse"])
+@pytest.mark.parametrize(
+    "disable", [(), [id for id in rule_ids() if id != "internal-error"]], ids=["rules", "no rules"]
+)
+def test_any_mutation_of_a_request_with_the_model_in_its_url(cases, disable):
+    choose = random.Random(f"{SEED}{cases.__name__}{bool(disable)}")
+    script = [{"thinking": "Hm.", "text": "On it.", "tool_use": [CALL, CALL], "times": "forever"}]
+    seeds = [*cases.ACCEPTED.values(), *(request for request, _ in cases.BROKEN.values())]
+    donors = [place for _, body in seeds for place in places(body)]
+    for _ in range(ROUNDS // 3):
+        path, body = choose.choice(seeds)
+        send(MockServer(script, disable=disable), path, mutated(body, donors, choose))
 
 
 def test_any_mutation_of_a_request_to_another_endpoint():
