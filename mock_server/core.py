@@ -1,9 +1,11 @@
 """All that is behind a server, for `MockServer` and for looptape's own harness. None of it is public."""
 
+import atexit
 import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 from weakref import WeakSet
 
 from msgspec.structs import replace
@@ -21,6 +23,7 @@ from looptape.mock_server.net.access import CONTROL, AccessPolicy, own_refusal
 from looptape.mock_server.net.control import control
 from looptape.mock_server.net.forks import fork_safe_lock
 from looptape.mock_server.net.listener import Listener
+from looptape.mock_server.net.termination import interrupt_on_termination, restore_termination
 from looptape.mock_server.recording.destination import Destination
 from looptape.mock_server.recording.recorder import Recorder
 from looptape.mock_server.recording.summary import Update, print_summary, update_by
@@ -101,6 +104,8 @@ class Core:
             self._pid = os.getpid()
             _RUNNING.add(self)
             self._while_running.enter_context(self.hiding_secrets())
+            if self.recorder and self.recorder.relays:
+                interrupt_on_termination()
 
     def stop(self, *, save: bool) -> None:
         listener, self._listener = self._listener, None
@@ -111,9 +116,16 @@ class Core:
                 listener.close()
                 self.report_unused()
             if self.state.recorder:
-                self.state.recorder.close(keep=save)
-                if save and (update := update_by(self.state.recorder)):
-                    self.on_update(update)
+                self._close_recorder(self.state.recorder, save=save)
+
+    def _close_recorder(self, recorder: Recorder, *, save: bool) -> None:
+        try:
+            recorder.close(keep=save)
+        finally:
+            if not open_recorders():
+                restore_termination()
+        if save and (update := update_by(recorder)):
+            self.on_update(update)
 
     def may_block(self) -> bool:
         """True if a request may run a function of the user's, which can take any time."""
@@ -170,6 +182,19 @@ class Core:
 
 
 _RUNNING: WeakSet[Core] = WeakSet()
+
+
+@atexit.register
+def _rescue_recordings() -> None:
+    """Keep what was paid for by a server that nobody has stopped."""
+    for core in list(_RUNNING):
+        if core.recorder:
+            core.stop(save=False)
+
+
+def listening_ports() -> set[int | None]:
+    """Return the ports of all the servers that are running in this process."""
+    return {urlsplit(core.url).port for core in list(_RUNNING)}
 
 
 def open_recorders() -> set[Recorder]:

@@ -11,7 +11,7 @@ from textwrap import indent
 from urllib.parse import unquote
 
 from looptape.harness.cli.command_agent import CommandAgent
-from looptape.harness.cli.output_file import check_output, write_output
+from looptape.harness.cli.output_file import write_new
 from looptape.harness.cli.terminal import say
 from looptape.harness.drills.deep.cases import Case, name_of
 from looptape.harness.drills.deep.findings import Finding, explain, findings
@@ -81,9 +81,9 @@ def say_findings(results: Mapping[str, Result], cassette: str, arguments: Sequen
     say(f"{count(len(found), 'finding')} in {count(len(results), 'case')}: {totals}".removesuffix(": "))
 
 
-def save_findings(session: Session, results: Mapping[str, Result], folder: Path, cassette: str) -> None:
+def save_findings(session: Session, results: Mapping[str, Result], folder: Path) -> None:
     for finding in findings(results):
-        _save(session, finding.smallest, folder, cassette)
+        _save(session, finding.smallest, folder)
 
 
 def _entry(name: str, result: Result) -> dict[str, bool | str]:
@@ -123,12 +123,11 @@ def _own_frames(stderr: str) -> list[str]:
     return frames[-_FRAMES_SHOWN:]
 
 
-def _save(session: Session, result: Result, folder: Path, cassette: str) -> None:
+def _save(session: Session, result: Result, folder: Path) -> None:
     name = name_of(result.case)
     file = folder / f"{name}.yaml"
     if any(reply.side_call for reply in session.cassette(result.case).replies):
         say(f"looptape: {name} is not saved: a cassette cannot route side calls as the drills do", stderr=True)
         return
-    check_output("--save", file, cassette)
-    write_output(file, as_yaml(session.cassette(result.case), f"The deep drill {name}.").encode())
+    file = write_new(file, as_yaml(session.cassette(result.case), f"The deep drill {name}.").encode())
     say(f"looptape: saved {file}", stderr=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from looptape.harness.cli.deep_drills import crash_lines, rerun_line, short_reason
-from looptape.harness.cli.output_file import write_output
+from looptape.harness.cli.output_file import write_page
 from looptape.harness.cli.terminal import say
 from looptape.harness.drills import Outcome
 from looptape.harness.drills.deep.page import describe_case, group_cases
@@ -56,5 +56,5 @@ class DrillPage:
         return calls_session(calls, problems, scrubber) | dict(for_page(texts, scrubber))
 
     def _write(self, sessions: list[JsonObject]) -> None:
-        write_output(self._file, drills_page(sessions))
+        write_page(self._file, drills_page(sessions))
         say(f"looptape report: {self._file}", stderr=True)

@@ -121,7 +121,7 @@ def run_deep_drills(
     if page:
         page.write_results(results, cassette, arguments)
     if save:
-        deep_drills.save_findings(session, results, save, cassette)
+        deep_drills.save_findings(session, results, save)
     if any(result.verdict.status == "failed" for result in results.values()):
         return ERRORS
     return 0

@@ -7,7 +7,7 @@ from typing import Any
 
 from looptape.harness.cli.child import run_child
 from looptape.harness.cli.output_cassette import OutputCassette
-from looptape.harness.cli.output_file import write_output
+from looptape.harness.cli.output_file import write_output, write_page
 from looptape.harness.cli.terminal import ERRORS, fail, failing_on_bad_cassette, say, say_problem
 from looptape.harness.intercept.environment import variables
 from looptape.harness.report.allowed import counted, excused
@@ -67,14 +67,16 @@ def run_session(
             failure = report(errors, server.calls, cassette)
             say(failure, stderr=True)
             status = status or ERRORS
+        if (recorder := core_of(server).recorder) and recorder.refusal:
+            status = status or ERRORS
         if output:
             output.say_outcome("The run failed" if status else "Nothing new was recorded")
         for line in summarize([{**update, "cassette": cassette} for update in updates]):
             say(line, stderr=True)
         if calls_file:
-            write_output(calls_file, _calls_json(server))
+            write_output(calls_file, _calls_json(server), b'[{"number":')
         if report_file:
-            write_output(report_file, _page(server, cassette, failure, allow))
+            write_page(report_file, _page(server, cassette, failure, allow))
     return status
 
 

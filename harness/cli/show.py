@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from looptape.harness.cli.output_file import check_output, write_output
+from looptape.harness.cli.output_file import check_output, write_page
 from looptape.harness.cli.terminal import failing_on_bad_cassette, say
 
 
@@ -21,7 +21,7 @@ def show(cassette: str, html: str | None) -> None:
     if html is not None:
         file = Path(html)
         check_output("--html", file, cassette)
-        write_output(file, cassette_page(loaded))
+        write_page(file, cassette_page(loaded))
         say(f"Wrote {file}")
         return
     scrubber = scrubber_for(loaded)

@@ -1,7 +1,8 @@
 """Lead this process's calls to the open tapes, and stop those that would leave for a provider.
 
-The `Interceptor` holds all the state: which tapes are open, and what was changed for them. It points the `environment`
-at the innermost tape, and decides which requests may go out. `patches` asks it from inside the HTTP libraries.
+The `Interceptor` holds all the state: which tapes are open, and whether an `offline_run` of tests is. It points the
+`environment` at the innermost tape. `patches` asks it about each request from inside the HTTP libraries, and it tells a
+model call from other traffic by `destinations`. Such a call takes a detour to the test's tape, or is stopped.
 """
 
 from looptape.harness.intercept.interceptor import Interceptor

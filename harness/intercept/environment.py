@@ -4,10 +4,12 @@ import os
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from looptape.harness.intercept.destinations import is_own_server, target_of
 from looptape.mock_server.for_harness import PLACEHOLDER_KEY, providers
 
 Values = dict[str, str | None]
@@ -43,6 +45,44 @@ def variables(url: str, *, clouds: bool = True) -> Values:
     return {**wanted, "NO_PROXY": no_proxy, "no_proxy": no_proxy, **_FRAMEWORKS_OFFLINE}
 
 
+def for_child(given: Mapping[str, str] | None, url: str, inherited: Mapping[str, str]) -> dict[str, str]:
+    """Return the environment of a child process, with the server at `url` in place of each provider that it inherits.
+
+    `given` is the `env` that it was to get, if any. A provider stays as it is if the test has chosen its URL, or has
+    given the child an environment with nothing of that provider's in it.
+    """
+    child: Values = dict(os.environ if given is None else given)
+    wanted = variables(url)
+    for provider in providers().values():
+        names = provider.variables
+        urls = {name: value for name in names.all_urls if (value := child.get(name))}
+        if any(value != inherited.get(name) or is_own_server(target_of(value).address) for name, value in urls.items()):
+            continue
+        if given is None or urls or any(child.get(name) for name in names.credentials):
+            changed = (*names.all_urls, names.key, *names.unset, "NO_PROXY", "no_proxy")
+            child |= {name: wanted[name] for name in changed if name in wanted}
+    return {name: value for name, value in child.items() if value is not None}
+
+
+class BaseUrl(NamedTuple):
+    """Where the user's environment points a provider's clients."""
+
+    variable: str
+    url: str
+    path_at_tape: str
+    """What a tape puts after its own URL, in that variable."""
+
+
+def base_urls(environment: Mapping[str, str | None]) -> list[BaseUrl]:
+    """Return the base URLs that an environment sets."""
+    found = []
+    for provider in providers().values():
+        for name, path in provider.variables.all_urls.items():
+            if url := environment.get(name):
+                found.append(BaseUrl(name, url, path))
+    return found
+
+
 @dataclass(eq=False)
 class _Change:
     before: Values
@@ -62,10 +102,17 @@ class Environment:
         self._closed: deque[_Change] = deque(maxlen=256)
         """Those that `remove_leftovers` has yet to see. Only pytest calls it, hence the limit."""
 
-    @contextmanager
-    def pointing_at(self, url: str) -> Iterator[None]:
+    def pointing_at(self, url: str) -> AbstractContextManager[None]:
         """Apply `variables`, and restore them afterwards. Of several that are open, the newest holds."""
-        wanted = variables(url)
+        return self._changed(variables(url))
+
+    def as_the_user_set_it(self) -> AbstractContextManager[None]:
+        """Undo looptape's changes for a while."""
+        untouched = self.untouched()
+        return self._changed({name: untouched.get(name) for change in self._changes for name in change.after})
+
+    @contextmanager
+    def _changed(self, wanted: Values) -> Iterator[None]:
         change = _Change({name: os.environ.get(name) for name in wanted}, wanted, self._changes[:])
         self._changes.append(change)
         _apply(wanted)
@@ -107,10 +154,9 @@ class Environment:
             values |= {name: old for name, old in change.before.items() if values.get(name) == change.after.get(name)}
         return {name: value for name, value in values.items() if value is not None}
 
-    def former_urls(self) -> list[tuple[str, str]]:
-        """Return each base URL that is replaced now, after the name of its variable."""
-        names = [name for provider in providers().values() for name in provider.variables.all_urls]
-        return [(name, url) for change in list(self._changes) for name in names if (url := change.before.get(name))]
+    def former_urls(self) -> list[BaseUrl]:
+        """Return each base URL that is replaced now."""
+        return [base for change in list(self._changes) for base in base_urls(change.before)]
 
 
 def _no_proxy(host: str) -> str:

@@ -1,44 +1,45 @@
-"""Keep track of the open tapes, and decide which of this process's requests would escape them."""
+"""Keep track of the open tapes and the offline runs, and decide where each of this process's requests may go."""
 
-import os
+import atexit
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import thread as thread_pools
+from contextlib import ExitStack, closing, contextmanager
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
+from weakref import WeakSet
 
-from msgspec.structs import replace
-
-from looptape.harness.intercept.environment import Environment
-from looptape.harness.intercept.patches import Patches, Target
-from looptape.mock_server.for_harness import Core, Listener, find_route, fork_safe_lock, is_server_thread, providers
-from looptape.mock_server.model.http import HttpRequest, HttpResponse, Relay
-from looptape.mock_server.model.ids import Ids
+from looptape.harness.intercept.destinations import (
+    Address,
+    Target,
+    is_closed_port,
+    is_own_server,
+    is_provider_host,
+    is_under,
+    model_route,
+    target_of,
+)
+from looptape.harness.intercept.environment import BaseUrl, Environment, base_urls, for_child
+from looptape.harness.intercept.offline_run import OfflineRun, RunningTest, stray
+from looptape.harness.intercept.patches import Detour, Patches
+from looptape.mock_server.for_harness import Core, fork_safe_lock, is_server_thread
 from looptape.mock_server.model.problem import Problem, own_problem
-from looptape.mock_server.model.wording import clip
+
+T = TypeVar("T")
 
 _HINT = (
     "A client keeps the base URL that it was built with. Build it inside the test, or set `looptape_offline = true` "
     "in pytest's configuration, so that one built earlier reaches each test's tape. "
-    "A base URL that is written in the code must come from the environment instead."
+    "If the URL is written in the code or is a setting of your own, give it `tape.url` for the test."
 )
 _OFFLINE_HINT = (
     "`looptape_offline` is on, but this client did not take its base URL from it. The URL is written in the code, "
-    "or something replaced the variable before the client was built, as `load_dotenv(override=True)` does."
+    "or something replaced the variable before the client was built, as `load_dotenv(override=True)` does. "
+    "If it is a setting of your own, give it `tape.url` for the test."
 )
-_STRAY_HINT = (
-    'Mark the test with `@pytest.mark.cassette("name.yaml")`, or use the `tape` fixture. '
-    "At import, or in a fixture wider than a test, put the call inside `with Tape(...)`."
-)
-_FORK_HINT = "A forked test needs a tape of its own: use the `tape` fixture, or another of function scope."
-# An async client outlasts each test's event loop, and would try an idle connection that belongs to a closed one.
-_NO_KEEP_ALIVE = {"connection": "close"}
-
-Address = tuple[str, int]
-OnStray = Callable[[Problem], None]
-"""Is told of a request that was made while no tape was open."""
+_LEFTOVER_HINT = "Have the test that starts this thread wait for it, while its tape is open."
+_TRACE_UPLOAD = "/v1/traces/ingest"
+"""The Agents SDK sends this from a thread of its own, long after the test that made the trace. It runs no model."""
 
 
 class _OpenTape(NamedTuple):
@@ -47,88 +48,169 @@ class _OpenTape(NamedTuple):
     """The one that opened it."""
 
 
-@dataclass
-class SharedUrl:
-    """One URL that outlasts tapes. One process at a time answers at it."""
+class _Escape(NamedTuple):
+    """A request that would leave for a model."""
 
-    listener: Listener
-    on_stray: OnStray
-    pid: int | None = field(default_factory=os.getpid)
-    """The process that answers. None while it is paused."""
-
-    def pause(self) -> None:
-        """Stop answering, so that a child that is about to be forked can take over."""
-        self.listener.pause()
-        self.pid = None
-
-    def resume(self) -> None:
-        """Answer in this process, if the URL is paused."""
-        if self.pid is None:
-            self.listener.resume()
-            self.pid = os.getpid()
+    place: str
+    """Its destination, for a message. The path is left out, since a gateway's may hold a token."""
+    path: str
+    """The path that it would have at a tape."""
 
 
 class Interceptor:
-    """Points the environment at looptape, and guards the HTTP libraries, while a tape or a shared URL is open."""
+    """Points the environment at looptape, and guards the HTTP libraries, while a tape or an offline run is open."""
 
     def __init__(self) -> None:
         self.environment = Environment()
         self.request_observers: list[Callable[[], None]] = []
         """Each is called by the thread that is about to send a request to looptape, or one that will be stopped."""
-        self._patches = Patches(self._check_request, self._explain_failure, _refuse)
+        self._patches = Patches(self)
         self._lock = fork_safe_lock()
         self._tapes: list[_OpenTape] = []
-        self._shared_urls: list[SharedUrl] = []
+        self._runs: list[OfflineRun] = []
+        self._leftovers: WeakSet[threading.Thread] = WeakSet()
+        """The threads that have outlasted the tape or the run in which they started. They stay offline for good."""
         self._open_addresses: list[Address] = []
         self._closed_addresses: set[Address] = set()
 
     @contextmanager
     def tape(self, core: Core) -> Iterator[None]:
         """Make this server the innermost tape: calls are led to it, and it is told of every one that is stopped."""
-        tape = _OpenTape(core, threading.current_thread())
-        url = core.url
-        if self._shared_urls and self._shared_urls[-1].pid == os.getpid():  # A parent's cannot lead to a child's tape.
-            url = self._shared_urls[-1].listener.url
-        with self._guarding(core.url), _listed_in(self._tapes, tape), self.environment.pointing_at(url):
+        run = _last(self._runs)
+        url = run.url if run and run.holds_environment and run.answers_here else core.url
+        with ExitStack() as stack:
+            stack.enter_context(self._guarding(core.url))
+            if run and run.test is not RunningTest.LIVE:
+                stack.enter_context(self._noting_leftovers(but_for_pools=True))
+            stack.enter_context(_listed_in(self._tapes, _OpenTape(core, threading.current_thread())))
+            stack.enter_context(self.environment.pointing_at(url))
             yield
 
     @contextmanager
-    def shared_url(self, on_stray: OnStray) -> Iterator[SharedUrl]:
-        """Open one URL that outlasts tapes and leads to the innermost, and guard between tapes too."""
-        with closing(Listener(partial(self._forward, on_stray), may_block=self._may_block)) as listener:
-            shared = SharedUrl(listener, on_stray)
-            with self._guarding(listener.url), _listed_in(self._shared_urls, shared):
-                with self.environment.pointing_at(listener.url):
-                    yield shared
+    def offline_run(self, on_stray: Callable[[Problem], None], environment: dict[str, str]) -> Iterator[OfflineRun]:
+        """Guard between tapes too. What the run leaves behind, in threads and in `atexit`, stays guarded after it."""
+        with closing(OfflineRun(self._innermost_core, on_stray, environment)) as run:
+            with self._guarding(run.url), self._noting_leftovers(but_for_pools=False), _listed_in(self._runs, run):
+                yield run
+        atexit.register(self._guard_exit)  # The last to be registered is the first to run.
 
-    def _innermost(self) -> _OpenTape | None:
-        tapes = self._tapes[-1:]  # A copy, since another thread may close the tape.
-        return tapes[0] if tapes else None
+    def check(self, target: Target, url: str | None = None) -> Problem | Detour | None:
+        """Return what stops a request that is about to be sent, or where it goes instead."""
+        if is_server_thread():
+            return None
+        if target.address in self._open_addresses:
+            self._notify_observers()
+            return None
+        escape = self._escape(target) if self._is_guarded() else None
+        if escape is None:
+            return None
+        self._notify_observers()
+        if url and (detour := self._detour(url, escape.path)):
+            return detour
+        what_happened = f"a request to {escape.place} was stopped"
+        if tape := _last(self._tapes):
+            return self._report(tape, what_happened)
+        return self._report_stray(what_happened, is_harmless=target.path == _TRACE_UPLOAD)
 
-    def _may_block(self) -> bool:
-        tape = self._innermost()
-        return tape is not None and tape.core.may_block()
+    def explain_failure(self, target: Target, url: str | None = None) -> Problem | Detour | None:
+        """Deal with a request that got no connection, if it went to a tape that has closed.
 
-    def _forward(self, on_stray: OnStray, request: HttpRequest) -> HttpResponse | Relay:
-        """Answer a request to the shared URL."""
-        tape = self._innermost()
-        if tape and not tape.core.is_inherited:
-            response = tape.core.handle(request)
-        else:
-            what_happened = f"{request.method} {clip(request.path, 200)} came"
-            problem = _stray(what_happened)
-            if tape:
-                problem = own_problem("no-cassette", f"{what_happened} for a tape of the parent process", _FORK_HINT)
-            on_stray(problem)
-            response = _refuse(problem, request)
-        if isinstance(response, Relay):
-            return replace(response, added_headers=_NO_KEEP_ALIVE)
-        return replace(response, headers=response.headers | _NO_KEEP_ALIVE)
+        Only the tape's own thread counts. Another may be left over from an earlier test, which is no fault of this one.
+        """
+        tape = _last(self._tapes)
+        if tape is None or tape.thread is not threading.current_thread():
+            return None
+        if target.address not in self._closed_addresses or target.address in self._open_addresses:
+            return None
+        if url and self._leads_to_tape():
+            return Detour(tape.core.url + url.removeprefix(_origin(url)), {})
+        return self._report(tape, f"a request went to {target.address}, an earlier tape that has closed")
+
+    def environment_for_child(self, given: Mapping[str, str] | None) -> Mapping[str, str] | None:
+        """Point a process that starts outside any tape at the run's URL, since no guard reaches into it."""
+        run = _last(self._runs)
+        if run is None or run.holds_environment or run.test is RunningTest.LIVE or self._tapes:
+            return given
+        return for_child(given, run.url, run.variables_after_collection)
+
+    def _is_guarded(self) -> bool:
+        """True if the calling thread may not reach a real model now."""
+        if threading.current_thread() in self._leftovers:
+            return True
+        run, tape = _last(self._runs), _last(self._tapes)
+        if run and run.test is RunningTest.LIVE:
+            return False
+        if tape:
+            return "live-call" not in tape.core.disabled
+        return run is not None
+
+    def _escape(self, target: Target) -> _Escape | None:
+        """Describe a request that would reach a real model. None for any other."""
+        address = target.address
+        if is_provider_host(address.host, target.path):
+            return _Escape(address.host, target.path)
+        route = model_route(target)
+        for base in sorted(self._former_urls(), key=lambda base: -len(base.url)):
+            if is_under(target, base.url):
+                path = base.path_at_tape + target.path.removeprefix(target_of(base.url).path)
+                return _Escape(f"{address}, where {base.variable} pointed,", path)
+        if route is None or is_own_server(address):
+            return None
+        # A recording made through a local gateway has to replay where that gateway is not running.
+        tape = _last(self._tapes)
+        if is_closed_port(address) and not (tape and tape.core.cassette.is_recording):
+            return None
+        return _Escape(f"{address}, with the route and the shape of a model call,", route)
+
+    def _former_urls(self) -> list[BaseUrl]:
+        """Return the base URLs that the user's environment had, before a tape or a run took it over."""
+        urls = self.environment.former_urls()
+        if run := _last(self._runs):
+            urls += base_urls(run.environment)
+        return urls
+
+    def _leads_to_tape(self) -> bool:
+        """True if the running test has asked for a tape, and so for every model call to be answered by it."""
+        run, tape = _last(self._runs), _last(self._tapes)
+        return bool(run and run.test is RunningTest.TAPE and tape and "live-call" not in tape.core.disabled)
+
+    def _detour(self, url: str, path: str) -> Detour | None:
+        tape = _last(self._tapes)
+        if tape is None or not self._leads_to_tape():
+            return None
+        query = urlsplit(url).query
+        recorder = tape.core.recorder
+        headers = recorder.destination.meant_for(url) if recorder else {}
+        return Detour(tape.core.url + path + (f"?{query}" if query else ""), headers)
+
+    def _report(self, tape: _OpenTape, message: str) -> Problem | None:
+        run = _last(self._runs)
+        problem = own_problem("live-call", message, _OFFLINE_HINT if run and run.holds_environment else _HINT)
+        return problem if tape.core.report(problem) else None
+
+    def _report_stray(self, what_happened: str, *, is_harmless: bool) -> Problem:
+        thread = threading.current_thread()
+        problem = stray(what_happened)
+        if thread in self._leftovers:
+            message = f"{what_happened}. It came from the thread {thread.name!r}, which has outlasted its test"
+            problem = own_problem("no-cassette", message, _LEFTOVER_HINT)
+        run = _last(self._runs)
+        if run and not is_harmless:
+            run.on_stray(problem)
+        return problem
+
+    def _notify_observers(self) -> None:
+        for observer in self.request_observers:
+            observer()
+
+    def _innermost_core(self) -> Core | None:
+        tape = _last(self._tapes)
+        return tape.core if tape else None
 
     @contextmanager
     def _guarding(self, url: str) -> Iterator[None]:
         """Keep the HTTP libraries patched, and let requests to this server of looptape's through."""
-        address, _ = _split(url)
+        address = target_of(url).address
         try:
             with self._lock:
                 self._open_addresses.append(address)
@@ -138,92 +220,40 @@ class Interceptor:
             with self._lock:
                 self._open_addresses.remove(address)
                 self._closed_addresses.add(address)
-                if not self._open_addresses:
+                if not self._open_addresses and not any(thread.is_alive() for thread in self._leftovers):
                     self._patches.remove()
 
-    def _check_request(self, target: Target) -> Problem | None:
-        """Report a request that is about to be sent, if it has to be stopped."""
-        place = None if is_server_thread() else self._forbidden_place(target)
-        for observer in self.request_observers:
-            if place or _address(target.host, target.port) in self._open_addresses:
-                observer()
-        if place is None:
-            return None
-        if tape := self._innermost():
-            return self._report(tape, f"a request to {place} was stopped")
-        if not self._shared_urls:
-            return None
-        problem = _stray(f"a request to {place} was stopped")
-        self._shared_urls[-1].on_stray(problem)
-        return problem
+    @contextmanager
+    def _noting_leftovers(self, *, but_for_pools: bool) -> Iterator[None]:
+        """Note the threads that start within the block and outlast it. A pool's worker may go on to any test's job."""
+        before = set(threading.enumerate())
+        try:
+            yield
+        finally:
+            started = {thread for thread in threading.enumerate() if thread not in before}
+            if but_for_pools:
+                started.difference_update(thread_pools._threads_queues)
+            self._leftovers.update(thread for thread in started if not thread.name.startswith("looptape"))
 
-    def _forbidden_place(self, target: Target) -> str | None:
-        """Name the target, if no request may go there. The path is left out, since a gateway's may hold a token."""
-        address = _address(target.host, target.port)
-        if address in self._open_addresses:
-            return None
-        if is_provider_host(target.host, target.path):
-            return target.host
-        longest_first = sorted(self.environment.former_urls(), key=lambda former: -len(former[1]))
-        for name, url in longest_first:
-            former_address, prefix = _split(url)
-            if address == former_address and f"{target.path}/".startswith(f"{prefix}/"):
-                return f"{target.host}:{target.port}, where {name} pointed before,"
-        return None
-
-    def _explain_failure(self, target: Target) -> Problem | None:
-        """Report a request that got no connection, if it went to a tape that has closed.
-
-        Only the tape's own thread counts. Another may be left over from an earlier test, which is no fault of this one.
-        """
-        tape, address = self._innermost(), _address(target.host, target.port)
-        if tape is None or tape.thread is not threading.current_thread():
-            return None
-        if address in self._closed_addresses and address not in self._open_addresses:
-            return self._report(tape, f"a request went to {target.host}:{target.port}, an earlier tape that has closed")
-        return None
-
-    def _report(self, tape: _OpenTape, message: str) -> Problem | None:
-        problem = own_problem("live-call", message, _OFFLINE_HINT if self._shared_urls else _HINT)
-        return problem if tape.core.report(problem) else None
+    def _guard_exit(self) -> None:
+        self._leftovers.add(threading.current_thread())
+        self._patches.install()
 
 
-def is_provider_host(host: str, path: str = "") -> bool:
-    """True if a provider, or a cloud for it, serves models there."""
-    host = host.lower().removesuffix(".")
-    return any(provider.serves_at(host, path) for provider in providers().values())
+def _last(members: list[T]) -> T | None:
+    last = members[-1:]  # A copy, since another thread may remove it.
+    return last[0] if last else None
 
 
-def _stray(what_happened: str) -> Problem:
-    return own_problem("no-cassette", f"{what_happened} while no tape was open", _STRAY_HINT)
-
-
-def _refuse(problem: Problem, request: HttpRequest) -> HttpResponse:
-    """Build looptape's own 400, in the shape that the request's client expects."""
-    provider = find_route(request).provider
-    return provider.problem_response(provider.request_id(Ids(problem.rule)), problem)
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
 
 
 @contextmanager
-def _listed_in(members: list[Any], member: object) -> Iterator[None]:
+def _listed_in(members: list[T], member: T) -> Iterator[None]:
     members.append(member)
     try:
         yield
     finally:
         members.remove(member)
-
-
-@lru_cache(maxsize=64)
-def _split(url: str) -> tuple[Address, str]:
-    """Return a URL's address and path. A malformed URL has an address that no request has."""
-    try:
-        parts = urlsplit(url.strip())
-        port = parts.port or (443 if parts.scheme in ("https", "wss") else 80)
-    except ValueError:
-        return ("", -1), ""
-    return _address(parts.hostname or "", port), parts.path.rstrip("/")
-
-
-def _address(host: str, port: int) -> Address:
-    host = host.lower().removesuffix(".")
-    return "127.0.0.1" if host == "localhost" else host, port

@@ -1,30 +1,52 @@
-"""Wrap the HTTP libraries where a request is about to reach a socket. Classes are patched, so old clients count."""
+"""Wrap the HTTP libraries where a request is about to reach a socket, and `subprocess` where a child starts.
 
+Classes are patched, so old clients count. The wrappers sit below those of vcrpy, respx and the like, so a request that
+such a tool answers never comes here.
+"""
+
+import inspect
+import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial, wraps
 from http.client import HTTPConnection
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
-from aiohttp import BaseConnector
+from aiohttp import BaseConnector, BytesPayload
 
 from looptape.harness.intercept.after_import import AfterImport
-from looptape.mock_server.model.http import HttpRequest, HttpResponse
+from looptape.harness.intercept.destinations import Target, address_of, target_of
+from looptape.mock_server.for_harness import refusal
+from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.model.problem import Problem
 
-_HTTPX = ("httpx", "httpx2")
+_HTTPCORE = ("httpcore", "httpcore2")
+_URLLIB3 = "urllib3.connection"
 _CONNECTION = getattr(HTTPConnection, "_baseclass", HTTPConnection)  # vcrpy may have put its stub there.
 
 
-class Target(NamedTuple):
-    """Where a request is going."""
+class Detour(NamedTuple):
+    """A request goes to a tape instead of its own destination."""
 
-    host: str
-    port: int
-    path: str = ""
+    url: str
+    headers: dict[str, str]
+    """To add to its own."""
+
+
+class Guard(Protocol):
+    """What the wrappers ask. `url` is given for a request that can take a detour."""
+
+    def check(self, target: Target, url: str | None = None) -> Problem | Detour | None:
+        """Return what stops a request that is about to be sent, or where it goes instead."""
+
+    def explain_failure(self, target: Target, url: str | None = None) -> Problem | Detour | None:
+        """The same for a request that got no connection."""
+
+    def environment_for_child(self, given: Mapping[str, str] | None) -> Mapping[str, str] | None:
+        """Return the `env` to start a process with, in place of the one that was given."""
 
 
 class LiveCallError(RuntimeError):
@@ -34,36 +56,27 @@ class LiveCallError(RuntimeError):
         super().__init__(f"looptape: {problem.message} ({problem.rule})\n{problem.hint}")
 
 
-Check = Callable[[Target], Problem | None]
-Refuse = Callable[[Problem, HttpRequest], HttpResponse]
-
-
 class _Patch(NamedTuple):
     original: Any
     wrapper: Any
 
 
 class Patches:
-    """The guard's wrappers around httpx, aiohttp and `http.client`."""
+    """The wrappers around httpcore (which httpx sends with), aiohttp, urllib3, `http.client` and `subprocess`."""
 
-    def __init__(self, before: Check, failed: Check, refuse: Refuse) -> None:
-        """`before` may stop a request, and `failed` may explain why one got no connection.
-
-        `refuse` turns the problem that either of them returns into an HTTP response.
-        """
-        self._before = before
-        self._failed = failed
-        self._refuse = refuse
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
         self._patches: dict[tuple[type, str], _Patch] = {}
-        self._imports = AfterImport(_HTTPX, self._patch_httpx)
+        self._imports = AfterImport((*_HTTPCORE, _URLLIB3), self._patch_module)
 
     def install(self) -> None:
         self._imports.start()
-        self._wrap(BaseConnector, "connect", self._connect)
-        self._wrap(_CONNECTION, "__init__", self._set_host)  # urllib3 opens a TLS connection before it names a path.
-        self._wrap(_CONNECTION, "set_tunnel", self._set_host)
+        self._wrap(BaseConnector, "connect", self._connect_aiohttp)
+        self._wrap(_CONNECTION, "connect", self._connect)
+        self._wrap(_CONNECTION, "request", self._request)
         self._wrap(_CONNECTION, "putrequest", self._putrequest)
-        self._wrap(_CONNECTION, "endheaders", self._endheaders)
+        if isinstance(subprocess.Popen, type):  # A test may have put a mock there.
+            self._wrap(subprocess.Popen, "__init__", self._start_process)
 
     def remove(self) -> None:
         """Restore the original methods.
@@ -89,76 +102,101 @@ class Patches:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             return around(original, *args, **kwargs)
 
-        patch = _Patch(original, wrapper)
-        vars(wrapper)["_looptape"] = patch
+        @wraps(original)
+        async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
+            return await around(original, *args, **kwargs)
+
+        # respx builds its mock from the signature of the method that it finds, and from whether it is async.
+        patch = _Patch(original, async_wrapper if inspect.iscoroutinefunction(original) else wrapper)
+        vars(patch.wrapper).update(_looptape=patch, __signature__=inspect.signature(original))
         self._patches[owner, name] = patch
-        setattr(owner, name, wrapper)
+        setattr(owner, name, patch.wrapper)
 
-    def _patch_httpx(self, httpx: ModuleType) -> None:
-        if hasattr(httpx, "HTTPTransport") and hasattr(httpx, "AsyncHTTPTransport"):
-            self._wrap(httpx.HTTPTransport, "handle_request", partial(self._send, httpx))
-            self._wrap(httpx.AsyncHTTPTransport, "handle_async_request", partial(self._send_async, httpx))
+    def _patch_module(self, module: ModuleType) -> None:
+        if module.__name__ in _HTTPCORE and hasattr(module, "AsyncConnectionPool"):
+            self._wrap(module.ConnectionPool, "handle_request", partial(self._send, module))
+            if hasattr(module.AsyncConnectionPool, "handle_async_request"):
+                self._wrap(module.AsyncConnectionPool, "handle_async_request", partial(self._send_async, module))
+        elif module.__name__ == _URLLIB3 and hasattr(module, "HTTPConnection"):
+            connection = getattr(module.HTTPConnection, "_baseclass", module.HTTPConnection)
+            self._wrap(connection, "_new_conn", self._connect)  # It opens a TLS connection before it names a path.
+            if "request" in vars(connection):
+                self._wrap(connection, "request", self._request)
 
-    def _send(self, httpx: ModuleType, original: Any, transport: Any, request: Any) -> Any:
-        if response := self._refusal(self._before, httpx, request):
-            return response
-        try:
-            return original(transport, request)
-        except httpx.ConnectError:
-            if response := self._refusal(self._failed, httpx, request):
-                return response
-            raise
+    # httpcore
 
-    async def _send_async(self, httpx: ModuleType, original: Any, transport: Any, request: Any) -> Any:
-        if response := self._refusal(self._before, httpx, request):
-            return response
-        try:
-            return await original(transport, request)
-        except httpx.ConnectError:
-            if response := self._refusal(self._failed, httpx, request):
-                return response
-            raise
+    def _send(self, httpcore: ModuleType, original: Any, pool: Any, request: Any) -> Any:
+        if self._is_above_respx(type(pool), "handle_request"):
+            return original(pool, request)
+        target, url = _httpcore_target(request)
+        verdict = self._guard.check(target, url)
+        if verdict is None:
+            try:
+                return original(pool, request)
+            except httpcore.ConnectError:
+                verdict = self._guard.explain_failure(target, url)
+                if verdict is None:
+                    raise
+        if isinstance(verdict, Detour):
+            return original(httpcore.ConnectionPool(), _on_detour(httpcore, request, verdict))
+        return _refused(httpcore, request, verdict)
 
-    def _refusal(self, check: Check, httpx: ModuleType, request: Any) -> Any:
-        """Return an httpx response that refuses the request, if `check` finds a problem.
+    async def _send_async(self, httpcore: ModuleType, original: Any, pool: Any, request: Any) -> Any:
+        if self._is_above_respx(type(pool), "handle_async_request"):
+            return await original(pool, request)
+        target, url = _httpcore_target(request)
+        verdict = self._guard.check(target, url)
+        if verdict is None:
+            try:
+                return await original(pool, request)
+            except httpcore.ConnectError:
+                verdict = self._guard.explain_failure(target, url)
+                if verdict is None:
+                    raise
+        if isinstance(verdict, Detour):
+            return await original(httpcore.AsyncConnectionPool(), _on_detour(httpcore, request, verdict))
+        return _refused(httpcore, request, verdict)
 
-        It is a response because an SDK would retry an exception, and then hide its text.
-        """
-        url = request.url
-        if _respx_answers(httpx):
-            return None
-        problem = check(_target(url.scheme, url.host, url.port, url.path))
-        if not problem:
-            return None
-        refusal = self._refuse(problem, HttpRequest(request.method, url.path, request.headers))
-        return httpx.Response(refusal.status, headers=refusal.headers, stream=httpx.ByteStream(refusal.chunks[0]))
+    def _is_above_respx(self, pool: type, name: str) -> bool:
+        """True if respx was mocking this method already when it was wrapped, so that respx has yet to be asked."""
+        mocker = getattr(sys.modules.get("respx.mocks"), "HTTPCoreMocker", None)
+        if not getattr(mocker, "routers", None) or pool.__module__.partition(".")[0] != "httpcore":
+            return False
+        patch = self._patches.get((pool, name))
+        return patch is not None and getattr(pool, name) is patch.wrapper
 
-    async def _connect(self, original: Any, connector: Any, req: Any, *args: Any, **kwargs: Any) -> Any:
-        target = _target(req.url.scheme, req.url.host, req.url.port, req.url.path)
-        self._raise_if_blocked(target)
+    # aiohttp
+
+    async def _connect_aiohttp(self, original: Any, connector: Any, req: Any, *args: Any, **kwargs: Any) -> Any:
+        target = Target(address_of(req.url.host or "", req.url.port), req.url.raw_path)
+        if req.method == "POST" and isinstance(req.body, BytesPayload):
+            target = target._replace(read_body=lambda: req.body.decode(errors="replace").encode())
+        self._raise_if_stopped(target)
         with self._explaining_failure(target):
             return await original(connector, req, *args, **kwargs)
 
-    def _set_host(self, original: Any, connection: Any, /, *args: Any, **kwargs: Any) -> None:
-        """Call a method that sets a connection's host, and check that host."""
-        original(connection, *args, **kwargs)
-        self._raise_if_blocked(_destination(connection))
+    # http.client and urllib3
+
+    def _connect(self, original: Any, connection: Any) -> Any:
+        target = _connection_target(connection, "")
+        self._raise_if_stopped(target)
+        with self._explaining_failure(target):
+            return original(connection)
+
+    def _request(
+        self, original: Any, connection: Any, method: str, url: str, body: Any = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        if method == "POST" and isinstance(body, str | bytes):
+            data = body.encode(errors="replace") if isinstance(body, str) else body
+            self._raise_if_stopped(_connection_target(connection, url)._replace(read_body=lambda: data))
+        return original(connection, method, url, body, *args, **kwargs)
 
     def _putrequest(self, original: Any, connection: Any, method: str, url: str, *args: Any, **kwargs: Any) -> None:
-        if url and url.startswith(("http://", "https://")):  # as it is sent to a proxy
-            parts = urlsplit(url)
-            self._raise_if_blocked(_target(parts.scheme, parts.hostname, parts.port, parts.path))
-        else:
-            self._raise_if_blocked(_destination(connection, (url or "").partition("?")[0]))
+        self._raise_if_stopped(_connection_target(connection, url or ""))
         original(connection, method, url, *args, **kwargs)
 
-    def _endheaders(self, original: Any, connection: Any, *args: Any, **kwargs: Any) -> None:
-        with self._explaining_failure(_destination(connection)):
-            original(connection, *args, **kwargs)
-
-    def _raise_if_blocked(self, target: Target) -> None:
-        """Raise `LiveCallError` if a request may not go to `target`."""
-        if problem := self._before(target):
+    def _raise_if_stopped(self, target: Target) -> None:
+        if isinstance(problem := self._guard.check(target), Problem):
             raise LiveCallError(problem)
 
     @contextmanager
@@ -167,24 +205,50 @@ class Patches:
         try:
             yield
         except Exception as error:
-            if problem := self._failed(target):
+            if isinstance(problem := self._guard.explain_failure(target), Problem):
                 raise LiveCallError(problem) from error
             raise
 
+    # subprocess
 
-def _target(scheme: str, host: str | None, port: int | None, path: str) -> Target:
-    default_port = 443 if scheme in ("https", "wss") else 80
-    return Target(host or "", port or default_port, path)
+    def _start_process(self, original: Any, process: Any, *args: Any, **kwargs: Any) -> None:
+        if (environment := self._guard.environment_for_child(kwargs.get("env"))) is not None:
+            kwargs["env"] = environment
+        original(process, *args, **kwargs)
 
 
-def _destination(connection: Any, path: str = "") -> Target:
-    """Return where an `http.client` connection leads, looking through a proxy's tunnel."""
+def _httpcore_target(request: Any) -> tuple[Target, str]:
+    """Return where a request of httpcore's is going, and its whole URL."""
+    origin = request.url.origin
+    target = Target(address_of(origin.host.decode(), origin.port), request.url.target.decode().partition("?")[0])
+    is_in_memory = type(request.stream).__name__ == "ByteStream"  # Any other stream can be read only once.
+    if request.method == b"POST" and is_in_memory:
+        target = target._replace(read_body=lambda: b"".join(request.stream))
+    return target, bytes(request.url).decode()
+
+
+def _on_detour(httpcore: ModuleType, request: Any, detour: Detour) -> Any:
+    """Return a copy of a request for the tape. Its connection is not kept, since its pool is used only once."""
+    replaced = {"host": urlsplit(detour.url).netloc, "connection": "close", **detour.headers}
+    kept = [(name, value) for name, value in request.headers if name.decode().lower() not in replaced]
+    headers = [*kept, *replaced.items()]
+    extensions = {"timeout": request.extensions.get("timeout", {})}
+    return httpcore.Request(request.method, detour.url, headers=headers, content=request.stream, extensions=extensions)
+
+
+def _refused(httpcore: ModuleType, request: Any, problem: Problem) -> Any:
+    """Return a response that refuses the request. An SDK would retry an exception, and then hide its text."""
+    headers = {name.decode().lower(): value.decode("latin-1") for name, value in request.headers}
+    path = request.url.target.decode().partition("?")[0]
+    response = refusal(problem, HttpRequest(request.method.decode(), path, headers))
+    return httpcore.Response(response.status, headers=response.headers, content=response.chunks[0])
+
+
+def _connection_target(connection: Any, url: str) -> Target:
+    """Return where a request on an `http.client` connection is going, looking through a proxy."""
+    if url.startswith(("http://", "https://")):
+        return target_of(url.partition("?")[0])
+    path = url.partition("?")[0]
     if connection._tunnel_host:
-        return Target(connection._tunnel_host, connection._tunnel_port, path)
-    return Target(connection.host, connection.port, path)
-
-
-def _respx_answers(httpx: ModuleType) -> bool:
-    """True if respx is mocking httpx. It patches the layer below the transports, so no request reaches a socket."""
-    mocker = getattr(sys.modules.get("respx.mocks"), "HTTPCoreMocker", None)
-    return httpx.__name__ == "httpx" and bool(getattr(mocker, "routers", None))
+        return Target(address_of(connection._tunnel_host, connection._tunnel_port), path)
+    return Target(address_of(connection.host, connection.port), path)

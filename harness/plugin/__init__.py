@@ -18,6 +18,7 @@ _PARTS = (
     "leftovers",
     "saves",
     "secrets",
+    "shared_cassettes",
     "shared_recordings",
     "drill_cases",
     "on_demand",

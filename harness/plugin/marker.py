@@ -3,6 +3,7 @@
 import pytest
 
 from looptape.harness.options import OPTIONS
+from looptape.harness.plugin import fixtures
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -16,6 +17,18 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers",
         "drills(*names, deep=False, skip=()): repeat the test with variants of its cassette: these drills, or all.",
     )
+    config.addinivalue_line("markers", "live: this test, with its fixtures, may reach a real model provider.")
+
+
+def asks_for_tape(item: pytest.Item) -> bool:
+    """True if a test has the marker, or uses looptape's own `tape` fixture."""
+    if item.get_closest_marker("cassette"):
+        return True
+    definitions = item._fixtureinfo.name2fixturedefs.get("tape", ()) if isinstance(item, pytest.Function) else ()
+    for definition in reversed(definitions):  # A project may have a fixture of that name, which may build on ours.
+        if "tape" not in definition.argnames:
+            return definition.func.__module__ == fixtures.__name__
+    return False
 
 
 @pytest.hookimpl(trylast=True)

@@ -1,4 +1,4 @@
-"""`looptape_offline`: the environment points at looptape for the whole run, and a call outside any tape fails."""
+"""Keep a run offline: a model call that finds no tape is stopped, and fails whatever made it."""
 
 from collections.abc import Generator
 from contextlib import ExitStack
@@ -6,43 +6,58 @@ from contextlib import ExitStack
 import pytest
 
 from looptape.harness.intercept import INTERCEPTOR
+from looptape.harness.intercept.offline_run import RunningTest
+from looptape.harness.plugin.marker import asks_for_tape
 from looptape.harness.report.failure import origin
 from looptape.mock_server import Problem
 
 
 class Offline:
-    """Holds the shared URL open, and fails whichever phase of the run made a stray call: one that found no tape."""
+    """Holds the offline run open, and fails whichever phase made a stray call: one that found no tape."""
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, environment: dict[str, str], *, holds_environment: bool) -> None:
+        """`environment` is what pytest was started with. With `holds_environment`, it is pointed at the run's URL.
+
+        Without, it is left alone outside tapes, so that vcrpy and respx see the URLs that they expect.
+        """
         self._strays: list[Problem] = []
         self._cleanup = ExitStack()
         config.add_cleanup(self._cleanup.close)
-        self._shared_url = self._cleanup.enter_context(INTERCEPTOR.shared_url(self._strays.append))
+        self._run = self._cleanup.enter_context(INTERCEPTOR.offline_run(self._strays.append, environment))
+        if holds_environment:
+            self._run.holds_environment = True
+            self._cleanup.enter_context(INTERCEPTOR.environment.pointing_at(self._run.url))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
-        """Close the controller's shared URL, so that workers inherit the real environment and open their own."""
+        """Close the controller's URL, so that workers inherit the real environment and open their own."""
         self._cleanup.close()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        """Leave the shared URL to the child if pytest-forked runs this test, since the test's tape will be there."""
-        if item.config.getoption("forked", False) or item.get_closest_marker("forked"):
-            self._shared_url.pause()
-        try:
+        """Say what the test has asked for, from its first fixture to its last."""
+        with ExitStack() as during_test:
+            during_test.callback(setattr, self._run, "test", RunningTest.NOTHING)
+            if item.get_closest_marker("live"):
+                self._run.test = RunningTest.LIVE
+                if self._run.holds_environment:
+                    during_test.enter_context(INTERCEPTOR.environment.as_the_user_set_it())
+            elif asks_for_tape(item):
+                self._run.test = RunningTest.TAPE
+            if item.config.getoption("forked", False) or item.get_closest_marker("forked"):
+                self._run.pause()  # The test's tape will be in the child, so that has to answer.
+                during_test.callback(self._run.resume)
             return (yield)
-        finally:
-            self._shared_url.resume()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self) -> Generator[None]:
-        """Answer at the shared URL in the process that runs the test."""
-        self._shared_url.resume()
+        """Answer at the run's URL in the process that runs the test."""
+        self._run.resume()
         return (yield)
 
     def pytest_runtest_logreport(self) -> None:
-        """Take the shared URL back from a child that has ended, before the parent tears its own fixtures down."""
-        self._shared_url.resume()
+        """Take the run's URL back from a child that has ended, before the parent tears its own fixtures down."""
+        self._run.resume()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
@@ -71,6 +86,12 @@ class Offline:
                     text += f"\n\n{origin(raised)}"
                 call.excinfo = pytest.CallInfo.from_call(lambda: pytest.fail(text, pytrace=False), call.when).excinfo
         return (yield)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """Fail the run for a stray call that came after the last test's report, as from a thread."""
+        if text := self._take_report("after the last test"):
+            print(f"\n{text}")
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
     def _take_report(self, when: str) -> str | None:
         """Return a report on the stray calls so far, if there are any, and forget them."""

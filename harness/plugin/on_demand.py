@@ -3,6 +3,7 @@
 import pytest
 
 from looptape.harness.plugin import settings
+from looptape.harness.plugin.going_offline import GoingOffline
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -45,10 +46,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def _register_early_parts(config: pytest.Config, *, prunes: bool) -> None:
     """Register offline mode and pruning, if the run needs them and they are not registered yet."""
     plugins = config.pluginmanager
-    if settings.is_offline(config) and not plugins.has_plugin("looptape-offline"):
-        from looptape.harness.plugin.offline import Offline
-
-        plugins.register(Offline(config), "looptape-offline")
+    if not plugins.has_plugin("looptape-going-offline"):
+        plugins.register(GoingOffline(config), "looptape-going-offline")
     if (prunes or settings.cassette_folder(config).is_dir()) and not plugins.has_plugin("looptape-pruning"):
         from looptape.harness.plugin.pruning import Pruning
 

@@ -1,5 +1,6 @@
 """Judge one test by its tape, phase by phase, and close the tape."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -8,21 +9,19 @@ from looptape.harness import LooptapeWarning
 from looptape.harness.plugin import settings
 from looptape.harness.plugin.naming import display_path
 from looptape.harness.plugin.saves import NOTE, UPDATE
-from looptape.harness.plugin.tapes import tape_for, tape_in
+from looptape.harness.plugin.shared_cassettes import Turn, other_users, turn_of
+from looptape.harness.plugin.tapes import may_record, tape_for, tape_in
 from looptape.harness.report.failure import short_name, user_lines, warning_text
 from looptape.harness.report.transcript import transcript
 from looptape.harness.tape import excused_rules, failure_report
 from looptape.mock_server import CassetteError, Problem
-from looptape.mock_server.for_harness import Update, core_of
+from looptape.mock_server.for_harness import Recorder, Update, core_of
 
 __tracebackhide__ = True
 
-_NO_KEY = "Could not resolve authentication method"
-"""What Anthropic's SDK raises at its first call if it was built with no key. Under a tape, it always finds one."""
-_BUILT_TOO_EARLY = (
-    "looptape: the client has no key, so it was built before the test, or with settings of its own.\n"
-    "Fix: You need no real key. Build the client inside the test, or set `looptape_offline = true` in pytest's "
-    "configuration."
+_SHARED = (
+    "This test shares its cassette with {test}, which has the say over it in this run. A cassette holds the calls of "
+    "one test.\nFix: Give each test its own: `@pytest.mark.cassette`, with no name, does that."
 )
 
 
@@ -37,9 +36,13 @@ class Run:
         self._item = item
         self._judged_count = 0
         self._passed = False
+        self._cleanup = ExitStack()
+        self._turn = self._wait_for_turn()
+        self._recorded_by = self._turn.recorded_by if self._turn else ""
+        """The test that shares this one's cassette, and has recorded it in this run."""
         folder = settings.cassette_folder(item.config)
         try:
-            self.tape = tape_for(item, folder)
+            self.tape = tape_for(item, folder, replay_only=bool(self._recorded_by))
         except ValueError as error:
             self.tape = tape_in(folder)
             self.unusable = _pytest_failure(f"looptape: {error}")
@@ -58,11 +61,11 @@ class Run:
         self._judged_count = len(problems)
 
         failure = failure_report(tape, new, raised)
+        if failure and self._recorded_by:
+            failure += f"\n\n{_SHARED.format(test=self._recorded_by)}"
         warning_errors = self._warn(new)
         if failure is None and isinstance(raised, CassetteError):
             failure = "\n".join([f"looptape: {raised}", *user_lines(raised)])
-        if failure is None and isinstance(raised, TypeError) and _NO_KEY in str(raised):
-            failure = "\n".join([_BUILT_TOO_EARLY, f"The code raised TypeError: {_NO_KEY}", *user_lines(raised)])
         if failure is None and raised is None:
             failure = warning_errors
         if failure is None and raised and tape.calls:
@@ -89,9 +92,17 @@ class Run:
                 failure = self.judge("teardown", None)
             passed = self._passed and not self.had_bad_report
         finally:
-            save_failure = self._stop(save=passed)
+            with self._cleanup:
+                save_failure = self._stop(save=passed)
         if failure := failure or save_failure:
             raise failure from None
+
+    def _wait_for_turn(self) -> Turn | None:
+        """Take the test's turn at its cassette, if it may write one that other tests use too."""
+        if not (may_record(self._item) and other_users(self._item)):
+            return None
+        temporary_folder = self._item.config._tmp_path_factory.getbasetemp()  # type: ignore[attr-defined]
+        return self._cleanup.enter_context(turn_of(self._item, temporary_folder))
 
     def _stop(self, *, save: bool) -> BaseException | None:
         """Stop the tape and note what became of the recording. Returns what to raise if it could not be saved."""
@@ -101,13 +112,26 @@ class Run:
             self.tape.stop(save=save)
         except (CassetteError, OSError) as error:
             failure = _pytest_failure(f"looptape: {error}")
-        if recorder:
-            name = display_path(recorder.file, self._item.config)
-            if recorder.rescued:
-                self._item.stash[NOTE] = f"not saved: {name}. The recording is at {recorder.rescued}"
-            elif recorder.saved:
-                self._item.stash[NOTE] = f"saved {name}"
+        if recorder and (note := self._note_on(recorder)):
+            self._item.stash[NOTE] = note
+        if self._turn and save and not self._recorded_by and not failure and not (recorder and recorder.rescued):
+            self._turn.note_recorded(self._item)
         return failure
+
+    def _note_on(self, recorder: Recorder) -> str | None:
+        """Return a line for pytest's summary on what became of a recording."""
+        name = display_path(recorder.file, self._item.config)
+        if recorder.rescued:
+            why = f": {recorder.refusal}" if recorder.refusal else ""
+            return f"not saved: {name}{why}. The recording is at {recorder.rescued}"
+        if not recorder.saved:
+            return None
+        note = f"saved {name}"
+        if recorder.copy:
+            note += f"\n  the old one is at {recorder.copy}"
+        if left_out := [test for test in other_users(self._item) if test not in self._item.session.items]:
+            note += f"\n  {left_out[0].nodeid} uses it too, and did not run"
+        return note
 
     def _note_update(self, update: Update) -> None:
         """Keep what was accepted or learned for pytest's summary."""

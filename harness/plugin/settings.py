@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pytest
 
@@ -10,12 +10,16 @@ from looptape.harness.options import OPTIONS, Option
 
 _READ_LATE = ("disable",)
 """A rule that does not exist fails only the tests that use a tape."""
+_OFFLINE_HELP = (
+    "When model calls are stopped. auto: in a run that collects a looptape test. "
+    "true: also before collection, with the environment pointed at looptape. false: only inside a tape."
+)
 _VALUES: pytest.StashKey[dict[str, Any]] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("looptape_cassettes", "The cassette folder, from the root directory.", default="cassettes")
-    parser.addini("looptape_offline", "Point the environment at looptape for the whole run.", "bool", default=False)
+    parser.addini("looptape_offline", _OFFLINE_HELP, "bool", default="auto")
     for option in OPTIONS:
         parser.addini(f"looptape_{option.name}", option.help, option.type)
 
@@ -35,11 +39,15 @@ def cassette_folder(config: pytest.Config) -> Path:
     return config.rootpath / str(config.getini("looptape_cassettes"))
 
 
-def is_offline(config: pytest.Config) -> bool:
+def offline(config: pytest.Config) -> bool | Literal["auto"]:
+    """Return `looptape_offline`. It is declared as a flag, since in TOML pytest would refuse `true` for a string."""
     try:
-        return bool(config.getini("looptape_offline"))
-    except (TypeError, ValueError) as error:
-        raise pytest.UsageError(f"looptape_offline is true or false: {error}") from None
+        value = config.getini("looptape_offline")
+    except (TypeError, ValueError, pytest.UsageError) as error:
+        if str(error).endswith("'auto'"):
+            return "auto"
+        raise pytest.UsageError(f"looptape_offline is auto, true or false: {error}") from None
+    return "auto" if value == "auto" else bool(value)
 
 
 def redact_patterns(config: pytest.Config) -> list[str]:

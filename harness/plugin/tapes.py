@@ -31,7 +31,15 @@ def tape_in(folder: Path, cassette: Source | None = None, **options: Any) -> Tap
     return tape
 
 
-def tape_for(item: pytest.Item, folder: Path) -> Tape:
+def may_record(item: pytest.Item) -> bool:
+    """True if a flag or the test's marker asks for its cassette to be written."""
+    marker = item.get_closest_marker("cassette")
+    if marker is None or marker.kwargs.get("record") == "none" or is_drilled(item):
+        return False
+    return "record" in marker.kwargs or _flag_mode(item.config) not in (None, "none")
+
+
+def tape_for(item: pytest.Item, folder: Path, *, replay_only: bool = False) -> Tape:
     """Return the tape that a test asks for. Raises ValueError with a message for the user."""
     marker = item.get_closest_marker("cassette")
     name, options = _marker_arguments(marker)
@@ -42,7 +50,7 @@ def tape_for(item: pytest.Item, folder: Path) -> Tape:
     if isinstance(name, str | os.PathLike):
         file = folder / name
 
-    if is_drilled(item):
+    if replay_only or is_drilled(item):
         options["record"] = "none"
     options |= _flag_options(item.config, file, options.get("record"))
     options = settings.with_settings(options, item.config)
@@ -87,14 +95,19 @@ def _flag_options(config: pytest.Config, file: Path | None, marker_mode: object)
     options = {}
     if upstream := config.getoption("tape_upstream"):
         options["upstream"] = upstream
-    mode = config.getoption("tape_record")
-    if config.getoption("tape_accept"):
-        mode = "accept"
-    if config.getoption("tape_learn"):
-        mode = "learn"
+    mode = _flag_mode(config)
     if mode and marker_mode != "none":
         options["record"] = mode if _may_write(file, mode) else "none"
     return options
+
+
+def _flag_mode(config: pytest.Config) -> str | None:
+    if config.getoption("tape_accept"):
+        return "accept"
+    if config.getoption("tape_learn"):
+        return "learn"
+    mode: str | None = config.getoption("tape_record")
+    return mode
 
 
 def _may_write(file: Path | None, mode: str) -> bool:

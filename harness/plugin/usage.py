@@ -16,7 +16,7 @@ from looptape.harness.plugin.fixtures import RUN
 from looptape.harness.plugin.naming import display_path
 from looptape.harness.report.usage_file import Spending, encode_usage, spending_of
 from looptape.harness.tape import Tape, settings_of
-from looptape.mock_server.for_harness import core_of
+from looptape.mock_server.for_harness import core_of, write_report
 from looptape.mock_server.model.cost import dollars, total_cost
 from looptape.mock_server.model.wording import count, printable
 
@@ -69,8 +69,7 @@ class Writer:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         tests = self._by_name()
         try:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            self._file.write_bytes(encode_usage(tests))
+            copy = write_report(self._file, encode_usage(tests), mark=b'"format": 1,\n  "tests": {')
         except OSError as error:
             self._summary_line = f"looptape: cannot write the usage to {self._name}: {error.strerror}"
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
@@ -78,6 +77,8 @@ class Writer:
         total = total_cost(test.cost for test in tests.values())
         cost = "cost not known" if total is None else dollars(total)
         self._summary_line = f"looptape usage: {self._name} ({count(len(tests), 'test')}, {cost})"
+        if copy:
+            self._summary_line += f"\nA copy of the file that it replaced is at {copy}"
 
     def pytest_terminal_summary(self, terminalreporter: TerminalReporter) -> None:
         terminalreporter.write_line(self._summary_line)

@@ -6,11 +6,14 @@ from collections.abc import Callable
 from looptape.mock_server.engine.state import State
 from looptape.mock_server.engine.waiting import timeless_retry_after
 from looptape.mock_server.model.http import HttpResponse, Relay, UpstreamResponse
-from looptape.mock_server.model.problem import Unanswerable, as_unanswerable
-from looptape.mock_server.providers.registry import Route
+from looptape.mock_server.model.problem import Unanswerable, as_unanswerable, own_problem
+from looptape.mock_server.providers.registry import Route, refusal
+from looptape.mock_server.recording.destination import Destination
 from looptape.mock_server.recording.recorder import Recorder
 
 _KEPT_HEADERS = re.compile(r"(x-)?request-id|retry-after(-ms)?|x-should-retry|content-disposition|x-ratelimit-[a-z-]+")
+
+_FRAMING_HEADERS = ("connection", "content-encoding", "content-length", "transfer-encoding")
 
 OnResponse = Callable[[UpstreamResponse], None]
 OnFailure = Callable[[Unanswerable], HttpResponse]
@@ -19,14 +22,41 @@ OnFailure = Callable[[Unanswerable], HttpResponse]
 def relay(state: State, recorder: Recorder, route: Route, on_response: OnResponse, on_failure: OnFailure) -> Relay:
     """Return what `net.upstream` has to send. One of the two callbacks is then called, once, under the lock."""
     try:
-        url = recorder.destination.url(route)
-        headers = recorder.destination.headers(route)
+        url, headers = recorder.destination.outgoing(route)
     except Unanswerable:
         recorder.note_failure()
         raise
     state.player.scrubber.learn(headers.items())  # An error may quote what the recorder has signed with.
     collector = _Collector(state, recorder, route, on_response, on_failure)
     return Relay(url, route.request.method, headers, route.request.body, collector)
+
+
+def pass_through(destination: Destination, route: Route) -> Relay:
+    """Return a request to send on as it is, with nothing recorded. Raises `Unanswerable` if it may go nowhere."""
+    url, headers = destination.outgoing(route)
+    return Relay(url, route.request.method, headers, route.request.body, _Bystander(route))
+
+
+class _Bystander:
+    """The `UpstreamObserver` that passes a response on as it arrives, and keeps nothing."""
+
+    finished = False
+    streamed = True
+
+    def __init__(self, route: Route) -> None:
+        self._route = route
+
+    def begin(self, status: int, headers: list[tuple[str, str]], seconds: float) -> dict[str, str]:
+        return {name: value for name, value in headers if name.lower() not in _FRAMING_HEADERS}
+
+    def feed(self, data: bytes, seconds: float) -> None:
+        pass
+
+    def finish(self, seconds: float) -> bytes:
+        return b""
+
+    def fail(self, why: str) -> HttpResponse:
+        return refusal(own_problem("upstream-failed", why, "Check the network."), self._route.request)
 
 
 class _Collector:

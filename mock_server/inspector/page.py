@@ -11,6 +11,8 @@ from string import Template
 from looptape.mock_server.wire.json_values import JsonObject
 
 _SCRIPTS = "dom direction model raw problems parts calls chart summary filter detail nav address keys live main".split()
+PAGE_MARK = b"<title>looptape</title>"
+"""Every page has it."""
 
 
 @cache

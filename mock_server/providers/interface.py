@@ -33,6 +33,8 @@ class Variables(Struct, frozen=True, kw_only=True):
     """Holds a key that its SDK prefers, and that other services read too. A tape leaves it alone."""
     token: str = ""
     """Holds a bearer token that may stand in for the key."""
+    headers: str = ""
+    """Holds lines of `Name: value` that its SDK adds to each request, as a gateway may need."""
     urls: dict[str, str]
     cloud_urls: dict[str, str] = {}
     urls_if_set: dict[str, str] = {}
@@ -45,8 +47,12 @@ class Variables(Struct, frozen=True, kw_only=True):
     """These hold other credentials, or send a call somewhere else."""
 
     @property
-    def all_urls(self) -> list[str]:
-        return [*self.urls, *self.cloud_urls, *self.urls_if_set, *self.unset_urls]
+    def all_urls(self) -> dict[str, str]:
+        return self.urls | self.cloud_urls | self.urls_if_set | dict.fromkeys(self.unset_urls, "")
+
+    @property
+    def credentials(self) -> list[str]:
+        return [name for name in (self.key, self.shared_key, self.token) if name]
 
 
 class CloudRequest(Struct, frozen=True):
@@ -64,6 +70,8 @@ class CloudRequest(Struct, frozen=True):
     """What the cloud sends before the provider's own events."""
     host: str = ""
     """The provider that it is relayed to, where the cloud is one itself."""
+    variable: str = ""
+    """The environment variable from which this cloud's client takes its base URL."""
 
 
 class Outgoing(Struct, frozen=True):
@@ -99,6 +107,8 @@ class Provider:
     origin: str
     regional_origin: Callable[[HttpRequest], str | None] = lambda request: None
     """Where a request is served, if not at `origin`."""
+    url_variable: Callable[[HttpRequest], str | None] = lambda request: None
+    """The variable that steers the client of a request, if it is not one of the usual `variables.urls`."""
     serves_at: Callable[[str, str], bool]
     """Whether it, or a cloud for it, serves models at this host and path."""
     variables: Variables

@@ -7,8 +7,9 @@ from urllib.parse import parse_qsl
 from msgspec import Struct
 from msgspec.structs import replace
 
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.model.problem import OWN_PROBLEMS
+from looptape.mock_server.model.http import HttpRequest, HttpResponse
+from looptape.mock_server.model.ids import Ids
+from looptape.mock_server.model.problem import OWN_PROBLEMS, Problem
 from looptape.mock_server.model.reply import RecordedRequest
 from looptape.mock_server.model.wording import suggest
 from looptape.mock_server.providers import anthropic, bedrock, google, openai
@@ -109,6 +110,12 @@ def _model_route(request: HttpRequest, cloud: CloudRequest | None) -> Route | No
         if fields is not None:
             return Route(api.provider, request, cloud, api, fields)
     return None
+
+
+def refusal(problem: Problem, request: HttpRequest) -> HttpResponse:
+    """Build looptape's own 400 for a request that reaches no cassette, in the shape that its client expects."""
+    provider = find_route(request).provider
+    return provider.problem_response(provider.request_id(Ids(problem.rule)), problem)
 
 
 def proper_path(path: str) -> str:

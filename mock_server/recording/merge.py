@@ -1,19 +1,34 @@
 """Change only those lines of a cassette's file that have to change, so that its comments and its layout stay."""
 
+import re
 from difflib import SequenceMatcher
+from itertools import pairwise
+from textwrap import dedent, indent
 
+import yaml
 from msgspec.structs import replace
 
 from looptape.mock_server.cassette.document import CassetteError, parse_document
 from looptape.mock_server.cassette.load import from_document
 
+_LIST_ITEM = re.compile(r"( *)- ")
+_COMMENT = re.compile(r"^ *#.*\n", re.MULTILINE)
+
 
 def merge(file_text: str, old_text: str, new_text: str) -> str:
     """Make in `file_text` the changes that lead from `old_text` to `new_text`.
 
-    `old_text` is the file's cassette as looptape writes it. If the result would not mean what `new_text` means, as
-    after a formatter has been over the file, that is returned.
+    `old_text` is the file's cassette as looptape writes it. After a formatter has been over the file, its lines are
+    not those, so whole replies are replaced. If that too would not mean what `new_text` means, that is returned.
     """
+    for attempt in (_merge_lines, _merge_replies):
+        merged = attempt(file_text, old_text, new_text)
+        if merged == new_text or _meaning(merged) == _meaning(new_text):
+            return merged
+    return new_text
+
+
+def _merge_lines(file_text: str, old_text: str, new_text: str) -> str:
     old, mine, new = (text.splitlines(keepends=True) for text in (old_text, file_text, new_text))
     in_new = _kept_lines(old, new)
     edits = []
@@ -30,8 +45,39 @@ def merge(file_text: str, old_text: str, new_text: str) -> str:
             edits.append((at, at, [line for line in lines if not places or line.lstrip().startswith("#")]))
     for start, end, lines in reversed(edits):
         new[start:end] = lines
-    merged = "".join(new)
-    return merged if merged == new_text or _meaning(merged) == _meaning(new_text) else new_text
+    return "".join(new)
+
+
+def _merge_replies(file_text: str, old_text: str, new_text: str) -> str:
+    """Keep the file's own text for each setting and each reply that has not changed, and the comments of the rest."""
+    old, mine, new = (_sections(text) for text in (old_text, file_text, new_text))
+    if len(old) != len(mine):
+        return new_text
+    margin = next((found[1] for section in mine if (found := _LIST_ITEM.match(section))), "")
+    merged = []
+    for action, old_start, old_end, start, end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if action == "equal":
+            merged += mine[old_start:old_end]
+            continue
+        for section in new[start:end]:
+            merged.append(indent(dedent(section), margin) if _LIST_ITEM.match(section) else section)
+        merged += _COMMENT.findall("".join(mine[old_start:old_end]))
+    return "".join(merged)
+
+
+def _sections(text: str) -> list[str]:
+    """Cut a cassette's text before each of its keys, each reply and each exchange."""
+    root = yaml.compose(text, yaml.SafeLoader)
+    if not isinstance(root, yaml.MappingNode):
+        return [text]
+    starts = {0}
+    for key, value in root.value:
+        if key is not root.value[0][0]:
+            starts.add(key.start_mark.line)
+        if key.value in ("replies", "exchanges") and isinstance(value, yaml.SequenceNode):
+            starts.update(member.start_mark.line for member in value.value)
+    lines = text.splitlines(keepends=True)
+    return ["".join(lines[start:end]) for start, end in pairwise([*sorted(starts), len(lines)])]
 
 
 def _kept_lines(old: list[str], new: list[str]) -> dict[int, int]:

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -77,6 +78,10 @@ class Recorder:
         self.saved = False
         self.rescued: Path | None = None
         """Where the recording is, if it could not become the cassette."""
+        self.refusal = ""
+        """Why a run that passed did not replace the cassette."""
+        self.copy: Path | None = None
+        """Where the file is that it has replaced."""
         self.changes: list[Change] = []
         """What has been accepted."""
         self.learned: list[VaryPattern] = []
@@ -213,14 +218,16 @@ class Recorder:
         drops_replies = was_replayed and len(self._kept) < len(self._old.replies)
         if not (self._has_paid or self.changes or self.learned or drops_replies):
             return
-        if keep and not self.broken and not self._has_too_little() and not self._is_cut_short():
+        self.refusal = self._why_worse() or ""
+        if keep and not self.broken and not self.refusal and not self._has_too_little():
             written = self._write()
             try:
                 self._save(written, check=True)
             except (OSError, CassetteError) as error:
                 raise CassetteError(f"{self.file} was not saved: {error}. {self._rescue(written)}") from None
         elif self._has_paid:
-            print(f"looptape: {self.file} was not saved. {self._rescue(self._write())}", file=sys.stderr)
+            why = f": {self.refusal}" if self.refusal else ""
+            print(f"looptape: {self.file} was not saved{why}. {self._rescue(self._write())}", file=sys.stderr)
 
     def _learn(self, match: Match, conversation: Conversation) -> None:
         """Note the patterns that a call needed, and those for any duration that its tools have measured."""
@@ -258,9 +265,9 @@ class Recorder:
         return _with_vary(self._old.settings, vary | Vary(patterns=tuple(self.learned)))
 
     def _write(self) -> Written:
-        """Write the draft. Where nothing was recorded anew, the file keeps every line that has not changed."""
+        """Write the draft. Unless all was recorded anew, the file keeps every line that has not changed."""
         written = self.draft.write(self._settings())
-        if self.relays:
+        if self.mode == "all":
             return written
         old = Draft(heading_of(self.file), self._version, self._player.scrubber)
         for position, reply in enumerate(self._old.replies):
@@ -295,29 +302,29 @@ class Recorder:
         """True if a proxy has had no successful call yet. A health check must not cost the old cassette."""
         return self.as_it_goes and self._replaces_a_file and not self.draft.has_answer
 
-    def _is_cut_short(self) -> bool:
-        """True if a run that may have left calls out would replace a recording with a shorter one."""
-        if self.partial and self.mode == "all":
-            with suppress(CassetteError):
-                return len(load(self.file).replies) > len(self.draft.replies)
-        return False
+    def _why_worse(self) -> str | None:
+        """Say why the new recording would be a poor exchange for the one in the file. None if it would not."""
+        if not self.relays or self.saved:
+            return None
+        try:
+            old_replies = load(self.file).replies
+        except CassetteError:
+            return None
+        if self.partial and self.mode == "all" and len(old_replies) > len(self.draft.replies):
+            return "only some of its tests ran, and the old one is longer"
+        old = Counter(reply.recorded.status for reply in old_replies if reply.recorded)
+        new = Counter(entry.reply.recorded.status for entry in self.draft.replies if entry.reply.recorded)
+        new_errors = new.keys() - old.keys() - {200}
+        if new_errors and new[200] < old[200]:
+            return f"it has a {min(new_errors)} in place of an answer. To record that, delete the old file first"
+        return None
 
     def _save(self, written: Written, *, check: bool) -> None:
-        if not self.saved and self._replaces_a_file and self._may_lose_work():
-            print(f"looptape: A copy of the file that it replaced is at {back_up(self.file)}", file=sys.stderr)
+        if not self.saved and self.file.is_file():
+            self.copy = back_up(self.file)
+            print(f"looptape: A copy of the file that it replaced is at {self.copy}", file=sys.stderr)
         save(written, self.file, check=check)
         self.saved = True
-
-    def _may_lose_work(self) -> bool:
-        """True if the old file holds what the new one may never have: replies written by hand, or later calls."""
-        if self.mode != "all":
-            return False
-        if self.as_it_goes or not self.draft.replies:
-            return True
-        try:
-            return not all(reply.request for reply in load(self.file).replies)
-        except CassetteError:
-            return self.file.is_file() and self.file.stat().st_size > 0
 
     def _rescue(self, written: Written) -> str:
         """Keep the recording somewhere else, and return a sentence that says where."""

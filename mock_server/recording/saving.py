@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import tempfile
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
@@ -33,10 +34,10 @@ def save(written: Written, file: Path, *, check: bool = True) -> None:
 
     With `check`, first load the text again, and raise CassetteError if it is not whole. That is nearly all of the cost.
     """
-    data = written.text.encode()
     file = file.resolve()
+    data = _spelled_like(file, written.text)
     file.parent.mkdir(parents=True, exist_ok=True)
-    with _sole_writer(file.parent) as is_alone:
+    with locked(file.parent) as is_alone:
         _write_side_files(written, file)
         if check:
             written.check(from_document(parse_document(data, str(file), file)))
@@ -54,6 +55,18 @@ def rescue(written: Written, file: Path) -> Path:
     return kept
 
 
+def write_report(file: Path, content: bytes, mark: bytes) -> Path | None:
+    """Write a file that looptape makes anew on each run. Raises OSError.
+
+    A file in its place that lacks the `mark` of such a report is someone's own, so it is copied. Returns the copy.
+    """
+    old = file.read_bytes() if file.is_file() else b""
+    copy = back_up(file) if old and old != content and mark not in old else None
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(content)
+    return copy
+
+
 def back_up(file: Path) -> Path:
     """Copy a cassette and its side files into a private temporary folder, and return the copy's path."""
     copy = _temporary_twin(file)
@@ -63,13 +76,21 @@ def back_up(file: Path) -> Path:
     return copy
 
 
+def _spelled_like(file: Path, text: str) -> bytes:
+    """Encode a cassette with the line ends and the byte order mark of the file that it replaces."""
+    old = file.read_bytes() if file.is_file() else b""
+    if old.partition(b"\n")[0].endswith(b"\r"):
+        text = text.replace("\n", "\r\n")
+    return text.encode("utf-8-sig" if old.startswith(BOM_UTF8) else "utf-8")
+
+
 def _temporary_twin(file: Path) -> Path:
     return Path(tempfile.mkdtemp(prefix="looptape-"), file.name)
 
 
 @contextmanager
-def _sole_writer(folder: Path) -> Iterator[bool]:
-    """Keep other processes from saving into a folder. Yields False where a folder cannot be locked."""
+def locked(folder: Path) -> Iterator[bool]:
+    """Wait for a folder's lock, and hold it against other processes. Yields False where a folder cannot be locked."""
     if sys.platform == "win32":
         yield False
         return
@@ -120,6 +141,8 @@ def _write_atomically(file: Path, data: bytes) -> None:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
+        if file.exists():
+            shutil.copymode(file, temporary)
         temporary.replace(file)
     finally:
         with suppress(OSError):

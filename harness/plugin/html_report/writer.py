@@ -125,8 +125,10 @@ class Writer:
             group_cases(self._sessions)
         self._sessions.sort(key=lambda test: (_FIRST.get(test["outcome"], len(_FIRST)), test["name"]))
         try:
-            self._write(self._sessions, self._scrubbed(self._notes(session)))
+            copy = self._write(self._sessions, self._scrubbed(self._notes(session)))
             self._summary_line = f"looptape report: {self._name}"
+            if copy:
+                self._summary_line += f"\nA copy of the file that it replaced is at {copy}"
         except OSError as error:
             self._summary_line = f"looptape: cannot write the report {self._name}: {error.strerror}"
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
@@ -146,11 +148,10 @@ class Writer:
             notes.append(f"Skipped in collection: {_listed(self._skipped_files)}")
         return notes
 
-    def _write(self, sessions: Sequence[dict[str, Any]], notes: Sequence[str]) -> None:
-        from looptape.mock_server.for_harness import tests_page
+    def _write(self, sessions: Sequence[dict[str, Any]], notes: Sequence[str]) -> Path | None:
+        from looptape.mock_server.for_harness import PAGE_MARK, tests_page, write_report
 
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        self._file.write_bytes(tests_page(sessions, notes))
+        return write_report(self._file, tests_page(sessions, notes), PAGE_MARK)
 
     def pytest_terminal_summary(self, terminalreporter: TerminalReporter) -> None:
         if self._summary_line:

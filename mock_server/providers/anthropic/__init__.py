@@ -55,6 +55,7 @@ PROVIDER = Provider(
     variables=Variables(
         key="ANTHROPIC_API_KEY",
         token="ANTHROPIC_AUTH_TOKEN",
+        headers="ANTHROPIC_CUSTOM_HEADERS",
         # LangChain and LiteLLM prefer their aliases to the SDK's own name.
         urls={"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""},
         cloud_urls={

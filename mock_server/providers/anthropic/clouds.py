@@ -14,8 +14,13 @@ from looptape.mock_server.wire.events import Event, expand
 from looptape.mock_server.wire.json_values import JsonObject, as_object, as_text, decode, decode_or, encode, objects
 
 _FOUNDRY = re.compile(r"/anthropic(/v1/.+)")
-_REDIRECTED = re.compile(r"/(?:aws|bedrock-mantle|google-cloud)(/v1/.+)")
+_REDIRECTED = re.compile(r"/(aws|bedrock-mantle|google-cloud)(/v1/.+)")
 """A tape gives these clients a path of their own, so that their credentials are never relayed to Anthropic."""
+_VARIABLE_OF = {
+    "aws": "ANTHROPIC_AWS_BASE_URL",
+    "bedrock-mantle": "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+    "google-cloud": "ANTHROPIC_GOOGLE_CLOUD_BASE_URL",
+}
 _VERTEX = re.compile(
     r"(?:/v1)?/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/([^/]+):(?:rawPredict|streamRawPredict)"
 )
@@ -34,12 +39,12 @@ _NO_ADDRESS = (
 def from_cloud(request: HttpRequest) -> CloudRequest | None:
     """Return a cloud's request as Anthropic's own API would get it. None if the path is no cloud's."""
     if found := _FOUNDRY.fullmatch(request.path):
-        return CloudRequest(request.moved_to(found[1]))
+        return CloudRequest(request.moved_to(found[1]), variable="ANTHROPIC_FOUNDRY_BASE_URL")
     if found := _REDIRECTED.fullmatch(request.path):
-        return CloudRequest(request.moved_to(found[1]), unrecordable=_NO_ADDRESS)
+        return CloudRequest(request.moved_to(found[2]), unrecordable=_NO_ADDRESS, variable=_VARIABLE_OF[found[1]])
     if found := _VERTEX.fullmatch(request.path):
         path = _COUNT_TOKENS if found[1] == "count-tokens" else _MESSAGES
-        return CloudRequest(request.moved_to(path, model=found[1]))
+        return CloudRequest(request.moved_to(path, model=found[1]), variable="ANTHROPIC_VERTEX_BASE_URL")
     if (found := _BEDROCK.fullmatch(request.path)) and not _OTHER_MAKER.match(found[1]):
         return _from_bedrock(request, *found.groups())
     return None
@@ -52,7 +57,7 @@ def _from_bedrock(request: HttpRequest, model: str, action: str) -> CloudRequest
         native = replace(request, path=_COUNT_TOKENS, body=body)
     else:
         return None
-    return CloudRequest(native, _BedrockChunks(), _as_bedrock, host="bedrock")
+    return CloudRequest(native, _BedrockChunks(), _as_bedrock, host="bedrock", variable="ANTHROPIC_BEDROCK_BASE_URL")
 
 
 def _nested_body(request: HttpRequest) -> bytes | None:

@@ -36,6 +36,7 @@ PROVIDER = Provider(
     title="Google",
     origin="https://generativelanguage.googleapis.com",
     regional_origin=urls.vertex_origin,
+    url_variable=urls.url_variable,
     serves_at=urls.serves_at,
     variables=Variables(
         key="GEMINI_API_KEY",

@@ -44,6 +44,10 @@ def vertex_origin(request: HttpRequest) -> str | None:
     return f"https://{found[1]}-aiplatform.googleapis.com"
 
 
+def url_variable(request: HttpRequest) -> str | None:
+    return "GOOGLE_VERTEX_BASE_URL" if _ON_VERTEX.search(request.path) else None
+
+
 def route_hint(request: HttpRequest, usual: str) -> str | None:
     if "interactions" in request.path.split("/"):
         return "Google's Interactions API is not supported. Use `client.models.generate_content`, or `client.chats`."

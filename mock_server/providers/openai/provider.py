@@ -42,7 +42,7 @@ def _serves_at(host: str, path: str) -> bool:
 
 def _from_cloud(request: HttpRequest) -> CloudRequest | None:
     if found := _BEDROCK_PATH.fullmatch(request.path):
-        return CloudRequest(request.moved_to(found[1]), unrecordable=_NO_ADDRESS)
+        return CloudRequest(request.moved_to(found[1]), unrecordable=_NO_ADDRESS, variable="AWS_BEDROCK_BASE_URL")
     return _from_azure(request)
 
 
@@ -52,7 +52,8 @@ def _from_azure(request: HttpRequest) -> CloudRequest | None:
         return None
     defaults = {"model": found["model"]} if found["model"] else {}
     first_events = (_PROMPT_FILTER_CHUNK,) if found["rest"] == "/chat/completions" else ()
-    return CloudRequest(request.moved_to(f"/v1{found['rest']}", **defaults), first_events=first_events)
+    native = request.moved_to(f"/v1{found['rest']}", **defaults)
+    return CloudRequest(native, first_events=first_events, variable="AZURE_OPENAI_ENDPOINT")
 
 
 PROVIDER = Provider(
@@ -62,6 +63,7 @@ PROVIDER = Provider(
     serves_at=_serves_at,
     variables=Variables(
         key="OPENAI_API_KEY",
+        headers="OPENAI_CUSTOM_HEADERS",
         urls={"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"},  # LangChain prefers the second.
         cloud_urls={"AWS_BEDROCK_BASE_URL": "/bedrock/v1"},
         urls_if_set={"AZURE_OPENAI_ENDPOINT": ""},

@@ -2,6 +2,7 @@
 
 import asyncio
 import http.client
+import json
 import os
 import subprocess
 import sys
@@ -18,8 +19,8 @@ import pytest
 
 from looptape import MockServer, Tape
 from looptape.harness.intercept import INTERCEPTOR
+from looptape.harness.intercept.destinations import Address, Target, is_provider_host, model_route
 from looptape.harness.intercept.environment import variables
-from looptape.harness.intercept.interceptor import is_provider_host
 from looptape.harness.intercept.patches import LiveCallError
 
 ASK = {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}
@@ -125,8 +126,9 @@ def test_a_proxy_does_not_hide_the_target(decoy):
         with closing(http.client.HTTPConnection(proxy.url.removeprefix("http://"))) as connection:
             with pytest.raises(LiveCallError):
                 connection.request("GET", f"{decoy.url}/v1/models")
+            connection.set_tunnel(decoy.url.removeprefix("http://"))
             with pytest.raises(LiveCallError):
-                connection.set_tunnel(decoy.url.removeprefix("http://"))
+                connection.connect()
 
 
 def test_only_the_former_path_is_stopped(decoy, monkeypatch):
@@ -152,6 +154,44 @@ def test_respx_is_left_alone(decoy):
     with Tape(), respx.mock() as router:
         router.get(decoy.url).respond(204)
         assert import_module("httpx").get(decoy.url).status_code == 204
+
+        async def get():
+            async with import_module("httpx").AsyncClient() as client:
+                return await client.get(decoy.url)
+
+        assert asyncio.run(get()).status_code == 204
+
+
+def test_vcrpy_is_left_alone_while_it_replays(decoy, tmp_path):
+    vcr, httpx = import_module("vcr"), import_module("httpx")
+    url, file = f"{decoy.url}/v1/models", str(tmp_path / "vcr.yaml")
+    with vcr.use_cassette(file):
+        httpx.get(url)
+    with Tape(), vcr.use_cassette(file, allow_playback_repeats=True):
+        assert httpx.get(url).status_code == by_urllib3(url) == by_aiohttp(url) == 200
+    assert len(decoy.requests) == 1
+    with stopped(), vcr.use_cassette(str(tmp_path / "new.yaml")):
+        assert httpx.get(url).status_code == 400
+    assert len(decoy.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "route"),
+    [
+        ("/llm/anthropic/v1/messages", ASK, "/messages"),
+        ("/openai/v1/chat/completions", ASK, "/chat/completions"),
+        ("/api/responses", {"model": "m", "input": "Hi"}, "/responses"),
+        ("/v1/embeddings", {"model": "m", "input": "Hi"}, "/embeddings"),
+        ("/g/v1beta/models/m:generateContent", {"contents": []}, "/models/m:generateContent"),
+        ("/aws/model/m/converse", {"messages": []}, "/model/m/converse"),
+        ("/openai/deployments/d/chat/completions", {"messages": []}, "/openai/deployments/d/chat/completions"),
+        ("/v1/messages", {"to": "+15550100", "messages": ["Hi"]}, None),
+        ("/surveys/7/responses", {"input": "Yes"}, None),
+        ("/cars", {"model": "Beetle", "messages": []}, None),
+    ],
+)
+def test_a_model_call_is_known_by_its_route_and_its_shape(path, body, route):
+    assert model_route(Target(Address("gateway", 443), path, lambda: json.dumps(body).encode())) == route
 
 
 def test_it_can_be_turned_off(decoy):
@@ -179,17 +219,24 @@ def test_a_client_cached_under_an_earlier_tape_is_explained():
 
 
 def test_nothing_stays_patched():
-    owners = [http.client.HTTPConnection, aiohttp.BaseConnector, *(import_module(name).HTTPTransport for name in HTTPX)]
+    code = """
+import aiohttp, http.client, httpcore, subprocess, sys, urllib3
+from looptape import Tape
 
-    def state():
-        return [list(sys.meta_path), *(dict(vars(owner)) for owner in owners)]
+pool, connection = httpcore.ConnectionPool, urllib3.connection.HTTPConnection
+owners = [http.client.HTTPConnection, aiohttp.BaseConnector, subprocess.Popen, pool, connection]
 
-    before = state()
-    first, second = Tape().start(), Tape().start()
-    first.stop()
-    assert all(now != then for now, then in zip(state(), before, strict=True))
-    second.stop()
-    assert state() == before
+def state():
+    return [list(sys.meta_path), *(dict(vars(owner)) for owner in owners)]
+
+before = state()
+first, second = Tape().start(), Tape().start()
+first.stop()
+assert all(now != then for now, then in zip(state(), before, strict=True))
+second.stop()
+assert state() == before
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_patch_that_outlasts_the_tape_is_not_undone(decoy):

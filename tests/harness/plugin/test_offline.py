@@ -52,7 +52,7 @@ def run(pytester, decoy):
     return run
 
 
-def test_a_client_from_import_reaches_each_tape_only_when_offline(run, decoy):
+def test_a_client_from_import_reaches_each_tape_unless_offline_is_false(run, decoy):
     source = """
         import anthropic
         client = anthropic.Anthropic()
@@ -63,7 +63,8 @@ def test_a_client_from_import_reaches_each_tape_only_when_offline(run, decoy):
             assert client.messages.create(**ASK).content[0].text == text
     """
     run(source, *OFFLINE, passed=2)
-    printed = run(source, failed=2)
+    run(source, passed=2)
+    printed = run(source, "-o", "looptape_offline=false", failed=2)
     assert "(live-call)" in printed and "looptape_offline" in printed and "pretend-secret" not in printed
     assert not decoy.requests
 
@@ -82,16 +83,13 @@ def test_an_async_client_from_import_outlasts_each_tests_event_loop(run, decoy, 
     run(source, *OFFLINE, f"--tape-record={record}", f"--tape-upstream={decoy.url}", passed=3)
 
 
-def test_a_client_that_ignores_the_runs_url_is_stopped_with_or_without_a_tape(run, decoy):
+def test_a_request_that_ignores_the_runs_url_is_stopped_with_or_without_a_tape(run, decoy):
     source = f"""
-        import anthropic
-        client = anthropic.Anthropic(base_url="{decoy.url}")
-
         def test_with(tape):
-            client.messages.create(**ASK)
+            urllib.request.urlopen("{decoy.url}")
 
         def test_without():
-            client.messages.create(**ASK)
+            urllib.request.urlopen("{decoy.url}")
     """
     printed = run(source, *OFFLINE, failed=2)
     assert "`looptape_offline` is on, but" in printed and "was stopped while no tape was open" in printed

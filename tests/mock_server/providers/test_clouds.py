@@ -90,9 +90,9 @@ def test_a_recording_answers_a_cloud_client(tmp_path, cloud, api, stream):
 
 def test_a_clouds_credentials_never_go_to_the_provider():
     with pytest.raises(Unanswerable, match="no default upstream"):
-        Destination(None, {}).url(find_route(HttpRequest("POST", "/openai/responses", {})))
+        Destination(None, {}).outgoing(find_route(HttpRequest("POST", "/openai/responses", {})))
     bedrock = find_route(HttpRequest("POST", "/model/m/invoke", {}))
-    assert ".amazonaws.com/" in Destination({"anthropic": "http://127.0.0.1:1"}, {}).url(bedrock)
+    assert ".amazonaws.com/" in Destination({"anthropic": "http://127.0.0.1:1"}, {}).outgoing(bedrock)[0]
 
 
 REDIRECTED = {
@@ -128,4 +128,4 @@ def test_a_tape_redirects_a_cloud_client(cloud, stream):
         assert str(talk.client.base_url).startswith(tape.url)
         assert talk.loop() == LOOP[1]
     with pytest.raises(Unanswerable, match="its own host is not known"):
-        Destination(None, {}).url(find_route(HttpRequest("POST", tape.calls[0].path, {})))
+        Destination(None, {}).outgoing(find_route(HttpRequest("POST", tape.calls[0].path, {})))

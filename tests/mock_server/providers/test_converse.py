@@ -256,8 +256,8 @@ def test_the_recorder_prefers_an_api_key_and_keeps_the_clients_region():
     }
     route = find_route(HttpRequest("POST", "/model/m/converse", signed))
     destination = Destination(None, {"AWS_BEARER_TOKEN_BEDROCK": "key"})
-    assert destination.url(route) == "https://bedrock-runtime.eu-west-1.amazonaws.com/model/m/converse"
-    assert destination.headers(route) == {"authorization": "Bearer key"}
+    assert destination.outgoing(route)[0] == "https://bedrock-runtime.eu-west-1.amazonaws.com/model/m/converse"
+    assert destination.outgoing(route)[1] == {"authorization": "Bearer key"}
 
 
 def test_import_from_vcrpy(tmp_path):

@@ -346,7 +346,7 @@ def test_the_real_key_goes_upstream_and_into_no_file(tmp_path, monkeypatch, vari
 def test_the_default_upstream_follows_from_the_path(root, host):
     path = f"{root}/models/m:generateContent"
     route = find_route(HttpRequest("POST", path, {}))
-    assert Destination(None, {}).url(route) == f"https://{host}{path}"
+    assert Destination(None, {}).outgoing(route)[0] == f"https://{host}{path}"
     assert route.provider.serves_at(host, path)
 
 

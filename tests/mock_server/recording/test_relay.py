@@ -69,7 +69,7 @@ def test_which_key_goes_upstream(path, monkeypatch, held, before, sent):
 def test_with_no_key_the_providers_own_origin_is_not_tried():
     incoming = HttpRequest("POST", "/v1/responses", {"authorization": f"Bearer {PLACEHOLDER_KEY}"})
     with pytest.raises(Unanswerable, match="OPENAI_API_KEY was not set"):
-        Destination(None, {}).headers(find_route(incoming))
+        Destination(None, {}).outgoing(find_route(incoming))
 
 
 def test_a_redirect_is_never_followed_or_passed_on(path):
