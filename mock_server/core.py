@@ -90,6 +90,7 @@ class Core:
         self, upstream: str | Mapping[str, str] | None, environment: Callable[[], Mapping[str, str]]
     ) -> None:
         """Set the recorder up, if the mode records. `environment` gives the variables that hold the real keys."""
+        self.state.player.scrubber.learn_environment(environment())
         if self.mode != "none" and self._file:
             destination = Destination(upstream, environment())
             self.state.recorder = Recorder(self._file, self.mode, destination, self.state.player)
@@ -99,6 +100,7 @@ class Core:
             self._listener = Listener(handler, host, port, self.may_block)
             self.url = self._listener.url
             self._pid = os.getpid()
+            self.state.player.scrubber.learn_environment(os.environ)
             _RUNNING.add(self)
             self._while_running.enter_context(self.hiding_secrets())
 

@@ -4,7 +4,7 @@ An import contract keeps `harness` to this list, so whatever is not here can cha
 """
 
 from looptape.mock_server.cassette.document import MissingCassette
-from looptape.mock_server.cassette.leaks import lint_cassette
+from looptape.mock_server.cassette.leaks import IN_ATTACHMENT, lint_cassette
 from looptape.mock_server.cassette.load import LOAD_COUNTS, Cassette, Source, is_recording, load
 from looptape.mock_server.cassette.recorded import recorded_error
 from looptape.mock_server.cassette.secrets import scrubber_for
@@ -33,13 +33,14 @@ from looptape.mock_server.recording.destination import check_origin
 from looptape.mock_server.recording.recorder import Recorder
 from looptape.mock_server.recording.summary import Update, summarize
 from looptape.mock_server.redaction.messages import hiding, remembering_secrets, without_secrets
-from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY
+from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY, Scrubber
 from looptape.mock_server.redaction.spans import REDACTED
 from looptape.mock_server.server import as_entries, core_of
 from looptape.mock_server.standalone import Standalone
 
 __all__ = [
     "APIS",
+    "IN_ATTACHMENT",
     "LOAD_COUNTS",
     "PLACEHOLDER_KEY",
     "REDACTED",
@@ -51,6 +52,7 @@ __all__ = [
     "NothingToImport",
     "Oddity",
     "Recorder",
+    "Scrubber",
     "Source",
     "Standalone",
     "Update",

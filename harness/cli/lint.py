@@ -16,7 +16,7 @@ def lint(paths: tuple[Path, ...]) -> None:
     with 1 on a secret.
     """
     from looptape.mock_server import CassetteError
-    from looptape.mock_server.for_harness import REDACTED, lint_cassette
+    from looptape.mock_server.for_harness import IN_ATTACHMENT, REDACTED, lint_cassette, without_secrets
     from looptape.mock_server.model.wording import count
 
     files = list(dict.fromkeys(file for path in paths for file in _cassettes(path)))
@@ -29,9 +29,14 @@ def lint(paths: tuple[Path, ...]) -> None:
             format_errors += 1
             say(str(error), style="red", stderr=True)
             continue
+        shown = file.with_name(without_secrets(file.name))
+        if shown != file:
+            secrets += 1
+            say(f"{shown}: its name holds a secret. Delete it, and record it again.", style="red")
         for line, kind in leaks:
             secrets += 1
-            say(f"{file}:{line}: holds {kind}. Replace it with {REDACTED}, in quotes.", style="red")
+            step = "Record it again" if kind.endswith(IN_ATTACHMENT) else f"Replace it with {REDACTED}, in quotes"
+            say(f"{shown}:{line}: holds {kind}. {step}.", style="red")
 
     found = []
     if format_errors:

@@ -9,6 +9,9 @@ from typing import Any
 from looptape.mock_server.cassette.document import CassetteError, Document, parse_document, read_bytes
 from looptape.mock_server.cassette.load import from_document
 from looptape.mock_server.cassette.secrets import scrubber_for
+from looptape.mock_server.cassette.side_files import with_side_files
+from looptape.mock_server.redaction.attached import attached_text
+from looptape.mock_server.redaction.labels import opens_group
 from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.events import channels
 from looptape.mock_server.wire.json_values import JsonObject, JsonPath, decode_or, walk
@@ -18,6 +21,8 @@ _JSON_TEXT = (("recorded", "body"), ("recorded", "echo"), ("recorded", "events")
 _RAW_TEXT = (("recorded", "text"), ("response", "text"))
 _EVENT_DATA = re.compile(r"^data:(.*)", re.MULTILINE)
 _FIELD = "a credential"
+IN_ATTACHMENT = " in an attached text"
+"""Ends the kind of a secret that cannot be edited in place."""
 
 _Leak = tuple[JsonPath, str, str]
 """Where a secret is, its text, and its kind."""
@@ -38,15 +43,14 @@ def _find_leaks(data: bytes, document: Document, scrubber: Scrubber) -> list[tup
     """Search the comments, and the values as loaded, so that YAML's escapes and folding hide nothing."""
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     lines = re.split(r"\r\n?|\n", data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace"))
-    leaks = {
-        (_line(document, lines, at, secret), kind) for at, secret, kind in _secrets_in(document.value, (), scrubber)
-    }
+    secrets = _secrets_in(with_side_files(document), (), scrubber)
+    leaks = {(_line(document, lines, at, secret), kind) for at, secret, kind in secrets}
     comments = "\n".join(found[1] if (found := _COMMENT.search(line)) else "" for line in lines)
     leaks |= {(comments.count("\n", 0, start) + 1, kind) for start, _, kind in scrubber.find(comments)}
     return sorted(leaks)
 
 
-def _secrets_in(value: Any, at: JsonPath, scrubber: Scrubber) -> Iterator[_Leak]:
+def _secrets_in(value: Any, at: JsonPath, scrubber: Scrubber, in_group: bool = False) -> Iterator[_Leak]:
     """Yield the path, the text and the kind of each secret in a value, looking inside recorded JSON text too."""
     if at == ("redact",):  # A pattern may well match itself.
         scrubber = Scrubber()
@@ -62,14 +66,18 @@ def _secrets_in(value: Any, at: JsonPath, scrubber: Scrubber) -> Iterator[_Leak]
             yield from _secrets_across_events(events, at, scrubber)
         if scrubber.value(value) != value:
             yield from ((at, value[start:end], kind) for start, end, kind in scrubber.find(value))
+            yield from _attached_secrets(value, at, scrubber)
     elif isinstance(value, list):
         for index, member in enumerate(value):
-            yield from _secrets_in(member, (*at, index), scrubber)
+            if isinstance(member, str) and (spans := scrubber.find_in_item(value, index, in_group=in_group)):
+                yield from (((*at, index), member[start:end], kind) for start, end, kind in spans)
+            else:
+                yield from _secrets_in(member, (*at, index), scrubber, in_group)
     elif isinstance(value, dict):
-        yield from _secrets_in_object(value, at, scrubber)
+        yield from _secrets_in_object(value, at, scrubber, in_group)
 
 
-def _secrets_in_object(holder: JsonObject, at: JsonPath, scrubber: Scrubber) -> Iterator[_Leak]:
+def _secrets_in_object(holder: JsonObject, at: JsonPath, scrubber: Scrubber, in_group: bool) -> Iterator[_Leak]:
     """Yield what an object's credential fields hold, and then the secrets in its keys and its other members."""
     yield from (((*at, *path), text, _FIELD) for path, text in scrubber.fields.credentials(holder))
     holder = scrubber.without_credentials(holder)
@@ -81,10 +89,18 @@ def _secrets_in_object(holder: JsonObject, at: JsonPath, scrubber: Scrubber) -> 
                 if isinstance(text, str):
                     yield from _secrets_in(text, path, scrubber)
         elif isinstance(member, str) and (*at[2:], key) not in _JSON_TEXT + _RAW_TEXT:
-            spans = scrubber.find_in_member(holder, key)
+            spans = scrubber.find_in_member(holder, key, in_group=in_group)
             yield from (((*at, key), member[start:end], kind) for start, end, kind in spans)
+            if not scrubber.fields.is_opaque(holder, key):
+                yield from _attached_secrets(member, (*at, key), scrubber)
         else:
-            yield from _secrets_in(member, (*at, key), scrubber)
+            yield from _secrets_in(member, (*at, key), scrubber, in_group or opens_group(key))
+
+
+def _attached_secrets(value: str, at: JsonPath, scrubber: Scrubber) -> Iterator[_Leak]:
+    """Yield the secrets in the text that a string holds as base64."""
+    if attached := attached_text(value, str(at[-1]) if at else ""):
+        yield from ((at, value[:40], kind + IN_ATTACHMENT) for _, _, kind in scrubber.find(attached.text))
 
 
 def _secrets_across_events(events: list[Any], at: JsonPath, scrubber: Scrubber) -> Iterator[_Leak]:

@@ -1,13 +1,16 @@
 """The scrubber for a cassette."""
 
+import os
+
 from looptape.mock_server.cassette.load import Cassette
 from looptape.mock_server.providers.registry import secret_fields
 from looptape.mock_server.redaction.scrubber import Scrubber
 
 
 def scrubber_for(cassette: Cassette) -> Scrubber:
-    """Return a scrubber that knows the providers' fields and this cassette's secrets."""
+    """Return a scrubber that knows the providers' fields, and the secrets of this cassette and of the environment."""
     scrubber = Scrubber(fields=secret_fields())
+    scrubber.learn_environment(os.environ)
     teach(scrubber, cassette)
     return scrubber
 

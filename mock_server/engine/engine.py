@@ -1,5 +1,7 @@
 """Route each request to what answers it."""
 
+import os
+
 from msgspec.structs import replace
 
 from looptape.mock_server.engine.model_call import ModelCall
@@ -13,6 +15,7 @@ from looptape.mock_server.wire.json_values import decode_or
 def handle(state: State, request: HttpRequest) -> HttpResponse | Relay:
     """Answer a request, or return it as a `Relay` if it has to go upstream."""
     with state.lock:
+        state.player.scrubber.learn_environment(os.environ)
         state.player.scrubber.learn(request.headers.items())
         route = find_route(request)
         state.player.scrubber.learn_value(route.key_in_query)

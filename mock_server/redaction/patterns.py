@@ -87,17 +87,17 @@ FIRST_PASS = (
     Pattern(
         "an API key",
         ("sk-",),
-        rf"{_START}sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{{8,}}|[A-Za-z0-9]{{20}}[\w-]*)",
+        rf"(?=sk-){_START}sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{{8,}}|[A-Za-z0-9]{{20}}[\w-]*)",
     ),
-    Pattern("an organisation or project id", ("org-", "proj_"), rf"{_START}(?:org-|proj_)[A-Za-z0-9]{{20,}}"),
+    Pattern("an organisation or project id", ("org-", "proj_"), rf"(?=[op]){_START}(?:org-|proj_)[A-Za-z0-9]{{20,}}"),
     Pattern(
         "an access token",
         tuple("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ xox hf_ k_live_ k_test_ aiza ya29. akia asia".split()),
-        rf"{_START}(?:gh[pousr]_[A-Za-z0-9]{{30,}}|github_pat_\w{{40,}}|xox[abeprs]-[A-Za-z0-9-]{{10,}}"
+        rf"(?=[ghxsrAy]){_START}(?:gh[pousr]_[A-Za-z0-9]{{30,}}|github_pat_\w{{40,}}|xox[abeprs]-[A-Za-z0-9-]{{10,}}"
         r"|hf_[A-Za-z0-9]{30,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|AIza[\w-]{35}(?![\w-])|ya29\.[\w-]{20,}"
         r"|A[KS]IA[A-Z0-9]{16}\b)",
     ),
-    Pattern("a JSON web token", ("eyj",), rf"{_START}eyJ[\w-]{{8,1000}}\.[\w-]{{8,}}\.[\w-]{{8,}}"),
+    Pattern("a JSON web token", ("eyj",), rf"(?=eyJ){_START}eyJ[\w-]{{8,1000}}\.[\w-]{{8,}}\.[\w-]{{8,}}"),
     Pattern(
         "a private key",
         ("private key",),
@@ -136,7 +136,7 @@ _NO_CURSOR = "".join(
     rf"(?<!{word})(?<!{word}[_-])" for word in ("page", "next", "pagination", "continuation", "sync", "idempotency")
 )
 _SECRET_NAME = (
-    rf"(?:{_NO_CURSOR}token|secret|credentials?|secret[_-]?(?:value|key[_-]base)|jsessionid|phpsessid|(?-i:sessionid)"
+    rf"(?=[tscjpalme])(?:(?=token){_NO_CURSOR}token|secret|credentials?|secret[_-]?(?:value|key[_-]base)|jsessionid|phpsessid|(?-i:sessionid)"
     r"|(?:api|access|secret|private|account|auth|app|client|license|master|session|signing|encryption|subscription)"
     r"[_-]?key(?:-data)?)"
 )
@@ -230,7 +230,10 @@ SECOND_PASS = (
         _is_password,
     ),
 )
-"""These read what the first pass has left, so a text ends up the same whether or not it had that pass before."""
+"""These read what the first pass has left, so a text ends up the same whether or not it had that pass before.
+
+Recordings have been scrubbed with these too. A new way to find a secret belongs in `layouts`, which reads last.
+"""
 
 TEXT_CLUE = re.compile(r"[=:]|--|(?i:basic )|password|\S{12}")
 """Found in every text in which a pattern matches, and in few of a request's short strings."""

@@ -5,18 +5,30 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from looptape.mock_server.redaction.accounts import pieces_without_accounts, without_accounts
+from looptape.mock_server.redaction.attached import attached_text, is_attachment
+from looptape.mock_server.redaction.environment import credentials_of
 from looptape.mock_server.redaction.fields import FieldIndex
 from looptape.mock_server.redaction.headers import credentials_in, is_private_header
+from looptape.mock_server.redaction.labels import (
+    Label,
+    label_in_group,
+    label_in_record,
+    label_of,
+    opens_group,
+    secret_start,
+)
+from looptape.mock_server.redaction.layouts import labelled_secrets
 from looptape.mock_server.redaction.learned import LearnedValues
-from looptape.mock_server.redaction.patterns import FIRST_PASS, NAME_CLUE, SECOND_PASS, TEXT_CLUE, Span, search
+from looptape.mock_server.redaction.patterns import FIRST_PASS, NAME_CLUE, SECOND_PASS, TAKEN, TEXT_CLUE, Span, search
 from looptape.mock_server.redaction.spans import REDACTED as REDACTED
-from looptape.mock_server.redaction.spans import blanked, marks, merged, redacted, redacted_pieces
+from looptape.mock_server.redaction.spans import Rewritten, blanked, marks, merged, redacted, redacted_pieces
 from looptape.mock_server.wire.events import Event, channels
 from looptape.mock_server.wire.json_values import JsonObject, replaced
 
 PLACEHOLDER_KEY = "looptape-placeholder-key"
 
-_ATTACHMENT = re.compile(r"(data:[\w/+.-]+;base64,)?[A-Za-z0-9+/]{1000,}={0,2}")
+_SHORTEST = 8
+"""No label makes a secret of a shorter value."""
 
 
 class Scrubber:
@@ -44,10 +56,15 @@ class Scrubber:
     def learn_fields(self, value: Any) -> None:
         """Learn what the credential fields of a request or a response hold."""
         for path, text in self.fields.all_credentials(value):
-            if len(path) == 2 and path[1] != "value":  # One of several headers or variables. Its name says what it is.
+            if path[-2:-1] in (("headers",), ("env",)):  # One of several, and its name says what it is.
                 self.learn([(str(path[1]), text)])
             else:
                 self.learn_value(re.sub(r"^(?i:bearer|basic|token) ", "", text))
+
+    def learn_environment(self, environment: Mapping[str, str]) -> None:
+        """Learn the credentials that these variables hold."""
+        for secret in credentials_of(environment):
+            self.learn_value(secret)
 
     def learn_value(self, secret: str) -> None:
         """Scrub this value from now on, unless it is too short to tell from ordinary text."""
@@ -60,47 +77,84 @@ class Scrubber:
 
     def find(self, text: str) -> list[Span]:
         """Where each secret starts and ends, and what it is. In order, with no overlaps."""
+        return _with_labelled(text, self._find_known(text))
+
+    def find_in_member(self, holder: JsonObject, key: str, *, in_group: bool = False) -> list[Span]:
+        """The same for a string in an object. Its key counts as it would in JSON text, in which a stream sends it.
+
+        `in_group` says that the object stands under a label such as `cookies`.
+        """
+        text = holder[key]
+        if self.fields.is_opaque(holder, key) or is_attachment(text):
+            return []
+        spans = self._find_known(text)
+        if NAME_CLUE.search(key):
+            name = f'"{key}": "'
+            named = self._find_known(name + text)
+            spans += [(start - len(name), end - len(name), kind) for start, end, kind in named if start >= len(name)]
+            spans = merged(spans)
+        label = label_in_record(holder, key) or (label_in_group(key) if in_group else label_of(key))
+        return _with_labelled(text, spans, label)
+
+    def find_in_item(self, items: list[Any], index: int, *, in_group: bool = False) -> list[Span]:
+        """The same for a string in a list. Its label is a flag before it, or the first of a list of two."""
+        text = items[index]
+        if is_attachment(text):
+            return []
+        label = Label.TOKEN if in_group else None
+        before = items[index - 1] if index else None
+        if isinstance(before, str) and (len(items) == 2 or before.startswith("-")):
+            label = label_of(before) or label
+        return _with_labelled(text, self._find_known(text), label)
+
+    def _find_known(self, text: str) -> list[Span]:
+        """Find the secrets that are known by their value or their shape, and the marks of earlier scrubbing."""
         spans = [(*hit.span(), "text that `redact` names") for own in self._own for hit in own.finditer(text) if hit[0]]
         spans += [(start, end, "a credential") for start, end in self._learned.find(text)]
         if not spans and not TEXT_CLUE.search(text):
             return []
         spans = merged([*spans, *search(FIRST_PASS, text), *marks(text)])
-        spans = merged([*spans, *search(SECOND_PASS, blanked(text, spans) if spans else text)])
-        return [(start, end, kind or "a credential") for start, end, kind in spans if text[start:end] != REDACTED]
-
-    def find_in_member(self, holder: JsonObject, key: str) -> list[Span]:
-        """The same for a string in an object. Its key counts as it would in JSON text, in which a stream sends it."""
-        text = holder[key]
-        if self.fields.is_opaque(holder, key) or _is_attachment(text):
-            return []
-        spans = self.find(text)
-        if NAME_CLUE.search(key):
-            name = f'"{key}": "'
-            named = self.find(name + text)
-            spans += [(start - len(name), end - len(name), kind) for start, end, kind in named if start >= len(name)]
-        return merged(spans)
+        return merged([*spans, *search(SECOND_PASS, blanked(text, spans) if spans else text)])
 
     def text(self, text: str) -> str:
         return without_accounts(redacted(text, self.find(text)))
 
-    def value(self, value: Any, *, is_schema: bool = False) -> Any:
-        """A scrubbed copy. Signatures, encrypted content and attachments stay whole. A schema's keys name no secret."""
+    def value(self, value: Any, *, is_schema: bool = False, in_group: bool = False) -> Any:
+        """A scrubbed copy. Signatures, encrypted content and binary data stay whole. A schema's keys name no secret."""
         if isinstance(value, str):
-            return value if _is_attachment(value) else self.text(value)
+            return self._string(value, [] if is_attachment(value) else self.find(value))
         if isinstance(value, list):
-            return [self.value(member, is_schema=is_schema) for member in value]
+            return [self._item(value, index, is_schema, in_group) for index in range(len(value))]
         if not isinstance(value, dict):
             return value
         if not is_schema:
             value = self.without_credentials(value)
         scrubbed = {}
-        for key, member in value.items():
-            if isinstance(member, str) and not is_schema:
-                member = without_accounts(redacted(member, self.find_in_member(value, key)))
-            else:
-                member = self.value(member, is_schema=is_schema or self.fields.is_schema(key, member))
-            scrubbed[self.text(key) if len(key) >= 20 else key] = member
+        for key in value:
+            scrubbed[self.text(key) if len(key) >= 20 else key] = self._member(value, key, is_schema, in_group)
         return scrubbed
+
+    def _item(self, items: list[Any], index: int, is_schema: bool, in_group: bool) -> Any:
+        item = items[index]
+        if isinstance(item, str) and not is_schema:
+            return self._string(item, self.find_in_item(items, index, in_group=in_group))
+        return self.value(item, is_schema=is_schema, in_group=in_group)
+
+    def _member(self, holder: JsonObject, key: str, is_schema: bool, in_group: bool) -> Any:
+        member = holder[key]
+        if is_schema or self.fields.is_schema(key, member):
+            return self.value(member, is_schema=True)
+        if not isinstance(member, str):
+            return self.value(member, in_group=in_group or opens_group(key))
+        if self.fields.is_opaque(holder, key):
+            return member
+        return self._string(member, self.find_in_member(holder, key, in_group=in_group), key)
+
+    def _string(self, text: str, spans: list[Span], key: str = "") -> str:
+        """Replace these spans, or else the secrets in the text that the string holds as base64."""
+        if not spans and (attached := attached_text(text, key)) and (inside := self.find(attached.text)):
+            return attached.packed(redacted(attached.text, inside))
+        return without_accounts(redacted(text, spans))
 
     def without_credentials(self, holder: JsonObject) -> JsonObject:
         """Scrub an object's own credential fields, and nothing else."""
@@ -126,5 +180,17 @@ class Scrubber:
         return {name.lower(): self.text(value) for name, value in headers.items() if not is_private_header(name)}
 
 
-def _is_attachment(text: str) -> bool:
-    return len(text) >= 1000 and _ATTACHMENT.fullmatch(text) is not None
+def _with_labelled(text: str, known: list[Span], label: Label | None = None) -> list[Span]:
+    """Add the labelled secrets to those that are `known`, and leave out the marks. `label` is that of the whole text.
+
+    Labels are read with one character in place of each known secret. So the result is the same for a text and for a
+    recording of it that holds marks in those places.
+    """
+    if not known and len(text) < _SHORTEST:
+        return []
+    rest = Rewritten(text, [(start, end, TAKEN) for start, end, _ in known])
+    found = labelled_secrets(rest.text)
+    if label and (start := secret_start(label, rest.text)) is not None:
+        found.append((start, len(rest.text), label.kind))
+    spans = merged([*known, *rest.in_original(found)])
+    return [(start, end, kind or "a credential") for start, end, kind in spans if text[start:end] != REDACTED]

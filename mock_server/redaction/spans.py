@@ -1,10 +1,33 @@
 """Replace the stretches of a text that are secret."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from looptape.mock_server.redaction.patterns import TAKEN, Span
 
 REDACTED = "[redacted]"
+
+
+class Rewritten:
+    """A text with some stretches replaced, which can say where a stretch of the new text stood in the original."""
+
+    def __init__(self, text: str, replacements: list[tuple[int, int, str]]) -> None:
+        pieces = []
+        self._ends = [0]
+        self._shifts = [0]
+        position = 0
+        for start, end, new in replacements:
+            pieces += [text[position:start], new]
+            self._shifts.append(self._shifts[-1] + end - start - len(new))
+            self._ends.append(end - self._shifts[-1])
+            position = end
+        self.text = "".join(pieces) + text[position:]
+
+    def in_original(self, spans: Iterable[Span]) -> list[Span]:
+        return [(self._original(start), self._original(end), kind) for start, end, kind in spans]
+
+    def _original(self, position: int) -> int:
+        return position + self._shifts[bisect_right(self._ends, position) - 1]
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

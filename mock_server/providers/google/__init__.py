@@ -26,6 +26,14 @@ _SECRET_FIELDS = SecretFields(
         # An MCP server
         Field("streamableHttpTransport.headers.*"),
         Field("streamable_http_transport.headers.*"),
+        Field("headers.*", of_type="mcp_server"),
+        # An interaction's search tools, and an agent's stored credentials
+        Field("exa_ai_search_config.api_key"),
+        Field("parallel_ai_search_config.api_key"),
+        Field("token", of_type="bearer_token"),
+        Field("client_secret", of_type="oauth2"),
+        Field("refresh_token", of_type="oauth2"),
+        Field("value", of_type="environment_variable"),
     ),
     opaque=(Field("thoughtSignature"), Field("thought_signature")),
     schema_keys=("parameters", "parametersJsonSchema", "responseSchema", "responseJsonSchema"),

@@ -20,6 +20,16 @@ SECRET_FIELDS = SecretFields(
         Field("client_secret", of_type="client_secret_basic"),
         Field("client_secret", of_type="client_secret_post"),
         Field("secret_value", of_type="environment_variable"),
+        # Azure's `data_sources`, with their embedding dependencies, and the preview's flat form of them
+        Field("authentication.key"),
+        Field("authentication.connection_string"),
+        Field("authentication.encoded_api_key"),
+        Field("authentication.access_token"),
+        Field("authentication.password"),
+        Field("key", beside="indexName"),
+        Field("embeddingKey"),
+        Field("embedding_key"),
+        Field("connectionString", beside="databaseName"),
         # What the API hands out: a webhook's secret, a client's secret, and a new key. Others are known by their shape.
         Field("signing_secret"),
         Field("client_secret", beside="expires_at"),

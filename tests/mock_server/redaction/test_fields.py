@@ -62,6 +62,13 @@ def test_a_cassette_that_holds_one_in_clear_matches_and_lint_finds_it(path, toke
         {"auth": {"type": "mcp_oauth", "access_token": TOKEN, "refresh": {"refresh_token": TOKEN}}},
         {"auth": {"type": "bearer", "headers": [{"name": "x-mine", "value": TOKEN}]}},
         {"network_policy": {"domain_secrets": [{"domain": "x.example", "name": "KEY", "value": TOKEN}]}},
+        *(
+            {"data_sources": [{"parameters": {"embedding_dependency": {"authentication": {key: TOKEN}}}}]}
+            for key in ("key", "connection_string", "encoded_api_key", "access_token", "password")
+        ),
+        {"dataSources": [{"parameters": {"indexName": "docs", "key": TOKEN, "embeddingKey": TOKEN}}]},
+        {"tools": [{"type": "mcp_server", "headers": {"authorization": TOKEN}}]},
+        {"type": "oauth2", "client_secret": TOKEN, "refresh_token": TOKEN},
         {"id": "hook", "signing_secret": TOKEN},
     ],
 )
