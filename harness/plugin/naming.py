@@ -13,12 +13,16 @@ from typing import TypeVar
 
 import pytest
 
+from looptape.harness.plugin import settings
 from looptape.harness.plugin.drill_cases import undrilled_name
+from looptape.harness.plugin.parameters import secrets_in_id
+from looptape.harness.plugin.secrets import CASES
 
 _TEST_FOLDERS = ("tests", "test")
 _MAX_LENGTH = 100
 _SPELLINGS: pytest.StashKey[dict[object, dict[str, set[str]]]] = pytest.StashKey()
 """Each list of neighbours that has been read, grouped by `_by_lower_case`."""
+_NUMBERS: pytest.StashKey[dict[str, int]] = pytest.StashKey()
 
 _Place = TypeVar("_Place")
 
@@ -26,14 +30,37 @@ _Place = TypeVar("_Place")
 def default_name(item: pytest.Item) -> Path:
     """Return the name of a test's own cassette, inside the cassette folder.
 
-    `tests/unit/test_a.py::TestB::test_c[d]` has `unit/test_a/TestB.test_c-d.yaml`.
+    `tests/unit/test_a.py::TestB::test_c[d]` has `unit/test_a/TestB.test_c-d.yaml`. A case whose id holds a secret
+    is numbered, as in `test_c-secret.2.yaml`. A file that exists under either name is used, since another machine may
+    have a dummy in the secret's place.
     """
+    spelled = _name_with(item, undrilled_name(item).removeprefix(getattr(item, "originalname", item.name)))
+    folder = settings.cassette_folder(item.config)
+    if not undrilled_name(item).endswith("]") or (folder / spelled).exists():
+        return spelled
+    numbered = _name_with(item, f"[secret.{_case_number(item)}]")
+    if secrets_in_id(item) or (folder / numbered).exists():
+        return numbered
+    return spelled
+
+
+def _case_number(item: pytest.Item) -> int:
+    """Return the place of a case among those of its test, from 1. Its drills have the same."""
+    cases = item.stash.get(CASES, [item])
+    numbers = cases[0].stash.setdefault(_NUMBERS, {})
+    if not numbers:
+        for case in cases:
+            numbers.setdefault(undrilled_name(case), len(numbers) + 1)
+    return numbers.get(undrilled_name(item), 0)
+
+
+def _name_with(item: pytest.Item, parameters: str) -> Path:
+    """Return the name for a test with these parameters, which are in brackets."""
     function = getattr(item, "originalname", item.name)
     classes = [node for node in item.listchain() if isinstance(node, pytest.Class)]
     names = [_distinct(node.name, _members, node.parent, item.config) for node in classes]
     names.append(_distinct(function, _members, item.parent, item.config))
     exact = ".".join(names)
-    parameters = undrilled_name(item).removeprefix(function)
     if parameters:
         exact += f"-{parameters[1:-1]}"
     portable = re.sub(r"[^A-Za-z0-9_.-]+", "_", exact)[:_MAX_LENGTH]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import dataclasses
 import linecache
+import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,9 @@ from looptape.harness.report.secrets import WATCHERS
 if TYPE_CHECKING:
     from looptape.mock_server.for_harness import Core
 
+CASES: pytest.StashKey[list[pytest.Item]] = pytest.StashKey()
+"""All the cases of an item's test function, in order. A case whose id holds a secret is known by its place here."""
+
 _REPORTED = ("longrepr", "sections", "user_properties", "wasxfail")
 _NOT_TEXT = ("path", "style")
 """The fields of pytest's tracebacks that it reads, and does not only print."""
@@ -29,6 +33,16 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(scrubbing, "looptape-secrets")
     WATCHERS.append(scrubbing.watch)
     config.add_cleanup(lambda: WATCHERS.remove(scrubbing.watch))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem() -> Generator[None, object, object]:
+    """Tell each case of a test about all of them, before any is deselected."""
+    made = yield
+    if isinstance(made, list):
+        for case in made:
+            case.stash[CASES] = made
+    return made
 
 
 class ReportScrubbing:
@@ -68,6 +82,7 @@ class ReportScrubbing:
     def _hiding_secrets(self) -> Iterator[None]:
         with ExitStack() as stack:
             for core in self._cores:
+                core.state.player.scrubber.learn_environment(os.environ)
                 stack.enter_context(core.hiding_secrets())
             yield
 

@@ -14,9 +14,10 @@ import pytest
 from looptape.harness.fake_files import real_files
 from looptape.harness.plugin.fixtures import RUN
 from looptape.harness.plugin.naming import display_path
+from looptape.harness.plugin.parameters import secrets_in_id
 from looptape.harness.report.usage_file import Spending, encode_usage, spending_of
 from looptape.harness.tape import Tape, settings_of
-from looptape.mock_server.for_harness import core_of
+from looptape.mock_server.for_harness import REDACTED, core_of
 from looptape.mock_server.model.cost import dollars, total_cost
 from looptape.mock_server.model.wording import count, printable
 
@@ -47,7 +48,10 @@ class Collector:
         if report.when == "teardown" and (tape := item.stash.get(_TAPE, None)):
             del item.stash[_TAPE]
             if not settings_of(tape).drilled:
-                name = printable(core_of(tape).state.player.scrubber.text(item.nodeid))
+                name = item.nodeid
+                for secret in secrets_in_id(item):
+                    name = name.replace(secret, REDACTED)
+                name = printable(core_of(tape).state.player.scrubber.text(name))
                 with real_files():
                     vars(report)["looptape_usage"] = [name, msgspec.to_builtins(spending_of(tape.calls))]
         return report

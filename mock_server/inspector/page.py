@@ -3,12 +3,14 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from string import Template
 
-from looptape.mock_server.wire.json_values import JsonObject
+from looptape.mock_server.cassette.vary import folder_regex, home_folder
+from looptape.mock_server.wire.json_values import JsonObject, map_text
 
 _SCRIPTS = "dom direction model raw problems parts calls chart summary filter detail nav address keys live main".split()
 
@@ -21,7 +23,19 @@ def live() -> bytes:
 
 def static(sessions: Sequence[JsonObject], kind: str = "cassette", notes: Sequence[str] = ()) -> bytes:
     """Return a page with its data inside. `kind` is `cassette`, `tests` or `drills`, and `notes` stand above all."""
-    return _page({"kind": kind, "sessions": sessions, "notes": notes}, "'none'")
+    return _page(_without_home({"kind": kind, "sessions": sessions, "notes": notes}), "'none'")
+
+
+def _without_home(data: JsonObject) -> JsonObject:
+    """Put `~` in place of the home folder, which names the author of a page that is meant to be shared."""
+    spellings = [home_folder()]
+    if not spellings[0]:
+        return data
+    for _ in range(2):  # Raw JSON is held as text, and a tool's JSON is text inside that.
+        spellings += [json.dumps(one, ensure_ascii=only)[1:-1] for one in spellings for only in (False, True)]
+    home = re.compile(folder_regex(*set(spellings)))
+    clue = re.split(r"[^ -~]|\\", spellings[0])[0]
+    return dict(map_text(data, lambda text: home.sub("~", text) if clue in text else text))
 
 
 def as_json(value: object) -> bytes:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from looptape.mock_server.model.call import Call
+from looptape.mock_server.redaction.labels import label_of
 from looptape.mock_server.redaction.scrubber import Scrubber
 from looptape.mock_server.wire.json_values import JsonObject, decode_or, encode
 
@@ -37,6 +38,7 @@ class Store:
         if whole or not isinstance(value, dict):
             return ["value", self._value(value)]
         value = self._scrubber.without_credentials(value)
+        value = value | self._scrubber.value({key: member for key, member in value.items() if label_of(key)})
         return ["object", [[self._scrubber.text(key), self._member(member)] for key, member in value.items()]]
 
     def tables(self) -> JsonObject:

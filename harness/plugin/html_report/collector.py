@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ import pytest
 
 from looptape.harness.fake_files import real_files
 from looptape.harness.plugin.fixtures import RUN
+from looptape.harness.plugin.parameters import marker_patterns, secrets_in_id
 
 if TYPE_CHECKING:
     from looptape.harness.tape import Tape
@@ -31,7 +33,7 @@ class Collector:
         report = yield
         if item.nodeid in self._tapes or _asks_for_tape(item):
             with real_files():
-                facts = {"redact": _marker_patterns(item)}
+                facts = {"redact": [*marker_patterns(item), *map(re.escape, secrets_in_id(item))]}
                 if report.when == "teardown":
                     facts |= self.take_session(item.nodeid)
             add_facts(report, facts)
@@ -53,12 +55,3 @@ def add_facts(report: pytest.TestReport, facts: dict[str, Any]) -> None:
 
 def _asks_for_tape(item: pytest.Item) -> bool:
     return "tape" in getattr(item, "fixturenames", ()) or item.get_closest_marker("drills") is not None
-
-
-def _marker_patterns(item: pytest.Item) -> list[str]:
-    """Return the marker's `redact`, which must hold even if the test ends before it has a tape."""
-    from looptape.mock_server.for_harness import as_entries
-
-    marker = item.get_closest_marker("cassette")
-    patterns = as_entries(marker.kwargs.get("redact")) if marker else []
-    return [pattern for pattern in patterns if isinstance(pattern, str)]
