@@ -23,6 +23,8 @@ from looptape.mock_server.wire.json_values import JsonObject
 
 VERSION = 2
 """Format 2 adds `vary`, the home folder's placeholder, and references in `echo`."""
+VERSION_WITH_SECRETS = 3
+"""Format 3 adds `secrets`. It is written only for a recording whose replies had any."""
 PLAY_MODES = ("once", "repeat", "per-conversation")
 MATCH_MODES = ("request", "order")
 SETTINGS = ("play", "match", "ignore", "redact")
@@ -102,8 +104,10 @@ def is_recording(file: Path) -> bool:
 def from_document(document: Document) -> Cassette:
     """Check a parsed document and build its cassette. Raises CassetteError."""
     root = Node(document, (), with_side_files(document))
-    is_format_2 = isinstance(root.value, Mapping) and (str(root.value.get("looptape")) == "2" or "vary" in root.value)
-    if is_format_2 and document.has_home:
+    keys = root.value if isinstance(root.value, Mapping) else {}
+    is_format_3 = str(keys.get("looptape")) == str(VERSION_WITH_SECRETS)
+    is_format_2_or_later = is_format_3 or str(keys.get("looptape")) == str(VERSION) or "vary" in keys
+    if is_format_2_or_later and document.has_home:
         root = replace(root, value=with_home(root.value))
     if root.value is None:
         root.fail("the cassette is empty. Write `replies:` and a list, such as `- text: Hello`.")
@@ -116,7 +120,7 @@ def from_document(document: Document) -> Cassette:
     if not isinstance(fields["replies"].value, list | tuple):
         fields["replies"].expected("a list of replies", "Start each with `- `.")
 
-    recording = RecordingReader(echo_refers=is_format_2)
+    recording = RecordingReader(echo_refers=is_format_2_or_later, has_origins=is_format_3)
     replies = []
     for node in fields["replies"].members():
         reply = read_reply(node)
@@ -128,7 +132,7 @@ def from_document(document: Document) -> Cassette:
         replies=tuple(replies),
         exchanges=tuple(map(read_exchange, members_of(fields, "exchanges"))),
         name=document.name if document.file else "",
-        vary=optional(fields, "vary", read_vary, Vary()) if is_format_2 else None,
+        vary=optional(fields, "vary", read_vary, Vary()) if is_format_2_or_later else None,
     )
 
 
@@ -154,7 +158,8 @@ def _check_format(root: Node) -> None:
     if "interactions" in root.value:
         root.fail("this is a vcrpy cassette. Convert it with `looptape import`.")
     version = Node(root.document, ("looptape",), root.value.get("looptape", VERSION))
-    if version.unquoted() not in (1, VERSION):
+    if version.unquoted() not in (1, VERSION, VERSION_WITH_SECRETS):
         version.fail(
-            f"this looptape reads formats 1 and {VERSION}, and the cassette says {version.value!r}. Upgrade looptape."
+            f"this looptape reads formats 1 to {VERSION_WITH_SECRETS}, and the cassette says {version.value!r}. "
+            "Upgrade looptape."
         )

@@ -10,14 +10,14 @@ from looptape.mock_server.cassette.node import Node, members_of, optional
 from looptape.mock_server.cassette.packing import unpack
 from looptape.mock_server.cassette.template import checksum, fill
 from looptape.mock_server.model.ids import Ids
-from looptape.mock_server.model.reply import ApiError, Recorded, RecordedRequest, Reply, Usage
+from looptape.mock_server.model.reply import ApiError, Mark, Recorded, RecordedRequest, Reply, SecretOrigin, Usage
 from looptape.mock_server.providers.interface import NO_CONTEXT, Api, RenderContext
 from looptape.mock_server.providers.registry import APIS
 from looptape.mock_server.wire.events import Event
 from looptape.mock_server.wire.json_values import JsonObject, as_list, as_object, decode, encode, without
 
 REQUEST_KEYS = ("call", "api", "continues", "keep", "removed", "body")
-RECORDED_KEYS = tuple("api status headers seconds despite added_tokens echo body text checksum events".split())
+RECORDED_KEYS = tuple("api status headers seconds despite added_tokens secrets echo body text checksum events".split())
 
 _HEADER = re.compile(r"[a-z0-9-]+: [ -~]*")
 LONG_VALUE = 200
@@ -116,7 +116,8 @@ def read_headers(node: Node) -> dict[str, str]:
 class RecordingReader:
     """Reads replies in order, since a request holds only what is new since the call that it continues."""
 
-    def __init__(self, *, echo_refers: bool) -> None:
+    def __init__(self, *, echo_refers: bool, has_origins: bool) -> None:
+        self._has_origins = has_origins
         self._echo_refers = echo_refers
         self._links: dict[int, Link] = {}
         self._items = 0
@@ -133,6 +134,8 @@ class RecordingReader:
             request = self._request(fields["request"], request_fields, parent)
         if "recorded" in fields:
             recorded = _recorded(fields["recorded"], request, parent)
+            if self._has_origins and recorded.secrets is None:
+                recorded = replace(recorded, secrets=())
         reply = replace(reply, request=request, recorded=recorded, source=without(reply.source, "request", "recorded"))
         if request and "call" in request_fields:
             number = request_fields["call"].whole()
@@ -207,7 +210,23 @@ def _recorded(node: Node, request: RecordedRequest | None, parent: Link | None) 
         seconds=(seconds[0], seconds[-1]) if seconds else None,
         despite=tuple(rule.text() for rule in members_of(fields, "despite")),
         added_tokens=optional(fields, "added_tokens", _integer, 0),
+        secrets=tuple(map(_origin, fields["secrets"].members())) if "secrets" in fields else None,
     )
+
+
+def _origin(node: Node) -> SecretOrigin:
+    fields = node.fields(("to", "from", "escaped"), ("to", "from"))
+    is_escaped = "escaped" in fields and fields["escaped"].value is True
+    return SecretOrigin(_mark(fields["to"]), _mark(fields["from"]), is_escaped)
+
+
+def _mark(node: Node) -> Mark:
+    fields = node.fields(("at", "mark", "of", "after"), ("at",))
+    steps = [step.value if type(step.value) is int else step.text() for step in fields["at"].members()]
+    if not steps or not isinstance(steps[0], int):
+        fields["at"].expected("a position and then a path, such as [2, content]")
+    number, count = (optional(fields, key, lambda value: value.whole(1), 1) for key in ("mark", "of"))
+    return Mark(steps[0], tuple(steps[1:]), number, count, optional(fields, "after", Node.text, ""))
 
 
 def _json(node: Node, kind: type) -> Any:

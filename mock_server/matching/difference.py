@@ -92,9 +92,12 @@ def shared_length(one: Sequence[Any], other: Sequence[Any]) -> int:
 
 
 def request_changed(
-    recorded: Any, sent: Any, place: str, steps: NextSteps, *, looks_generated: bool = False
+    recorded: Any, sent: Any, place: str, steps: NextSteps, *, looks_generated: bool = False, rule: str = ""
 ) -> Unanswerable:
-    """Return the error that lists how a request differs from the recording at `place`."""
+    """Return the error that lists how a request differs from the recording at `place`.
+
+    `rule` says why a value that may vary has not merely done that.
+    """
     found = list(islice(differences(recorded, sent), _SHOWN + 1))
     lines = [f"this request equals no recording. It differs from the nearest, {place}, as [-recorded-]{{+sent+}}:"]
     lines += [f"  {printable(show_path(one.at))}: {describe_difference(one)}" for one in found[:_SHOWN]]
@@ -106,7 +109,9 @@ def request_changed(
     )
     if looks_generated:
         hint += f"\nWhat differs looks generated. If it differs on every run, let it vary: run once with {steps.learn}."
-    if volatile := list(dict.fromkeys(filter(None, map(_volatile, found)))):
+    if rule:
+        hint = f"{rule}\n{hint}"
+    elif volatile := list(dict.fromkeys(filter(None, map(_volatile, found)))):
         ignore = ", ".join(f"{{regex: '{regex}'}}" for regex in volatile)
         hint += f"\nIf the value differs on every run, add this to the cassette:\n  ignore: [{ignore}]"
     return Unanswerable("request-changed", "\n".join(lines), hint, show_path(found[0].at) if found else "")

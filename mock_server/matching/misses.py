@@ -38,11 +38,15 @@ def not_recorded(
             f"this call is to {sent.request.api}, and the nearest recording, {reply.place}, to {reply.request.api}"
         )
         return Unanswerable("request-changed", message, f"Record it again with {steps.record_changed}.")
-    if pair := recordings.wrong_id(fingerprint, sent):
+    mismatch = recordings.first_mismatch(fingerprint, sent)
+    if mismatch and (pair := mismatch.wrong_id):
         return _wrong_id(pair, recordings.pairing.bindings.partners(pair.recorded), reply.place, steps)
     reconciled, _ = recordings.reconcile(fingerprint, sent)
     view = recordings.comparison.view
-    return request_changed(view(reply.request), view(reconciled), reply.place, steps, looks_generated=bool(learnable))
+    rule = mismatch.rule if mismatch else ""
+    return request_changed(
+        view(reply.request), view(reconciled), reply.place, steps, looks_generated=bool(learnable), rule=rule
+    )
 
 
 def not_acceptable(why: str, steps: NextSteps) -> Unanswerable:

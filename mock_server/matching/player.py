@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from looptape.mock_server.cassette.load import Cassette
 from looptape.mock_server.cassette.secrets import teach
@@ -16,8 +15,10 @@ from looptape.mock_server.matching.comparison import Fingerprint
 from looptape.mock_server.matching.conditions import unmet_condition
 from looptape.mock_server.matching.cursor import ConversationCursors, Cursor
 from looptape.mock_server.matching.recordings import Identified, Recordings, Sent
-from looptape.mock_server.matching.varying.carry import carry, carry_secrets
+from looptape.mock_server.matching.varying.carry import carry
+from looptape.mock_server.matching.varying.marks import marks_in_reply
 from looptape.mock_server.matching.varying.pairing import Pairing
+from looptape.mock_server.matching.varying.secrets import TodaysSecrets, with_secrets
 from looptape.mock_server.model.conversation import Conversation, Part
 from looptape.mock_server.model.next_steps import IN_CODE
 from looptape.mock_server.model.problem import Problem, Unanswerable
@@ -125,8 +126,7 @@ class Player:
             return None
         fingerprint = self.recordings.fingerprints[position]
         accepted, pairing = self.recordings.reconcile(fingerprint, sent)
-        match = self._first_fit(self._cursor, conversation, Identified(fingerprint, pairing))
-        return match and replace(match, accepted=accepted)
+        return self._first_fit(self._cursor, conversation, Identified(fingerprint, pairing, accepted=accepted))
 
     def take(self, match: Match) -> int:
         """Use a reply once. Returns a number for this use, counted from 0, from which its ids are seeded."""
@@ -236,12 +236,24 @@ class Player:
             if reply.side_call and not reply.side_call(conversation):
                 continue
             if identified and identified.pairing and reply.request:
-                if self.cassette.vary:
-                    reply = carry(reply, identified.pairing.bindings, conversation)
-                    reply = carry_secrets(reply, conversation, self.scrubber)
-                return Match(position, reply, cursor, True, identified.pairing, identified.learned)
+                pairing, accepted = identified.pairing, identified.accepted
+                reply = self._with_todays_values(reply, accepted or reply.request, conversation, pairing)
+                return Match(position, reply, cursor, True, pairing, identified.learned, accepted)
             return Match(position, reply, cursor)
         return None
+
+    def _with_todays_values(
+        self, reply: Reply, recorded: RecordedRequest, conversation: Conversation, pairing: Pairing
+    ) -> Reply:
+        """Return a recorded reply with today's ids, clocks, folders and secrets."""
+        secrets = {}
+        if marks_in_reply(reply.parts):
+            sent = Sent(conversation, self.recordings.comparison)
+            secrets = TodaysSecrets(recorded, sent.request, sent.place, pairing, self.scrubber).for_reply(reply)
+            pairing.bindings.served_secrets.update(secrets.values())
+        if self.cassette.vary:
+            reply = carry(reply, pairing.bindings, conversation)
+        return with_secrets(reply, secrets)
 
     def _scripted_due(self, cursor: Cursor) -> list[int]:
         """Return the positions of the scripted replies that may be served now, in a cassette that has recordings.

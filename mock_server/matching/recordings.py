@@ -19,7 +19,7 @@ from looptape.mock_server.matching.comparison import (
     masked,
     recorded_request,
 )
-from looptape.mock_server.matching.varying.bindings import Bindings, Pair
+from looptape.mock_server.matching.varying.bindings import Bindings
 from looptape.mock_server.matching.varying.kinds import UUID, Matches, kinds_of
 from looptape.mock_server.matching.varying.learn import learn_pattern
 from looptape.mock_server.matching.varying.pairing import Mismatch, Pairing, PlaceOf, ValuePlace
@@ -39,6 +39,8 @@ class Identified(Struct, frozen=True):
     fingerprint: Fingerprint = _NO_RECORDING
     pairing: Pairing | None = None
     learned: tuple[VaryPattern, ...] = ()
+    accepted: RecordedRequest | None = None
+    """The recorded request with today's changes, if the call is taken for it despite those."""
 
 
 class Sent:
@@ -113,7 +115,7 @@ class Recordings:
     def commit(self, pairing: Pairing) -> None:
         """Keep the pairs of a call that has been answered."""
         self.pairing = pairing
-        for secret in pairing.secrets:
+        for secret in (*pairing.secrets, *pairing.bindings.served_secrets):
             self._scrubber.learn_value(secret)
 
     def equal(self, recorded: JsonObject, sent: JsonObject) -> bool:
@@ -127,12 +129,11 @@ class Recordings:
         added_or_removed = abs(len(fingerprint) - len(sent.fingerprint))
         return same.count(False) + 2 * added_or_removed, -[*same[1:], False].index(False)
 
-    def wrong_id(self, fingerprint: Fingerprint, sent: Sent) -> Pair | None:
-        """Return the pair of ids that keeps a call from equalling a recording, if that is the first thing to."""
+    def first_mismatch(self, fingerprint: Fingerprint, sent: Sent) -> Mismatch | None:
+        """Return the first thing that keeps a call from equalling a recording with as many items."""
         if len(fingerprint) != len(sent.fingerprint):
             return None
-        mismatch = self._mismatch(fingerprint, sent, self.pairing.copy())
-        return mismatch.wrong_id if mismatch else None
+        return self._mismatch(fingerprint, sent, self.pairing.copy())
 
     def reconcile(self, fingerprint: Fingerprint, sent: Sent) -> tuple[RecordedRequest, Pairing]:
         """Return the call's request with everything as it was recorded, except what has really changed."""

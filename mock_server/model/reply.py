@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from looptape.mock_server.model.conversation import Conversation, Part, PartKind
 from looptape.mock_server.model.wording import clip
-from looptape.mock_server.wire.json_values import JsonObject, dumps
+from looptape.mock_server.wire.json_values import JsonObject, JsonPath, dumps
 
 FaultKind = Literal["drop", "garbage", "fail", "cut_after", "end_after", "error_after", "stall"]
 BARE_FAULTS = ("drop", "garbage", "fail")
@@ -81,6 +81,29 @@ class RecordedRequest(Struct, frozen=True):
     items: list[Any]
 
 
+class Mark(Struct, frozen=True):
+    """Where a secret was scrubbed from a request or a reply. `of` and `after` show later if the text was edited."""
+
+    position: int
+    """That of the item in the history, or -1 for the settings; in a reply, that of the part."""
+    path: JsonPath
+    """From there to the text."""
+    number: int
+    """Which of the text's marks it is, from 1."""
+    of: int
+    after: str
+    """The word before it."""
+
+
+class SecretOrigin(Struct, frozen=True):
+    """Says that a mark in a reply and a mark in its request stand for the same secret."""
+
+    target: Mark
+    source: Mark
+    is_escaped: bool = False
+    """Whether the request had it with JSON's escapes, and the reply without."""
+
+
 class Recorded(Struct, frozen=True):
     """What a provider sent beyond the readable keys of a reply."""
 
@@ -99,6 +122,10 @@ class Recorded(Struct, frozen=True):
     """The rules that the request broke without the provider minding."""
     added_tokens: int = 0
     """An estimate of what accepted changes have added to the request that the provider counted. May be negative."""
+    secrets: tuple[SecretOrigin, ...] | None = None
+    """Where the reply's secrets came from. None in formats 1 and 2, which do not say."""
+    unscrubbed: Callable[[], tuple[Part, ...]] | None = None
+    """While recording, gives the reply's parts with their secrets. It is never stored."""
 
 
 class Reply(Struct, frozen=True):

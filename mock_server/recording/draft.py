@@ -8,11 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from looptape.mock_server.cassette.exchanges import Exchange
-from looptape.mock_server.model.reply import RecordedRequest, Reply
+from looptape.mock_server.matching.varying.marks import marks_in_reply
+from looptape.mock_server.matching.varying.origins import find_origins, moved_origins, secrets_in_reply
+from looptape.mock_server.model.reply import Mark, RecordedRequest, Reply
 from looptape.mock_server.recording.entries import scrub_exchange, scrub_reply
 from looptape.mock_server.recording.writer import Writer, Written
 from looptape.mock_server.redaction.scrubber import Scrubber
-from looptape.mock_server.wire.json_values import JsonObject, encode
+from looptape.mock_server.wire.json_values import JsonObject, dumps, encode
 
 
 class Entry(Struct, eq=False):
@@ -24,6 +26,16 @@ class Entry(Struct, eq=False):
     """That of the old cassette's reply which it keeps or replaces. The new cassette is in this order."""
     scrubbed_at: int | None = None
     """The version of the scrubber that has been over its reply."""
+    as_added: Reply | None = None
+    """Its reply before the draft scrubbed it."""
+
+    def secrets(self) -> dict[Mark, str]:
+        """Return the secrets behind the marks of its reply, as far as this run has seen them."""
+        added = self.as_added or self.reply
+        if not (added.recorded and marks_in_reply(self.reply.parts)):
+            return {}
+        clear = added.recorded.unscrubbed() if added.recorded.unscrubbed else added.parts
+        return secrets_in_reply(self.reply.parts, clear)
 
 
 class Draft:
@@ -33,6 +45,7 @@ class Draft:
         self.replies: list[Entry] = []
         self.exchanges: list[Exchange] = []
         self._new_writer = partial(Writer, heading, version, scrubber)
+        self._version = version
         self._scrubber = scrubber
         self._items: dict[bytes, Any] = {}
         self._writer = self._new_writer()
@@ -48,6 +61,10 @@ class Draft:
         if entry.request:  # Each request repeats the history of the one before, which is kept only once.
             items = [self._items.setdefault(encode(item), item) for item in entry.request.items]
             entry.request = replace(entry.request, items=items)
+            for secret in entry.secrets().values():
+                if secret in dumps([entry.request.settings, items]):  # There it may have had no label.
+                    self._scrubber.learn_value(secret)
+        entry.as_added = entry.reply
         self.replies.append(entry)
 
     def remove(self, entry: Entry | Exchange | None) -> None:
@@ -84,9 +101,24 @@ class Draft:
                 if entry.request and entry.scrubbed_at != self._scrubber.version:
                     entry.reply = scrub_reply(entry.reply, self._scrubber)
                     entry.scrubbed_at = self._scrubber.version
-                self._writer.add_reply(entry.reply, entry.request)
+                self._writer.add_reply(self._with_origins(entry), entry.request)
         for exchange in self.exchanges:
             if id(exchange) not in written:
                 self._writer.add_exchange(scrub_exchange(exchange, self._scrubber))
         self._written = [*self.replies, *self.exchanges]
         return self._writer
+
+    def _with_origins(self, entry: Entry) -> Reply:
+        """Return an entry's reply, with the places in its request that held its secrets."""
+        reply, added = entry.reply, entry.as_added
+        marks = marks_in_reply(reply.parts)
+        if not (marks and entry.request and reply.recorded and added):
+            return reply
+        secrets = entry.secrets()
+        if reply.recorded.secrets is None and (not secrets or self._version == 1):
+            return reply
+        origins = find_origins(secrets, entry.request, self._scrubber) if secrets else []
+        if added.request:  # It comes from the old cassette, which knows of secrets that this run has not seen.
+            kept = moved_origins(reply.recorded.secrets or (), added.request, entry.request, self._scrubber)
+            origins += [origin for origin in kept if origin.target in marks and origin.target not in secrets]
+        return replace(reply, recorded=replace(reply.recorded, secrets=tuple(origins)))

@@ -1,6 +1,7 @@
 """Turn an upstream's response into an entry of a cassette, with its secrets scrubbed."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from looptape.mock_server.cassette.packing import pack
 from looptape.mock_server.cassette.recorded import checksum_of, recorded_events, recorded_response
 from looptape.mock_server.cassette.replies import PART_KEYS, read_reply
 from looptape.mock_server.cassette.template import split
+from looptape.mock_server.model.conversation import Part
 from looptape.mock_server.model.http import HttpRequest, UpstreamResponse
 from looptape.mock_server.model.reply import Recorded, Reply
 from looptape.mock_server.providers.interface import Api
@@ -25,6 +27,7 @@ from looptape.mock_server.wire.sse import SSE
 def reply_from(api: Api, upstream: UpstreamResponse, despite: Sequence[str], scrubber: Scrubber) -> Reply:
     """Return the reply that replays the response to a call."""
     recorded = Recorded(api.name, upstream.status, upstream.headers, seconds=upstream.seconds, despite=tuple(despite))
+    recorded = replace(recorded, secrets=(), unscrubbed=partial(_unscrubbed_parts, api, upstream))
     if upstream.events is None:
         return _from_body(api, upstream.body, upstream.content_type, recorded, scrubber)
     return _from_stream(api, upstream.events, recorded, scrubber)
@@ -64,6 +67,12 @@ def scrub_exchange(exchange: Exchange, scrubber: Scrubber) -> Exchange:
         reader.feed(exchange.body)
     body = scrubbed_body(exchange.body, reader.events, scrubber)
     return replace(exchange, request=scrubber.value(exchange.request), body=body)
+
+
+def _unscrubbed_parts(api: Api, upstream: UpstreamResponse) -> tuple[Part, ...]:
+    response = decode_or(upstream.body, None) if upstream.events is None else api.fold(upstream.events)
+    reply = _readable(api, response, Recorded(api.name)) if isinstance(response, dict) else None
+    return reply.parts if reply else ()
 
 
 def _from_stream(api: Api, events: list[Event], recorded: Recorded, scrubber: Scrubber) -> Reply:

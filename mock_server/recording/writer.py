@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from looptape.mock_server.cassette.document import CassetteError
 from looptape.mock_server.cassette.exchanges import Exchange
-from looptape.mock_server.cassette.load import Cassette
+from looptape.mock_server.cassette.load import VERSION_WITH_SECRETS, Cassette
 from looptape.mock_server.cassette.recorded import Link, link, stored_echo
 from looptape.mock_server.cassette.side_files import extract
 from looptape.mock_server.cassette.vary import home_folder, without_home
 from looptape.mock_server.cassette.yaml_writer import yaml_lines, yaml_member
 from looptape.mock_server.matching.comparison import Comparison, Fingerprint
-from looptape.mock_server.model.reply import Recorded, RecordedRequest, Reply
+from looptape.mock_server.matching.varying.marks import marks_in_reply
+from looptape.mock_server.model.reply import Mark, Recorded, RecordedRequest, Reply, SecretOrigin
 from looptape.mock_server.providers.registry import APIS
 from looptape.mock_server.recording.sharing import share_long_values
 from looptape.mock_server.redaction.scrubber import Scrubber
@@ -42,7 +43,7 @@ class Written(Struct, frozen=True):
 
 
 class Writer:
-    """Makes the text of a cassette, entry by entry, in format 1 or 2."""
+    """Makes the text of a cassette, entry by entry. Format 2 becomes 3 with the first reply that had a secret."""
 
     def __init__(self, heading: str, version: int, scrubber: Scrubber) -> None:
         self._replies: list[JsonObject] = []
@@ -99,6 +100,9 @@ class Writer:
             inherited_echo = parent.link.echo if parent else {}
             referred_to = request if self._version > 1 else None
             keys["recorded"] = _recorded_keys(reply.recorded, inherited_echo, referred_to, name_api=not request)
+            if request and reply.recorded.secrets is not None and marks_in_reply(reply.parts):
+                keys["recorded"] = {"secrets": list(map(_origin_keys, reply.recorded.secrets)), **keys["recorded"]}
+                self._version = VERSION_WITH_SECRETS
         self._replies.append(self._as_stored(keys))
         self._fingerprints.append(fingerprint)
 
@@ -149,6 +153,20 @@ class Writer:
 def _prefixes(api: str, fingerprint: Fingerprint) -> list[int]:
     """Return a hash for each start of a history, from the empty one to the whole."""
     return list(accumulate(fingerprint[1:], lambda so_far, digest: hash((so_far, digest)), initial=hash(api)))
+
+
+def _origin_keys(origin: SecretOrigin) -> JsonObject:
+    keys = {"to": _mark_keys(origin.target), "from": _mark_keys(origin.source)}
+    return {**keys, "escaped": True} if origin.is_escaped else keys
+
+
+def _mark_keys(mark: Mark) -> JsonObject:
+    keys: JsonObject = {"at": [mark.position, *mark.path]}
+    if mark.of > 1:
+        keys |= {"mark": mark.number, "of": mark.of}
+    if mark.after:
+        keys["after"] = mark.after
+    return keys
 
 
 def _recorded_keys(

@@ -29,6 +29,8 @@ class Bindings:
         self._ids: set[str] = set()
         self.searched: set[str] = set()
         """The recorded values that have changed, and that are known elsewhere only by their text."""
+        self.served_secrets: set[str] = set()
+        """Those that were put into a reply, and so come back whatever they look like."""
 
     def copy(self) -> "Bindings":
         """Return a copy to try a candidate on."""

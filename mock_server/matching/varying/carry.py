@@ -9,8 +9,6 @@ from looptape.mock_server.matching.varying.bindings import Bindings, Pair, is_sh
 from looptape.mock_server.matching.varying.labels import ID_WORDS, is_data, label_before, words_of
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.reply import Reply
-from looptape.mock_server.redaction.scrubber import Scrubber
-from looptape.mock_server.redaction.spans import REDACTED
 from looptape.mock_server.wire.json_values import decode_or, dumps, map_text
 
 _SPOKEN = ("text", "refusal", "tool_use", "content")
@@ -34,36 +32,6 @@ def carry(reply: Reply, bindings: Bindings, conversation: Conversation) -> Reply
         return reply
     source = {key: carrier.value(value) if key in _SPOKEN else value for key, value in reply.source.items()}
     return replace(reply, parts=parts, source=source, recorded=replace(recorded, body=body, events=None, checksum=""))
-
-
-def carry_secrets(reply: Reply, conversation: Conversation, scrubber: Scrubber) -> Reply:
-    """Fill in the redacted inputs of a reply's tool calls, such as a token that the model took from a tool's result.
-
-    Each gets the latest secret in today's results that has the same label, or else the latest of all.
-    """
-    if not any(REDACTED in dumps(call.value) for call in reply.calls):
-        return reply
-    found: dict[str, str] = {}
-    for result in conversation.results:
-        text = result.text
-        for start, end, _ in scrubber.find(text):
-            found[label_before(text, start)] = found[""] = text[start:end]
-
-    def fill(value: Any, key: str = "") -> Any:
-        if isinstance(value, dict):
-            return {name: fill(member, name) for name, member in value.items()}
-        if isinstance(value, list):
-            return [fill(member, key) for member in value]
-        if not (isinstance(value, str) and REDACTED in value):
-            return value
-        secret = found.get(key, found[""])
-        scrubber.learn_value(secret)  # It comes back in the history, where it may have no label.
-        return value.replace(REDACTED, secret)
-
-    if not found:
-        return reply
-    parts = tuple(replace(part, value=fill(part.value)) if part.kind == "tool_use" else part for part in reply.parts)
-    return replace(reply, parts=parts, recorded=reply.recorded and replace(reply.recorded, events=None, checksum=""))
 
 
 class _Carrier:

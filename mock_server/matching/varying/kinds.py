@@ -11,6 +11,12 @@ from typing import Protocol
 
 from looptape.mock_server.cassette.vary import Vary, VaryPattern, folder_regex, home_folder
 from looptape.mock_server.matching.varying.clock import clock_kinds
+from looptape.mock_server.matching.varying.looks import (
+    id_looks_like,
+    is_generated_uuid,
+    looks_like_a_secret,
+    uuid_looks_like,
+)
 from looptape.mock_server.redaction.spans import REDACTED
 
 UUID = re.compile(r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}")
@@ -22,13 +28,16 @@ _GENERATED_FOLDER = (
 )
 _ANY_HOME = r"/root|/(?:home|Users)/[\w.-]+"
 _SECRET_WORD = re.compile(r"[^\s\"',;&]{3,4096}[^\s\"',;&.)]")
-_LEAST_SECRET = 12
 
 
 class Kind(Protocol):
     @property
     def is_id(self) -> bool:
         """Whether its values pair one to one."""
+
+    @property
+    def rule(self) -> str:
+        """Says when its values may vary, and what to do about one that may not."""
 
     def spans(self, text: str, tool: str) -> Iterator[tuple[int, int]]:
         """Yield the start and end of each value in a recorded text. `tool` is the one whose result that is, if any."""
@@ -39,13 +48,15 @@ class Kind(Protocol):
 
 class Uuids:
     is_id = True
+    rule = "A uuid may vary only if it is newly generated, in the recorded version. Check where the code gets it."
 
     def spans(self, text: str, tool: str) -> Iterator[tuple[int, int]]:
         if text.count("-") >= 4:
-            yield from (found.span() for found in UUID.finditer(text))
+            yield from (found.span() for found in UUID.finditer(text) if is_generated_uuid(found[0]))
 
     def values_at(self, text: str, start: int, recorded: str) -> Iterator[str]:
-        if found := UUID.match(text, start):
+        found = UUID.match(text, start)
+        if found and uuid_looks_like(recorded, found[0]):
             yield found[0]
 
 
@@ -55,6 +66,11 @@ class Matches:
     def __init__(self, pattern: VaryPattern, *, whole: bool = False) -> None:
         self.pattern = pattern
         self.is_id = pattern.is_id
+        self.rule = ""
+        if pattern.is_id:
+            self.rule = (
+                "An id may vary only if it looks generated, as the recorded one does. Check where the code gets it."
+            )
         self.context = pattern.regex.pattern.replace(r"\b", "")
         """The regex as text, whose words say what its values are."""
         self._group = 0 if whole or not pattern.regex.groups else 1
@@ -65,7 +81,8 @@ class Matches:
             yield from ((start, start + len(value)) for start, value in self._values_by_start(text).items())
 
     def values_at(self, text: str, start: int, recorded: str) -> Iterator[str]:
-        if value := self._values_in(text).get(start):
+        value = self._values_in(text).get(start)
+        if value and (not self.is_id or id_looks_like(recorded, value)):
             yield value
 
     def _values_by_start(self, text: str) -> dict[int, str]:
@@ -74,28 +91,40 @@ class Matches:
 
 
 class Folder:
-    """A folder of the machine that made the recording. `today` is a regex for those that may stand in its place."""
+    """A folder of the machine that made the recording.
+
+    `today` are regexes for those that may stand in its place, and `generated` for what is made inside it, if anything.
+    """
 
     is_id = False
+    rule = (
+        "A folder may vary only if it plays the same part: the working folder, the home, or a temporary one. "
+        "Check which folder the code works in."
+    )
 
-    def __init__(self, path: str, today: Sequence[str], *, has_generated: bool = False) -> None:
+    def __init__(self, path: str, today: Sequence[str], generated: Sequence[str] = ()) -> None:
         self._path = path
-        inside = f"(?:{_GENERATED_FOLDER})?" if has_generated else ""
+        inside = f"(?:{_GENERATED_FOLDER})?" if generated else ""
         self._recorded = re.compile(folder_regex(path) + inside)
         self._today = [re.compile(regex) for regex in today]
+        self._generated = [re.compile(regex) for regex in generated]
 
     def spans(self, text: str, tool: str) -> Iterator[tuple[int, int]]:
         if self._path in text:
             yield from (found.span() for found in self._recorded.finditer(text))
 
     def values_at(self, text: str, start: int, recorded: str) -> Iterator[str]:
-        yield from (found[0] for regex in self._today if (found := regex.match(text, start)))
+        regexes = self._today if recorded == self._path else self._generated
+        yield from (found[0] for regex in regexes if (found := regex.match(text, start)))
 
 
 class Secrets:
     """What was scrubbed from the recording. The header that gave a secret away need not be sent on replay."""
 
     is_id = False
+    rule = (
+        "The recording had a secret here, and what was sent does not look like one. Check that it is set and filled in."
+    )
 
     def spans(self, text: str, tool: str) -> Iterator[tuple[int, int]]:
         yield from (found.span() for found in re.finditer(re.escape(REDACTED), text))
@@ -103,8 +132,7 @@ class Secrets:
     def values_at(self, text: str, start: int, recorded: str) -> Iterator[str]:
         if word := _SECRET_WORD.match(text, start):
             for length in range(len(word[0]), 3, -1):
-                # A short word with no digit, such as `None`, is more likely a secret that has gone missing.
-                if length >= _LEAST_SECRET or re.search(r"\d", word[0][:length]):
+                if looks_like_a_secret(word[0][:length]):
                     yield word[0][:length]
 
 
@@ -129,8 +157,8 @@ def kinds_of(vary: Vary | None, ignored: Iterable[re.Pattern[str]]) -> list[Kind
     return [*kinds, Secrets(), *folder_kinds(vary.folders), *clock_kinds(vary.clock)]
 
 
-def folder_kinds(recorded: Iterable[tuple[str, str]]) -> list[Kind]:
-    """Return the kinds for these folders and for the home folder. A program may work in any of the three."""
+def folder_kinds(recorded: Sequence[tuple[str, str]]) -> list[Kind]:
+    """Return the kinds for these folders and for the home folder. Each stands for today's that plays its part."""
     now, home = current_folders(), home_folder()
     temp = now.get("temp", "/tmp")
     temps = [re.escape(path) for path in dict.fromkeys([temp, os.path.realpath(temp), "/tmp"])]
@@ -140,9 +168,16 @@ def folder_kinds(recorded: Iterable[tuple[str, str]]) -> list[Kind]:
     kinds: list[Kind] = []
     for name, path in recorded:
         if name == "temp":
-            kinds.append(Folder(path, made_in_temp + temps + cwd, has_generated=True))
-        else:
-            kinds.append(Folder(path, cwd + made_in_temp + (homes if path == home else [])))
+            kinds.append(Folder(path, temps, made_in_temp))
+            continue
+        # The working folder may have played a second part, and the text does not say which one is meant.
+        second_part = homes if path == home else []
+        for temp_then in (one for role, one in recorded if role == "temp"):
+            if path == temp_then:
+                second_part = second_part + temps
+            elif made := re.match(f"{re.escape(temp_then)}(?:{_GENERATED_FOLDER})", path):
+                second_part = second_part + [regex + re.escape(path[made.end() :]) for regex in made_in_temp]
+        kinds.append(Folder(path, cwd + second_part))
     if home:
         kinds.append(Folder(home, homes))
     return kinds

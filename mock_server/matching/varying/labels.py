@@ -14,6 +14,7 @@ _DATA_WORD = (
 _WORD_START = r"(?:(?<![A-Za-z])|(?<=\\n)|(?-i:(?<=[a-z])(?=[A-Z])))"
 _DATA_LABEL = re.compile(rf"(?i)(?:{_WORD_START}(?:{_DATA_WORD})s?(?:[ _]?number)?[\s\"'\\:=\[#+-]{{0,6}}|[$€£¥] ?)$")
 _SETTING_LABEL = re.compile(rf"(?i){_WORD_START}(?:max|limit|timeout|interval)(?-i:(?![a-z]))\w*[\s\"'\\:=]{{0,6}}$")
+_UNIT = re.compile(rf"(?i) ?(?:{_CURRENCY}|cents|dollars|euros|bytes)\b")
 _MONEY = re.compile(rf"(?i)(?:{_CURRENCY})-?[\d.]+|[\d.]+(?:{_CURRENCY})")
 
 
@@ -31,6 +32,14 @@ def words_of(name: str) -> list[str]:
 def is_data(before: str, value: str) -> bool:
     """True if a value is an amount or the like, by its currency or by the text that leads up to it."""
     return bool(_DATA_LABEL.search(before) or _MONEY.fullmatch(value))
+
+
+def is_amount(before: str, after: str = "") -> bool:
+    """True if the text around a number says that it is data, and no point in time."""
+    if _UNIT.match(after):
+        return True
+    label = _DATA_LABEL.search(before)
+    return label is not None and not label[0].lower().startswith(("deadline", "due"))
 
 
 def is_setting(before: str) -> bool:

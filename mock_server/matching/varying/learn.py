@@ -40,6 +40,8 @@ _LABEL = re.compile(
     r"(?<![A-Za-z0-9])[A-Za-z_]+[^\w\n]{0,6}$"
 )
 _MAX_CONTEXT = 30
+_START = "\0"
+"""Stands for the start of a text."""
 
 
 def learn_pattern(mismatch: Mismatch) -> VaryPattern | None:
@@ -56,8 +58,34 @@ def learn_pattern(mismatch: Mismatch) -> VaryPattern | None:
             context = _context(recorded, old.start())
             if words := _words_matched(context + value, recorded) & _words_matched(context + value, sent):
                 context += f"(?!{'|'.join(sorted(words))})"
+            if is_id:
+                context += _not_where_equal(context + value, recorded, sent)
             return VaryPattern(re.compile(context + value), is_id, mismatch.place.tool)
     return None
+
+
+def _not_where_equal(regex: str, recorded: str, sent: str) -> str:
+    """Return lookbehinds that keep a pattern from the places that have the same label, and did not vary."""
+    old, new = (list(re.finditer(regex, text)) for text in (recorded, sent))
+    if len(old) != len(new):
+        return ""
+    varied, equal = set(), set()
+    for one, other in zip(old, new, strict=True):
+        if one[1] == other[1]:
+            equal.add(_lead(one))
+        else:
+            varied |= {_lead(one), _lead(other)}
+    distinct = [lead for lead in sorted(equal) if not any(other.endswith(lead) for other in varied)]
+    return "".join(f"(?<!{_escaped(lead)})".replace(_START, r"\A").replace("\n", r"\n") for lead in distinct)
+
+
+def _lead(found: re.Match[str]) -> str:
+    """Return the text that leads up to a value, back to the last digit, which may be part of another one."""
+    start = found.start(1)
+    before = found.string[max(0, start - 2 * _MAX_CONTEXT) : start]
+    if start <= 2 * _MAX_CONTEXT:
+        before = _START + before
+    return re.split(r"\d\w*", before)[-1]
 
 
 def _words_matched(regex: str, text: str) -> set[str]:

@@ -5,10 +5,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from looptape.mock_server.matching.difference import shared_length
 from looptape.mock_server.matching.varying.bindings import Bindings, Pair, occurrences, without_overlaps
+from looptape.mock_server.matching.varying.clock import Times
 from looptape.mock_server.matching.varying.kinds import Kind, Matches, Secrets, Uuids
+from looptape.mock_server.matching.varying.labels import is_amount
 from looptape.mock_server.wire.json_values import JsonPath, as_number, canonical, dumps
 
 
@@ -19,6 +22,8 @@ class ValuePlace(Struct, frozen=True):
     """The tool whose result it is part of."""
     is_echo: bool = False
     """Whether it is part of a reply that comes back, and so may hold recorded values that were served as they were."""
+    key: str = ""
+    """The key that it stands under in JSON."""
 
 
 class Mismatch(Struct, frozen=True):
@@ -31,6 +36,8 @@ class Mismatch(Struct, frozen=True):
     sent_offset: int = 0
     wrong_id: Pair | None = None
     """The pair that would have given an id a second partner."""
+    rule: str = ""
+    """Why today's value is no variation, if the recorded one may vary."""
 
 
 class Span(NamedTuple):
@@ -68,8 +75,8 @@ class Pairing:
         elif isinstance(recorded, list) and isinstance(sent, list) and len(recorded) == len(sent):
             members = ((index, member, sent[index]) for index, member in enumerate(recorded))
         elif isinstance(recorded, str) and isinstance(sent, str):
-            return self.pair_text(recorded, sent, place_of(at))
-        elif canonical(recorded) == canonical(sent) or self._pairs_as_number(recorded, sent, place_of(at)):
+            return self.pair_text(recorded, sent, _keyed(place_of, at))
+        elif canonical(recorded) == canonical(sent) or self._pairs_as_number(recorded, sent, _keyed(place_of, at)):
             return None
         else:
             return Mismatch(recorded, sent, place_of(at))
@@ -86,18 +93,30 @@ class Pairing:
             if mismatch is None or len(self.bindings.searched) == known:
                 return mismatch
 
+    def secrets_in(self, recorded: str, sent: str, place: ValuePlace) -> list[str]:
+        """Return what stands in today's text for each mark in the recorded one. Empty if the two do not pair."""
+        trial = self.copy()
+        if trial.pair_text(recorded, sent, place):
+            return []
+        trial = trial.copy()  # The first walk may have started over, and so have met a secret twice.
+        trial.pair_text(recorded, sent, place)
+        return trial.secrets
+
     def spans(self, text: str, place: ValuePlace) -> list[Span]:
         """Return the values in a recorded text, in order."""
-        spans = [Span(start, end, kind) for kind in self.kinds for start, end in kind.spans(text, place.tool)]
+        kinds = self.kinds
+        if place.key and is_amount(place.key):
+            kinds = [kind for kind in kinds if not isinstance(kind, Times)]
+        spans = [Span(start, end, kind) for kind in kinds for start, end in kind.spans(text, place.tool)]
         spans += [Span(start, end, None) for start, end in occurrences(text, self.bindings.searched)]
         return without_overlaps(spans)
 
     def bind(self, kind: Kind | None, recorded: str, today: str, place: ValuePlace) -> bool:
         """Note that a value of this kind stands for today's. False if it may not."""
-        if kind is None or (place.is_echo and today == recorded):
-            return True
         if isinstance(kind, Secrets):
             self.secrets.append(today)
+            return True
+        if kind is None or (place.is_echo and today == recorded):
             return True
         if isinstance(kind, Uuids) and today != recorded and today in self._constants():
             return False
@@ -132,7 +151,9 @@ class Pairing:
             today = next((one for one in options if _is_followed_by(sent, offset + len(one), literal, is_last)), None)
             if today is None:
                 whole = [one for one in options if not sent[offset + len(one) :][:1].isalnum()]
-                return differ(span.end, offset + len(whole[0])) if whole else differ(span.start, offset)
+                if whole:
+                    return differ(span.end, offset + len(whole[0]))
+                return replace(differ(span.start, offset), rule=span.kind.rule if span.kind else "")
             if not self.bind(span.kind, value, today, place):
                 return Mismatch(recorded, sent, place, span.start, offset, Pair(value, today))
             done = span.end + len(literal)
@@ -141,8 +162,13 @@ class Pairing:
 
     def options(self, kind: Kind | None, value: str, sent: str, offset: int) -> list[str]:
         """Return what may be today's value at this offset."""
-        known = [one for one in (*self.bindings.partners(value), value) if sent.startswith(one, offset)]
+        served = sorted(self.bindings.served_secrets) if isinstance(kind, Secrets) else []
+        known = [one for one in (*self.bindings.partners(value), value, *served) if sent.startswith(one, offset)]
         return [*known, *kind.values_at(sent, offset, value)] if kind else known
+
+
+def _keyed(place_of: PlaceOf, at: JsonPath) -> ValuePlace:
+    return replace(place_of(at), key=next((step for step in reversed(at) if isinstance(step, str)), ""))
 
 
 def _is_followed_by(text: str, offset: int, literal: str, is_last: bool) -> bool:
