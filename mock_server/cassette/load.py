@@ -24,7 +24,7 @@ from looptape.mock_server.wire.json_values import JsonObject
 VERSION = 2
 """Format 2 adds `vary`, the home folder's placeholder, and references in `echo`."""
 VERSION_WITH_SECRETS = 3
-"""Format 3 adds `secrets`. It is written only for a recording whose replies had any."""
+"""Format 3 adds `secrets`. It is written only for a recording that needs it."""
 PLAY_MODES = ("once", "repeat", "per-conversation")
 MATCH_MODES = ("request", "order")
 SETTINGS = ("play", "match", "ignore", "redact")

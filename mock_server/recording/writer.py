@@ -43,7 +43,7 @@ class Written(Struct, frozen=True):
 
 
 class Writer:
-    """Makes the text of a cassette, entry by entry. Format 2 becomes 3 with the first reply that had a secret."""
+    """Makes the text of a cassette, entry by entry. Format 2 becomes 3 with the first reply that needs `secrets`."""
 
     def __init__(self, heading: str, version: int, scrubber: Scrubber) -> None:
         self._replies: list[JsonObject] = []
@@ -100,8 +100,9 @@ class Writer:
             inherited_echo = parent.link.echo if parent else {}
             referred_to = request if self._version > 1 else None
             keys["recorded"] = _recorded_keys(reply.recorded, inherited_echo, referred_to, name_api=not request)
-            if request and reply.recorded.secrets is not None and marks_in_reply(reply.parts):
-                keys["recorded"] = {"secrets": list(map(_origin_keys, reply.recorded.secrets)), **keys["recorded"]}
+            if request and _needs_origins(reply, reply.recorded):
+                origins = list(map(_origin_keys, reply.recorded.secrets or ()))
+                keys["recorded"] = {"secrets": origins, **keys["recorded"]}
                 self._version = VERSION_WITH_SECRETS
         self._replies.append(self._as_stored(keys))
         self._fingerprints.append(fingerprint)
@@ -153,6 +154,13 @@ class Writer:
 def _prefixes(api: str, fingerprint: Fingerprint) -> list[int]:
     """Return a hash for each start of a history, from the empty one to the whole."""
     return list(accumulate(fingerprint[1:], lambda so_far, digest: hash((so_far, digest)), initial=hash(api)))
+
+
+def _needs_origins(reply: Reply, recorded: Recorded) -> bool:
+    """True if a reply has a mark to fill, or one in a tool call that format 2's rule might fill wrongly."""
+    if recorded.secrets is None:
+        return False
+    return bool(marks_in_reply(reply.parts if recorded.secrets else reply.calls))
 
 
 def _origin_keys(origin: SecretOrigin) -> JsonObject:

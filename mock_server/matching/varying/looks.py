@@ -14,7 +14,11 @@ _RANDOM_UUID_VERSIONS = "1467"
 _NAME_BASED_UUID_VERSIONS = "35"
 _SEPARATOR = re.compile(r"[-_.:]")
 _WORDS = re.compile(r"[a-z]{4,}|[A-Z]{4,}|(?:[a-z]{3,})?(?:[A-Z][a-z]{2,})+")
-_UNSAYABLE = re.compile(r"[^aeiouy]{5}|[aeiou]{3}|^[^aeiouy]{4}|^[^aeiouy]+$|(.)\1\1")
+_UNSAYABLE = re.compile(r"[^aeiouy]{4}|[aeiou]{3}|^[^aeiouy]+$|(.)\1\1")
+_WORD_START = re.compile(r"[aeiou]|(?:[a-z]|[bcfgps]l|[bcdfgptw]r|[cpstw]h|s[cmnpktw]|s[cpt]r|thr|sch)[aeiouy]")
+_WORD_END = re.compile(
+    r"(?:e[dnrstwx]|ing|o[nrtw]|a[dlmnty]|[cdglmnprstuv]e|[cln]k|[lrtdn]y|[clnprsu]t|[nlir]d|[stu]s|[cs]h|ll|wn|ic|up)$"
+)
 _FOLLOWERS = """
     a:bcdfgiklmnprstuvwy b:aeijlmorsuy c:acehiklortuy d:adegilmorsuy e:abcdefgjlmnpqrstuvwxy f:aefilortu g:aeghilnorsu
     h:aeiortuy i:abcdefglmnoprstvxz j:aeou k:aeins l:adeilostuvy m:abeimopsuy n:acdefgiknostuvy o:abcdefgiklmnoprstuvw
@@ -79,4 +83,10 @@ def _is_word(text: str) -> bool:
     if not _WORDS.fullmatch(text):
         return False
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", text)]
-    return all(_COMMON_PAIRS.issuperset(pairwise(word)) and not _UNSAYABLE.search(word) for word in words)
+    return all(map(_is_spelled_as_english, words))
+
+
+def _is_spelled_as_english(word: str) -> bool:
+    if not _COMMON_PAIRS.issuperset(pairwise(word)) or _UNSAYABLE.search(word):
+        return False
+    return bool(_WORD_START.match(word) and _WORD_END.search(word))

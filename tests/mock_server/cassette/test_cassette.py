@@ -106,7 +106,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1
         ("- fault: stall", 1, "needs a number"),
         ("play: loop\nreplies: []", 1, "Choose from: once, repeat, per-conversation"),
         ("replies:\n  text: a", 1, "Start each with `- `"),
-        ("looptape: 3\nreplies: []", 1, "Upgrade looptape"),
+        ("looptape: 4\nreplies: []", 1, "Upgrade looptape"),
         ("interactions: []", 1, "looptape import"),
         ("replies:\n\t- text: a", 2, "Indent with spaces"),
         ("```yaml\n- a\n```", 1, "Remove the Markdown fence"),

@@ -100,7 +100,7 @@ def test_both_accept(text):
     "text",
     [
         "{}",
-        "{looptape: 3, replies: []}",
+        "{looptape: 4, replies: []}",
         "{replies: [], play: twice}",
         "{replies: [], ignore: {path: a, regex: b}}",
         "{replies: [], exchanges: [{request: {method: GET}, response: {}}]}",

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
+import time_machine
 
 from looptape import CassetteError, MockServer, Tape
 from looptape.mock_server.cassette.load import load
@@ -18,6 +19,10 @@ from tests.upstream import recording
 from tests.wire import CHAT, MESSAGES, Raw, body_for, both_forms, every_api, rules_of, sdk_of
 
 ANOTHER_DAY = datetime.now(timezone.utc) + timedelta(days=45, hours=3, minutes=7)
+
+
+def on_another_day():
+    return time_machine.travel(ANOTHER_DAY)
 
 
 def say(server, text):
@@ -50,13 +55,13 @@ def help_desk(server, api, desk, **options):
 def test_a_service_with_row_ids_uuids_and_clocks_replays_on_another_day(path, api, stream):
     with recording(path, model()) as server:
         help_desk(server, api, HelpDesk(), stream=stream)
-    with Tape(path) as tape:  # The same row ids, so there is nothing to learn.
+    with on_another_day(), Tape(path) as tape:  # The same row ids, so there is nothing to learn.
         help_desk(tape, api, desk := HelpDesk(now=ANOTHER_DAY), stream=stream)
     assert desk.noted() == [(1, 1, 1)]
 
-    with Tape(path, record="learn") as tape:
+    with on_another_day(), Tape(path, record="learn") as tape:
         help_desk(tape, api, HelpDesk(5, 9, ANOTHER_DAY), stream=stream)
-    with Tape(path) as tape:
+    with on_another_day(), Tape(path) as tape:
         answer = help_desk(tape, api, desk := HelpDesk(70, 31, ANOTHER_DAY), stream=stream)
         tape.assert_replay_order()
     assert desk.noted() == [(31, 70, 1)], "the two ids that were both 1 are told apart, and the priority stays"
@@ -70,7 +75,7 @@ def test_any_meaningful_word_or_number_that_changes_is_reported(path):
     with Tape(path, record="learn") as tape:
         help_desk(tape, CHAT, HelpDesk(5, 9))
     with Tape(path) as tape:
-        help_desk(tape, CHAT, HelpDesk(70, 31, ANOTHER_DAY))
+        help_desk(tape, CHAT, HelpDesk(70, 31))
     requests, cassette = [call.request for call in tape.calls], load(path)
     meaningful = re.compile(r"help|desk|12|shops|Refunds|5(?= days)|2031|18(?=:00\.)|Ada|credit|250|status|open|Noted")
     dice = random.Random(0)
@@ -129,7 +134,7 @@ def test_a_stale_id_and_two_constant_uuids_that_swap_are_changes(path):
 def test_the_clock_varies_in_its_common_spellings(path, form):
     now, later = datetime.now().astimezone(), ANOTHER_DAY.astimezone()
     record_echo(path, f"It is {now:{form}}, friend.")
-    with Tape(path) as tape:
+    with on_another_day(), Tape(path) as tape:
         assert say(tape, f"It is {later:{form}}, friend.") == f"You said: It is {later:{form}}, friend."
 
 
@@ -141,7 +146,7 @@ def test_the_clock_varies_in_a_zone_that_it_names(path, hours, form):
     zone = timezone(timedelta(hours=hours))
     record_echo(path, f"It is {datetime.now(zone):{form}}.")
     later = f"It is {ANOTHER_DAY.astimezone(zone):{form}}."
-    with Tape(path) as tape:
+    with on_another_day(), Tape(path) as tape:
         assert say(tape, later) == f"You said: {later}"
 
 
@@ -331,8 +336,8 @@ def test_learn_covers_a_measured_duration_that_happened_to_be_equal(path):
 
 def test_a_miss_shows_only_the_real_change(path):
     record_echo(path, f"Be kind to {uuid.uuid4()} at {int(time.time())}.")
-    with MockServer(path) as server:
-        message = say(server, f"Be rude to {uuid.uuid4()} at 1999999999.")
+    with on_another_day(), MockServer(path) as server:
+        message = say(server, f"Be rude to {uuid.uuid4()} at {int(time.time())}.")
     assert re.findall(r"\[-.*?-\]\{\+.*?\+\}", message) == ["[-recorded-]{+sent+}", "[-kind-]{+rude+}"]
 
 

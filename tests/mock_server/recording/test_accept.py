@@ -7,7 +7,7 @@ import pytest
 from looptape import MockServer, Tape
 from looptape.mock_server.server import core_of
 from tests.mock_server.matching.service import SYSTEM, HelpDesk, model, run
-from tests.mock_server.matching.test_varying import ANOTHER_DAY
+from tests.mock_server.matching.test_varying import ANOTHER_DAY, on_another_day
 from tests.upstream import recording
 from tests.wire import CHAT, MESSAGES, RESPONSES, Raw, Talk, body_for, both_forms, every_api
 
@@ -34,7 +34,7 @@ def test_only_the_changed_line_is_rewritten(path, api, stream):
         run(server, api, desk.tools, f"{LONG}{desk.system}".replace("5 days", "6 days"), stream)
         return desk.noted()
 
-    with Tape(path, record="accept") as tape:
+    with on_another_day(), Tape(path, record="accept") as tape:
         assert changed(tape) == [(1, 1, 1)]
     removed, added = changed_lines(before, path.read_text())
     assert added[1:] == removed[1:].replace("5 days", "6 days")
@@ -43,7 +43,7 @@ def test_only_the_changed_line_is_rewritten(path, api, stream):
         "instructions" if api == RESPONSES else "system",
         True,
     )
-    with Tape(path) as tape:
+    with on_another_day(), Tape(path) as tape:
         assert changed(tape) == [(1, 1, 1)]
 
 
