@@ -14,7 +14,7 @@ from looptape.mock_server.cassette.document import parse_document
 from looptape.mock_server.cassette.load import from_document
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]
+PAGES = ["README.md", "CHANGELOG.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]
 WITH_FRAMEWORKS = ["docs/tasks/coding-agents.md", "docs/frameworks.md"]
 WALKED = [page for page in PAGES if page.startswith(("docs/tutorial", "docs/tasks/")) and page not in WITH_FRAMEWORKS]
 """The pages that `make test-frameworks` follows step by step."""

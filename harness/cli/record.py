@@ -25,7 +25,7 @@ upstream_option = click.option(
     "--upstream",
     metavar="URL",
     callback=_parse_upstream,
-    help="The server to record from. Default: each provider's own.",
+    help="The server to record from. Default: your base URL, or each provider's own.",
 )
 
 

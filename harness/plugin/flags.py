@@ -11,7 +11,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="MODE",
         help="Record cassettes: none, missing, changed or all. One is saved only if its test passes.",
     )
-    group.addoption("--tape-upstream", metavar="URL", help="The origin to record from. Default: the provider's.")
+    group.addoption("--tape-upstream", metavar="URL", help="The origin to record from. Default: your base URL, or the provider's.")
     group.addoption(
         "--tape-accept",
         action="store_true",

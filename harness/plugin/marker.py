@@ -27,7 +27,7 @@ def asks_for_tape(item: pytest.Item) -> bool:
     definitions = item._fixtureinfo.name2fixturedefs.get("tape", ()) if isinstance(item, pytest.Function) else ()
     for definition in reversed(definitions):  # A project may have a fixture of that name, which may build on ours.
         if "tape" not in definition.argnames:
-            return definition.func.__module__ == fixtures.__name__
+            return bool(definition.func.__module__ == fixtures.__name__)
     return False
 
 

@@ -70,9 +70,10 @@ def write_report(file: Path, content: bytes, mark: bytes) -> Path | None:
 def back_up(file: Path) -> Path:
     """Copy a cassette and its side files into a private temporary folder, and return the copy's path."""
     copy = _temporary_twin(file)
-    shutil.copyfile(file, copy)
-    if (folder := side_files.folder_of(file.resolve())).is_dir():
-        shutil.copytree(folder, side_files.folder_of(copy))
+    with locked(file.resolve().parent):  # Another process may be saving it, and deleting its side files.
+        shutil.copyfile(file, copy)
+        if (folder := side_files.folder_of(file.resolve())).is_dir():
+            shutil.copytree(folder, side_files.folder_of(copy))
     return copy
 
 

@@ -56,7 +56,7 @@ def test_secrets_are_scrubbed_everywhere_and_the_recording_still_matches(path, a
     stored = path.read_text()
     assert not any(piece in stored for piece in (own_key, "ACME", *(KEY[n : n + 6] for n in range(len(KEY) - 5))))
     with MockServer(path, redact=[r"ACME-\d+"]) as server:
-        assert run(server.url) == "Use [redacted] or [redacted]."
+        assert run(server.url) == f"Use {KEY} or ACME-123."
     assert server.problems == []
 
 
