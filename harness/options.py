@@ -21,6 +21,8 @@ class Option(NamedTuple):
     """Turns what was written into the parameter's value. Raises ValueError."""
     help: str
     metavar: str | None = None
+    default: str | None = None
+    """The parameter's default, where None would mean something else."""
 
     @property
     def is_list(self) -> bool:
@@ -40,7 +42,9 @@ def rule_ids(entries: Iterable[str]) -> list[str]:
     return [rule for entry in entries for rule in entry.replace(",", " ").split()]
 
 
-def _window(written: str) -> int | str:
+def _window(written: str) -> int | str | None:
+    if written.lower() == "none":
+        return None
     return int(written) if written.isdecimal() else written
 
 
@@ -89,7 +93,14 @@ def _prices(lines: Iterable[str]) -> dict[str, Any]:
 
 OPTIONS = (
     Option("strict", "bool", bool, "Make every warning an error, and refuse what the provider may refuse."),
-    Option("context_window", "string", _window, "Refuse a request of more tokens, or `model` for its own limit.", "N"),
+    Option(
+        "context_window",
+        "string",
+        _window,
+        "Refuse a request of more tokens: N, `model` (the default) or `none`.",
+        "N",
+        "model",
+    ),
     Option("disable", "args", rule_ids, "Rules to turn off, so that the request is answered.", "RULE"),
     Option("ignore", "linelist", _ignored, "Left out when requests are compared: `regex: ...`, `path: ...`.", "ENTRY"),
     Option("redact", "linelist", list, "Regexes to scrub from recordings and reports.", "REGEX"),

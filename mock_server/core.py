@@ -141,11 +141,14 @@ class Core:
         return problem.rule not in self.disabled
 
     def report_unused(self) -> None:
-        """Report the replies that no call took, once. A new recording replaces them, so it has none."""
+        """Report the replies that no call took, and any overflow that ended the run, once. A new recording has none."""
         with self.lock:
             replaced = self.state.recorder and self.state.recorder.relays
-            if not self._has_ended and not replaced and (unused := self.state.player.unused_problem()):
-                self.state.log.report(unused)
+            if not self._has_ended:
+                unused = None if replaced else self.state.player.unused_problem()
+                self.state.log.report_overflow(cut_run_short=bool(unused) and self.state.checks_script_fit)
+                if unused:
+                    self.state.log.report(unused)
             self._has_ended = True
 
     def handle(self, request: HttpRequest) -> HttpResponse | Relay:

@@ -26,7 +26,7 @@ class MockServer:
     `play` and `match` replace the cassette's own; `ignore` and `redact` add to its lists.
     With `strict`, every warning is an error, and a request that the provider may refuse is refused.
     `prices` gives a model's `input`, `output`, `cache_read` and `cache_write`, in dollars a million tokens.
-    `context_window` is a number of tokens, or "model" for the model's own. A longer request is refused.
+    `context_window` is a number of tokens, "model" for the model's own, or None. A longer request is refused.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class MockServer:
         disable: Iterable[str] = (),
         strict: bool = False,
         prices: Mapping[str, Mapping[str, float]] | None = None,
-        context_window: ContextWindow = None,
+        context_window: ContextWindow = "model",
     ) -> None:
         if not isinstance(strict, bool):
             raise ValueError(f"`strict` is True or False, not {strict!r}")

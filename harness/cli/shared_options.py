@@ -49,16 +49,18 @@ def _flag(option: Option) -> Callable[[Command], Command]:
         is_flag=option.type == "bool",
         multiple=option.is_list,
         metavar=option.metavar,
-        callback=_reading(option.read),
+        callback=_reading(option.read, option.default),
         help=f"{option.help} May be repeated." if option.is_list else option.help,
     )
 
 
-def _reading(read: Callable[[Any], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
+def _reading(read: Callable[[Any], Any], default: Any = None) -> Callable[[click.Context, click.Parameter, Any], Any]:
     """Return a callback that reads a flag's value, if it was given, and makes a usage error of a bad one."""
 
     def callback(context: click.Context, parameter: click.Parameter, written: Any) -> Any:
-        if written in (None, False, ()):
+        if written is None:
+            return default
+        if written in (False, ()):
             return written
         try:
             return read(written)

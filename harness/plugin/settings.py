@@ -56,7 +56,7 @@ def with_settings(options: dict[str, Any], config: pytest.Config) -> dict[str, A
     merged = dict(options)
     for option in OPTIONS:
         value = _value(config, option)
-        if value is None:
+        if not config.getini(f"looptape_{option.name}"):  # A value of None may be one that was written.
             continue
         if isinstance(value, Mapping):
             given = options.get(option.name) or {}

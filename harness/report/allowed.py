@@ -7,7 +7,7 @@ from looptape.mock_server.model.problem import Problem
 
 def excused(problems: Sequence[Problem], allowed: Collection[str]) -> set[str]:
     """Return the rules that do not fail the run. Code that stops at an allowed error may leave replies unused."""
-    if any(problem.severity == "error" and problem.rule in allowed for problem in problems):
+    if any(problem.severity == "error" and not problem.answered and problem.rule in allowed for problem in problems):
         return {*allowed, "unused-replies"}
     return set(allowed)
 

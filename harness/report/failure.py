@@ -24,6 +24,7 @@ _HEADLINES = {
     "no-cassette": "came with no cassette",
     "expectation-failed": "was not as expected",
     "request-changed": "differs from the recording",
+    "context-window-exceeded": "overflowed the context window",
 }
 
 
@@ -94,6 +95,8 @@ def _headline(problem: Problem, calls: dict[int, Call]) -> str:
     what = _HEADLINES.get(problem.rule, "failed")
     if call and details_of(call).refused:
         what = "was refused"
+    elif problem.answered:
+        what = "was answered, but fails the test"
     return f"call {problem.call} {what} ({problem.rule})"
 
 
@@ -107,7 +110,7 @@ def _explain(group: list[Problem], calls: dict[int, Call], *, is_in_headline: bo
     if call and problem.path and (around := excerpt(details_of(call).conversation(), problem.path)):
         lines += [*around, ""]
     message = _full_text(problem.message)
-    if problem.rule not in OWN_PROBLEMS:
+    if problem.rule not in OWN_PROBLEMS and not problem.answered:
         message = f"The API says: {message}"
     lines += [message, f"Fix: {_full_text(problem.hint)}"]
     if numbers := [str(repeat.call) for repeat in repeats if repeat.call]:

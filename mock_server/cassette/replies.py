@@ -19,7 +19,7 @@ PART_KEYS = ("thinking", "text", "json", "refusal", "tool_use")
 """The keys that give a reply its content, in the order in which they are sent."""
 KEYS = (
     *PART_KEYS,
-    *"content stop_reason usage error fault delay pace stream times when expect request recorded".split(),
+    *"content stop_reason usage error fault delay pace stream times when expect mistake request recorded".split(),
 )
 SUBJECTS = ("user", "system", "tool_result", "model", "api", "tools")
 STOP_REASONS = (
@@ -71,6 +71,7 @@ def read_reply(node: Node) -> Reply:
         times=optional(fields, "times", _times, 1),
         when=tuple(optional(fields, "when", _conditions, ())),
         expect=tuple(optional(fields, "expect", _conditions, ())),
+        mistake=optional(fields, "mistake", _flag, False),
         function=function,
         source=dict(node.value),
         place=place,
@@ -127,6 +128,12 @@ def _call(node: Node, scripted: bool) -> Part:
     references = read_references(given) if given and scripted else ()
     call_id = optional(fields, "id", Node.text, "")
     return Part("tool_use", value, id=call_id, name=fields["name"].text(), references=references)
+
+
+def _flag(node: Node) -> bool:
+    if not isinstance(node.value, bool):
+        node.expected("`true` or `false`")
+    return bool(node.value)
 
 
 def _times(node: Node) -> float:

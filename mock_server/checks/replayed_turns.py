@@ -2,17 +2,25 @@
 
 from collections.abc import Iterator
 
+from looptape.mock_server.checks.owed_results import agent_of, is_owed
 from looptape.mock_server.model.conversation import Conversation, Part, Turn
 from looptape.mock_server.model.memory import ServedReply
-from looptape.mock_server.model.problem import Problem, own_problem
+from looptape.mock_server.model.problem import Problem, as_warning, how_to_allow, own_problem
 from looptape.mock_server.model.wording import clip
 from looptape.mock_server.wire.json_values import dumps, show_path
 
 _HINT = "Append the model's reply as it came, whole and in order, and do not rebuild it. The model reads it again."
+_LOST_HINT = (
+    "Append the model's reply whole, and send a result for every call in it, also for one that you decline to run."
+    f"\nIf the code is meant to do this, use {how_to_allow('turn-altered')}."
+)
 
 
 def check_replayed_turns(conversation: Conversation) -> Iterator[Problem]:
-    """Yield a warning for each served turn with tool calls that came back changed."""
+    """Yield a problem for each served turn with tool calls that came back changed.
+
+    It is an error if a call or its result is lost to the model. A correct program may make any other change.
+    """
     replayed: dict[ServedReply, list[Part]] = {}
     for call in conversation.calls:
         served = conversation.context.memory.get(call.key)
@@ -21,15 +29,40 @@ def check_replayed_turns(conversation: Conversation) -> Iterator[Problem]:
 
     latest_call = 0
     for position, (served, calls) in enumerate(replayed.items(), 1):
+        is_latest = position == len(replayed)
+        loss = _dropped_call(conversation, served, calls)
+        if not loss and is_latest:
+            loss = _result_before_call(conversation, calls)
         change = _change_in_calls(served, calls)
         if not change and served.call < latest_call:
             change = "it stands after a later turn"
-        if not change and position == len(replayed):  # Dropping older text and thinking is a sound way to save tokens.
-            change = _change_in_text(conversation, served, calls) or _result_before_call(conversation, calls)
-        if change:
-            message = f"the turn served in call {served.call} came back changed: {change}"
-            yield own_problem("turn-altered", message, _HINT, show_path(calls[0].at))
+        if not change and is_latest:  # Dropping older text and thinking is a sound way to save tokens.
+            change = _change_in_text(conversation, served, calls)
+        if loss:
+            yield _altered(served, calls, loss, _LOST_HINT)
+        elif change:
+            yield as_warning(_altered(served, calls, change, _HINT))
         latest_call = max(latest_call, served.call)
+
+
+def _altered(served: ServedReply, calls: list[Part], change: str, hint: str) -> Problem:
+    message = f"the turn served in call {served.call} came back changed: {change}"
+    return own_problem("turn-altered", message, hint, show_path(calls[0].at))
+
+
+def _dropped_call(conversation: Conversation, served: ServedReply, calls: list[Part]) -> str | None:
+    """Find a call that left the turn without ever having had a result."""
+    if len(calls) >= len(served.calls):
+        return None
+    kept = {call.key for call in calls}
+    dropped = [call for call in served.calls if call.key not in kept and is_owed(served, call)]
+    if not dropped or served.agent != agent_of(conversation):  # At a handoff, another agent may get that call.
+        return None
+    # A call that was given another id, or on an API without ids another input, is still there.
+    later_calls = [call for turn in _turns_from(conversation, calls[0]) for call in turn.calls]
+    if sum(not conversation.context.memory.get(call.key) for call in later_calls) >= len(dropped):
+        return None
+    return f"the call to {dropped[0].name} ({dropped[0].id or 'no id'}) is missing, and was never answered"
 
 
 def _change_in_calls(served: ServedReply, calls: list[Part]) -> str | None:

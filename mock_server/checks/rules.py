@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from looptape.mock_server.model.conversation import Conversation
-from looptape.mock_server.model.problem import Problem, Severity
+from looptape.mock_server.model.problem import Problem, Severity, how_to_allow
 from looptape.mock_server.model.reply import ApiError
 from looptape.mock_server.wire.json_values import JsonPath, show_path
 
@@ -49,7 +49,9 @@ class Finding(Struct, frozen=True):
     hint: str = ""
     """Replaces the rule's own hint."""
     doubtful: bool = False
-    """The provider may well accept this case, so it is only a warning."""
+    """The provider may well accept this case, so it is not refused."""
+    fails: bool = False
+    """The loop is surely wrong, so this is an error even where the request is answered."""
 
 
 Findings = Iterator[Finding]
@@ -78,6 +80,11 @@ class Violation(Struct, frozen=True):
     def refuses(self) -> bool:
         return self.rule.severity == "error" and not self.finding.doubtful
 
+    @property
+    def fails(self) -> bool:
+        """Whether it is an error although the request is answered."""
+        return self.finding.fails and not self.refuses
+
     def covers(self, other: "Violation") -> bool:
         """True if the other is of the same rule, and no graver than this one."""
         return self.rule.id == other.rule.id and (self.refuses or not other.refuses)
@@ -89,8 +96,11 @@ class Violation(Struct, frozen=True):
     @property
     def problem(self) -> Problem:
         found = self.finding
-        severity: Severity = "error" if self.refuses else "warning"
-        return Problem(self.rule.id, severity, None, show_path(found.at), found.message, found.hint or self.rule.hint)
+        severity: Severity = "error" if self.refuses or self.fails else "warning"
+        hint = found.hint or self.rule.hint
+        if self.fails:
+            hint += f"\nIf the code is meant to do this, use {how_to_allow(self.rule.id)}."
+        return Problem(self.rule.id, severity, None, show_path(found.at), found.message, hint)
 
 
 class RuleTable:
@@ -118,7 +128,10 @@ class RuleTable:
     def warn(
         self, id: str, evidence: Evidence, hint: str, *, needs: Needs = (), status: int = 400
     ) -> Callable[[Check], Check]:
-        """Return a decorator that adds a check as a rule that only warns, unless the server is strict."""
+        """Return a decorator that adds a check as a rule that refuses only on a strict server.
+
+        A finding warns, unless it `fails`.
+        """
 
         def register(check: Check) -> Check:
             self._add(Rule(id, "warning", evidence, hint, check, needs, status))
@@ -127,7 +140,7 @@ class RuleTable:
         return register
 
     def violations(self, conversation: Conversation, disabled: Collection[str]) -> list[Violation]:
-        """Return a violation for each rule that is broken: its first finding that refuses, or else its first.
+        """Return a violation for each rule that is broken: the first of its gravest findings.
 
         Every rule runs whatever the others found, so a check must cope with any JSON.
         """
@@ -139,7 +152,8 @@ class RuleTable:
                 if violation.refuses:
                     found[rule.id] = violation
                     break
-                found.setdefault(rule.id, violation)
+                if rule.id not in found or (violation.fails and not found[rule.id].fails):
+                    found[rule.id] = violation
         return [violation for id, violation in found.items() if id not in disabled]
 
     def _add(self, rule: Rule) -> None:

@@ -1,19 +1,34 @@
-"""Check that a real model could have given a scripted reply. If not, the script has probably gone stale."""
+"""Check that a real model could have given a scripted reply. If not, the test proves nothing about production."""
 
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from looptape.mock_server.checks.schemas import input_fault
 from looptape.mock_server.model import tokens
 from looptape.mock_server.model.conversation import Conversation, Part, ToolChoice
-from looptape.mock_server.model.problem import Problem, own_problem
+from looptape.mock_server.model.problem import Problem, as_warning, how_to_allow, own_problem
 from looptape.mock_server.model.reply import CUT_SHORT, Reply
 from looptape.mock_server.model.wording import clip, suggest
 
 _SPARE_TOKENS = 16
+_PROBE_TOKENS = 1
+"""The limit of a request that tests a key or warms a cache, and whose answer nobody reads."""
 
 
 def check_script_fit(reply: Reply, conversation: Conversation) -> Iterator[Problem]:
-    """Yield a warning for each way in which the request rules the reply out."""
+    """Yield a problem for each way in which the request rules the reply out, unless it is marked as a mistake."""
+    if reply.mistake:
+        return
+    for problem in _misfits(reply, conversation):
+        if reply.recorded or reply.derived:  # A real model may err, and a drill does so on purpose.
+            yield as_warning(problem)
+        else:
+            on_purpose = f"give the reply `mistake: true`, or use {how_to_allow(problem.rule)}"
+            yield replace(problem, hint=f"{problem.hint}\nIf the model is meant to err here, {on_purpose}.")
+
+
+def _misfits(reply: Reply, conversation: Conversation) -> Iterator[Problem]:
     for call in reply.calls:
         if problem := check_tool_call(call, reply.place, conversation):
             yield problem
@@ -31,7 +46,7 @@ def _check_limits(reply: Reply, conversation: Conversation) -> Iterator[Problem]
         yield own_problem("parallel-calls-forbidden", message, "Give each call a reply of its own, or allow several.")
 
     limit = conversation.max_output_tokens
-    if limit > 0 and reply.ending not in CUT_SHORT:
+    if limit > _PROBE_TOKENS and reply.ending not in CUT_SHORT:
         spoken = [part for part in reply.parts if part.kind in ("text", "tool_use")]
         said = tokens.output_tokens(spoken, conversation.estimator)
         if said > 2 * limit + _SPARE_TOKENS:  # The count is an estimate.
@@ -46,7 +61,7 @@ def _check_limits(reply: Reply, conversation: Conversation) -> Iterator[Problem]
 
 
 def check_tool_call(call: Part, place: str, conversation: Conversation) -> Problem | None:
-    """Return a warning if the request does not offer this tool, or its schema rules the input out."""
+    """Return a problem if the request does not offer this tool, or its schema rules the input out."""
     tool = conversation.tools.get(call.name)
     if tool is None and not conversation.more_tools:
         message = f"{place} calls {call.name!r}, which the request does not offer"
@@ -54,7 +69,8 @@ def check_tool_call(call: Part, place: str, conversation: Conversation) -> Probl
         return own_problem("tool-not-offered", message, f"Mend the script, or offer the tool. {offered}", "tools")
     if tool and tool.schema and isinstance(call.value, dict) and (fault := input_fault(tool.schema, call.value)):
         message = f"the input that {place} gives {call.name!r} breaks its schema: {clip(fault, 200)}"
-        return own_problem("tool-input-invalid", message, "Mend the script, or the tool's schema.", "tools")
+        problem = own_problem("tool-input-invalid", message, "Mend the script, or the tool's schema.", "tools")
+        return problem if tool.strict else as_warning(problem)  # Only a strict schema binds the model.
     return None
 
 

@@ -1,32 +1,88 @@
 """The option `context_window`: refuse a request that is too long, as its provider would."""
 
-from typing import Any, Literal
+import re
+from typing import Any, Literal, NamedTuple
 
 from looptape.mock_server.model import tokens
 from looptape.mock_server.model.conversation import Conversation
 from looptape.mock_server.model.cost import context_window_of
-from looptape.mock_server.model.problem import Unanswerable
-from looptape.mock_server.model.reply import ApiError
+from looptape.mock_server.model.problem import Problem, how_to_allow, own_problem
 from looptape.mock_server.model.wording import clip
 from looptape.mock_server.providers.interface import Api
+from looptape.mock_server.wire.json_values import as_object, show_path
 
 ContextWindow = int | Literal["model"] | None
+
+_MARGIN = 1.25
+"""How far an estimate must be over a model's window before the provider would surely refuse."""
+_SMALLEST_WINDOW = 8192
+"""Of the models on these APIs. A request within it does not wait for the list of models to load."""
+_MILLION_VARIANT = re.compile(r"[-:\[]1m\b", re.IGNORECASE)
+"""In a model's name or a beta's, as in `claude-sonnet-4-5[1m]` and `context-1m-2025-08-07`."""
+_SMALLEST_ON_AZURE = 128_000
+"""A deployment that is named `gpt-4` usually runs a later model."""
+
+
+class Overflow(NamedTuple):
+    """The estimated tokens of a request, and the window that they do not fit."""
+
+    size: int
+    window: int
+
+    def problem(self, conversation: Conversation) -> Problem:
+        """Return what to tell the user if the code does not recover."""
+        message = (
+            f"the request has about {self.size:,} tokens, and {clip(conversation.model)} takes {self.window:,}. "
+            "It got the provider's 400, and no call was answered after it."
+        )
+        hint = (
+            "Shorten long tool results, and trim or compact the history. If the model takes more, set `context_window` "
+            f"to that number.\nIf the code is meant to give up here, use {how_to_allow('context-window-exceeded')}."
+        )
+        return own_problem("context-window-exceeded", message, hint, _longest_part(conversation))
 
 
 def check_context_window(given: Any) -> None:
     """Raise ValueError if this is no value of the option."""
     if given not in (None, "model") and not (type(given) is int and given > 0):
-        raise ValueError(f'`context_window` is a number of tokens above 0, or "model", not {given!r}')
+        raise ValueError(f'`context_window` is a number of tokens above 0, "model" or None, not {given!r}')
 
 
-def overflow_error(api: Api, conversation: Conversation, window: int | Literal["model"]) -> ApiError | None:
-    """Return the provider's error for a request that does not fit. Raises Unanswerable if the window is not known."""
+def find_overflow(
+    api: Api, conversation: Conversation, window: int | Literal["model"], body_size: int
+) -> Overflow | None:
+    """Return by how much a request overflows the window. None if the provider might accept it."""
     if api.shortens_history(conversation.body):
         return None
-    limit = context_window_of(conversation.model) if window == "model" else window
-    if limit is None:
-        message = f"the context window of {clip(conversation.model)!r} is not known"
-        hint = 'Give `context_window` as a number of tokens, in place of "model".'
-        raise Unanswerable("context-window-unknown", message, hint, "model")
+    if window != "model":
+        size = tokens.input_tokens(conversation)
+        return Overflow(size, window) if size > window else None
+    if body_size <= _SMALLEST_WINDOW and not conversation.context.stored_history:  # No token is less than a byte.
+        return None
     size = tokens.input_tokens(conversation)
-    return api.too_long(size, limit) if size > limit else None
+    if size <= _SMALLEST_WINDOW * _MARGIN:
+        return None
+    limit = _window_of_model(conversation)
+    return Overflow(size, limit) if limit and size > limit * _MARGIN else None
+
+
+def _window_of_model(conversation: Conversation) -> int | None:
+    """Return the largest window that the request's model may have, if the model is known."""
+    window = context_window_of(conversation.model.partition("[")[0])
+    if window is None:
+        return None
+    body, headers = conversation.body, conversation.context.headers
+    on_converse = as_object(body.get("additionalModelRequestFields"))
+    betas = (headers.get("anthropic-beta"), body.get("anthropic_beta"), on_converse.get("anthropic_beta"))
+    if _MILLION_VARIANT.search(f"{conversation.model} {betas}"):
+        return max(window, 1_000_000)
+    if "api-key" in headers:
+        return max(window, _SMALLEST_ON_AZURE)
+    return window
+
+
+def _longest_part(conversation: Conversation) -> str:
+    """Return the path of the longest text or tool result in the history."""
+    parts = [part for turn in conversation.turns for part in turn.parts]
+    longest = max(parts, key=lambda part: len(part.text), default=None)
+    return show_path(longest.at) if longest else ""

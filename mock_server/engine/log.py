@@ -10,7 +10,7 @@ from looptape.mock_server.model.call import Call, CallDetails, Request, details_
 from looptape.mock_server.model.cost import Prices
 from looptape.mock_server.model.http import HttpRequest
 from looptape.mock_server.model.memory import Memory
-from looptape.mock_server.model.problem import Problem
+from looptape.mock_server.model.problem import Problem, as_warning
 
 _OVERHEAD = 6000
 """Roughly the bytes that an entry takes beside its bodies."""
@@ -32,7 +32,9 @@ class Log:
         self.strict = False
         """Whether every warning is an error."""
         self.prices: Prices = {}
-        self.context_window: ContextWindow = None
+        self.context_window: ContextWindow = "model"
+        self.overflow: tuple[Problem, Call] | None = None
+        """The latest call that overflowed its model's window, until a call is answered after it."""
         self.call_count = 0
         self.dropped = 0
         self.version = 0
@@ -86,6 +88,12 @@ class Log:
             self.dropped += 1
             if isinstance(oldest, Call) and (served := details_of(oldest).served):
                 self.memory.forget(served)
+
+    def report_overflow(self, *, cut_run_short: bool) -> None:
+        """Report an overflow from which the code did not recover. It is an error if it left the cassette unplayed."""
+        if self.overflow:
+            problem, call = self.overflow
+            self.report(problem if cut_run_short else as_warning(problem), call)
 
     def report(self, problem: Problem, call: Call | None = None) -> None:
         """Add a problem, unless its rule is disabled.

@@ -2,11 +2,12 @@
 
 from msgspec.structs import replace
 
+from looptape.mock_server.checks.owed_results import agent_of, note_results
 from looptape.mock_server.checks.replayed_turns import check_replayed_turns
 from looptape.mock_server.checks.rules import Violation, first_refusal
 from looptape.mock_server.checks.script_fit import check_script_fit
 from looptape.mock_server.engine.background import acknowledgement, find_without_polled_output
-from looptape.mock_server.engine.context_window import overflow_error
+from looptape.mock_server.engine.context_window import find_overflow
 from looptape.mock_server.engine.faults import apply_fault
 from looptape.mock_server.engine.relay import relay
 from looptape.mock_server.engine.reply_function import call_reply_function
@@ -21,7 +22,7 @@ from looptape.mock_server.model.conversation import Conversation, RequestContext
 from looptape.mock_server.model.http import HttpResponse, Relay, UpstreamResponse
 from looptape.mock_server.model.ids import Ids
 from looptape.mock_server.model.memory import ServedReply
-from looptape.mock_server.model.problem import Problem, Unanswerable, as_unanswerable, own_problem
+from looptape.mock_server.model.problem import Problem, Unanswerable, as_unanswerable, as_warning, own_problem
 from looptape.mock_server.model.references import resolve_reply
 from looptape.mock_server.model.reply import ApiError, Reply
 from looptape.mock_server.providers.interface import Api
@@ -107,6 +108,7 @@ class ModelCall:
         details.model = conversation.model
         details.tool_choice = conversation.tool_choice
         details.new_results = len(conversation.new_results())
+        note_results(conversation)
         return conversation
 
     def _check_size(self) -> None:
@@ -132,22 +134,22 @@ class ModelCall:
         return body
 
     def _overflow(self, conversation: Conversation, provider_answers: bool) -> ApiError | None:
-        """Return the error for a request that overflows the window. It is no problem: sound code may catch it.
+        """Return the error for a request that overflows the window. It is no problem yet: sound code may recover.
 
         Whether a request fits the model's own window is left to the provider, where that answers it or once did.
         """
         window = self._log.context_window
         if window is None or (window == "model" and provider_answers):
             return None
-        try:
-            return overflow_error(self._api, conversation, window)
-        except Unanswerable as unknown:
-            if unknown.problem.rule in self._log.disabled:
-                return None
-            raise
+        overflow = find_overflow(self._api, conversation, window, len(self._details.body))
+        if overflow is None:
+            return None
+        if window == "model":  # Whoever gives a number expects the refusal.
+            self._log.overflow = (overflow.problem(conversation), self._call)
+        return self._api.too_long(overflow.size, overflow.window)
 
     def _check_rules(self, conversation: Conversation, violations: list[Violation], match: Match | None) -> None:
-        """Refuse the request if it breaks a rule, and else report its warnings."""
+        """Refuse the request if it breaks a rule, and else report what is wrong with it."""
         if match and match.matched and (recorded := match.reply.recorded):
             standing = [violation for violation in violations if violation.rule.id not in recorded.despite]
             if self._refusal(standing) and recorded.status == 200:
@@ -159,7 +161,7 @@ class ModelCall:
         if refusal := self._refusal(violations):
             raise Refused(refusal.problem, refusal.error)
         for violation in violations:
-            self._log.report(violation.problem, self._call)
+            self._report_answered(violation.problem)
         self._check_replayed_turns(conversation)
 
     def _refusal(self, violations: list[Violation]) -> Violation | None:
@@ -189,18 +191,24 @@ class ModelCall:
         return [violation for violation in violations if not any(one.covers(violation) for one in accepted)]
 
     def _check_against_provider(self, conversation: Conversation, violations: list[Violation], status: int) -> None:
-        """Check a request that the provider itself answered with `status`. A rule counts only where the two agree."""
+        """Check a request that the provider itself answered with `status`.
+
+        A rule counts only where the two agree, or where the loop is wrong whatever the provider says.
+        """
         refusal = first_refusal(violations)
         if refusal and refusal.rule.status == status:
             self._report_refusal(refusal.problem)
-        else:
-            self._check_replayed_turns(conversation)
+            return
+        for violation in violations:
+            if violation.fails:
+                self._report_answered(violation.problem)
+        self._check_replayed_turns(conversation)
 
     def _check_replayed_turns(self, conversation: Conversation) -> None:
         if conversation.calls and self._log.memory:
             self._details.altered_turns = tuple(check_replayed_turns(conversation))
             for problem in self._details.altered_turns:
-                self._log.report(problem, self._call)
+                self._report_answered(problem)
 
     def _respond(self, conversation: Conversation, match: Match) -> HttpResponse:
         """Use the matched reply up, and turn it into a response with its faults and its timing."""
@@ -214,7 +222,7 @@ class ModelCall:
         reply = resolve_reply(reply, conversation)
         if self._state.checks_script_fit and not match.matched and not reply.error:
             for problem in check_script_fit(reply, conversation):
-                self._log.report(problem, self._call)
+                self._report_answered(problem)
 
         if not reply.error and (reply.recorded is None or reply.recorded.status == 200):
             self._state.prompt_cache.use(self._call, conversation)
@@ -312,6 +320,8 @@ class ModelCall:
             stored=conversation.stored,
             conversation_id=conversation.conversation_id,
             upstream=upstream,
+            agent=agent_of(conversation),
+            forced=conversation.tool_choice.forced,
         )
         memory = self._log.memory
         memory.remember(served)
@@ -319,6 +329,12 @@ class ModelCall:
             memory.conversations[served.conversation_id] = StoredHistory(conversation.items + output, upstream=upstream)
         self._details.served = served
         return served
+
+    def _report_answered(self, problem: Problem) -> None:
+        """Report a problem that does not stop the call. In a drill's variant it warns, and the judge decides."""
+        if not self._state.checks_script_fit:
+            problem = as_warning(problem)
+        self._log.report(replace(problem, answered=problem.severity == "error"), self._call)
 
     def _report_refusal(self, problem: Problem) -> None:
         self._details.refused = True
@@ -332,6 +348,8 @@ class ModelCall:
     def _finish(self, response: HttpResponse) -> HttpResponse:
         """Log the response, before its first byte leaves."""
         self._call.status = response.status
+        if response.status == 200:
+            self._log.overflow = None
         if response.status >= 400:
             self._call.response = response.json()
         self._log.finish(self._call, _size_in_log(response, self._details.context.stored_history))

@@ -28,6 +28,12 @@ class ServedReply(Struct, eq=False, kw_only=True):
     conversation_id: str
     upstream: bool
     """Whether it came from the upstream of a recording."""
+    agent: int = 0
+    """The `agent_of` its request."""
+    forced: bool = False
+    """Whether its request forced a tool call."""
+    answered: set[str] = set()
+    """The keys of its calls whose results have come."""
     reissued: bool = False
     """Whether one of its calls has the key of a call in another reply, as when a script spells out an id."""
     result: JsonObject | None = None

@@ -4,6 +4,7 @@ import traceback
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Severity = Literal["error", "warning"]
 
@@ -21,6 +22,8 @@ class Problem(Struct, frozen=True):
     message: str
     hint: str
     """How to fix it."""
+    answered: bool = False
+    """Whether it is an error in spite of which the call got its reply."""
 
 
 # The problems that are looptape's own, and no provider's: what each means.
@@ -36,24 +39,37 @@ OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
     "anthropic-request-too-large": ("error", "A Messages request is over 32 MiB, which is Anthropic's limit."),
     "request-too-large": ("error", "Any other request is over 64 MiB."),
     "reply-failed": ("error", "A reply's function raised or returned no valid reply, or its `$from` found no value."),
-    "context-window-unknown": ("error", "`context_window` is `model`, and the window of a call's model is not known."),
+    "context-window-exceeded": ("error", "The code gave up at the model's window. It warns if no reply is left over."),
     "upstream-failed": ("error", "While recording, the upstream gave no whole answer, or there was no key for it."),
     "internal-error": ("error", "A bug in looptape itself."),
-    "turn-altered": ("warning", "A served turn with tool calls came back changed."),
+    "turn-altered": ("error", "A served turn came back without a call that was never answered. Other changes warn."),
+    "tool-not-offered": ("error", "The script calls a tool that the request did not offer."),
+    "tool-input-invalid": ("error", "The script's tool input breaks a strict tool's schema. On other tools it warns."),
+    "tool-choice-ignored": ("error", "The script does not do what the request's `tool_choice` demands."),
+    "parallel-calls-forbidden": ("error", "The script makes several calls at once, which the request forbids."),
+    "max-tokens-ignored": ("error", "The script says far more than the request's token limit allows."),
+    "stop-sequence-ignored": ("error", "The script's text runs past one of the request's stop sequences."),
     "cache-never-read": ("warning", "A conversation writes a marked prefix to the cache again, and never reads it."),
-    "tool-not-offered": ("warning", "The script calls a tool that the request did not offer."),
-    "tool-input-invalid": ("warning", "The script's tool input breaks the schema that the request gave."),
-    "tool-choice-ignored": ("warning", "The script does not do what the request's `tool_choice` demands."),
-    "parallel-calls-forbidden": ("warning", "The script makes several calls at once, which the request forbids."),
-    "max-tokens-ignored": ("warning", "The script says far more than the request's token limit allows."),
-    "stop-sequence-ignored": ("warning", "The script's text runs past one of the request's stop sequences."),
     "unknown-route": ("warning", "A request went to a route that looptape does not serve, or asked for a WebSocket."),
 }
+
+RETIRED_IDS = ("context-window-unknown",)
+"""No problem has these ids, but a project's settings may still name them."""
 
 
 def own_problem(rule: str, message: str, hint: str, path: str = "", call: int | None = None) -> Problem:
     """Return a problem for one of `OWN_PROBLEMS`, with the severity listed there."""
     return Problem(rule, OWN_PROBLEMS[rule][0], call, path, message, hint)
+
+
+def as_warning(problem: Problem) -> Problem:
+    """Return a problem as a warning, for a case that a correct program can cause."""
+    return replace(problem, severity="warning")
+
+
+def how_to_allow(rule: str) -> str:
+    """Return the words of a hint that name the step which lets a problem pass."""
+    return f'`tape.allow("{rule}")`, or `--allow {rule}` on a command'
 
 
 class Unanswerable(Exception):

@@ -118,6 +118,8 @@ class Reply(Struct, frozen=True):
     """Infinite for `forever`."""
     when: tuple[Condition, ...] = ()
     expect: tuple[Condition, ...] = ()
+    mistake: bool = False
+    """Whether the model errs here on purpose, so that the reply need not fit the request."""
     request: RecordedRequest | None = None
     recorded: Recorded | None = None
     function: Callable[[Any], Any] | None = None

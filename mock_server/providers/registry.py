@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.model.problem import OWN_PROBLEMS
+from looptape.mock_server.model.problem import OWN_PROBLEMS, RETIRED_IDS
 from looptape.mock_server.model.reply import RecordedRequest
 from looptape.mock_server.model.wording import suggest
 from looptape.mock_server.providers import anthropic, bedrock, google, openai
@@ -131,5 +131,5 @@ def rule_ids() -> list[str]:
 def check_rule_ids(ids: Iterable[str]) -> None:
     """Raise ValueError for an id that no problem has."""
     for id in ids:
-        if id not in (known := rule_ids()):
+        if id not in (known := rule_ids()) and id not in RETIRED_IDS:
             raise ValueError(f"there is no rule {id!r}. {suggest(str(id), known) or 'See docs/rules.md.'}")

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from looptape.harness.drills.deep.cases import INSERTED
 from looptape.mock_server.for_harness import Cassette, yaml_member
 from looptape.mock_server.model.conversation import Part
 from looptape.mock_server.model.reply import BARE_FAULTS, Condition, Fault, Reply
@@ -29,6 +30,7 @@ def _keys(reply: Reply) -> JsonObject:
         "pace": reply.pace,
         "stream": list(reply.stream),
         "when": _conditions(reply.when),
+        "mistake": reply.mistake or (reply.place == INSERTED and bool(reply.parts)),
     }
     if reply.error:
         error = asdict(reply.error)

@@ -157,9 +157,10 @@ def result_not_first(conversation: Conversation) -> Findings:
     needs=(Trait.TOOL_TURNS,),
 )
 def id_reused(conversation: Conversation) -> Findings:
-    """A tool call's id appears again in a later turn."""
+    """A tool call's id appears again in a later turn. It fails if this server served that id only once."""
     for call in _repeated(conversation.calls):
-        yield at_place(call.at, _UNIQUE)
+        served = conversation.context.memory.get(call.key)
+        yield at_place(call.at, _UNIQUE, fails=served is not None and not served.reissued)
 
 
 @rules.reject(

@@ -5,14 +5,16 @@ from looptape.mock_server.model.conversation import Conversation, Part
 from looptape.mock_server.wire.json_values import JsonPath, as_object, as_text
 
 
-def at_place(at: JsonPath, message: str, hint: str = "", *, inside: str = "", doubtful: bool = False) -> Finding:
+def at_place(
+    at: JsonPath, message: str, hint: str = "", *, inside: str = "", doubtful: bool = False, fails: bool = False
+) -> Finding:
     """Return a finding whose message begins with its place, as in `messages.1.content.0: ...`.
 
     `inside` continues the provider's path with steps that are not in the JSON, such as a block's type.
     """
     steps = (*at, inside) if inside else at
     place = ".".join(map(str, steps))
-    return Finding(at, f"{place}: {message}", hint=hint, doubtful=doubtful)
+    return Finding(at, f"{place}: {message}", hint=hint, doubtful=doubtful, fails=fails)
 
 
 def message_index(part: Part) -> int:

@@ -110,7 +110,7 @@ def _is_regrouped(parts: list[Part], served: ServedReply) -> bool:
     "anthropic-thinking-dropped", DISPUTED, f"Without them the model stops thinking. {_AS_SERVED}", needs=("thinking",)
 )
 def dropped(conversation: Conversation) -> Findings:
-    """Thinking is `enabled`, and the running tool loop comes back without its thinking blocks."""
+    """Thinking is `enabled`, and the running tool loop has no thinking blocks. It fails if they were served."""
     if thinking_type(conversation) != "enabled" or conversation.partial:
         return
     loop = _running_loop(conversation)
@@ -124,6 +124,7 @@ def dropped(conversation: Conversation) -> Findings:
             f"Expected `thinking` or `redacted_thinking`, but found `{first.raw.get('type', 'text')}`. When `thinking` "
             "is enabled, a final `assistant` message must start with a thinking block.",
             inside="type",
+            fails=bool(origins),
         )
 
 

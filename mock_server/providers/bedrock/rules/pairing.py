@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from looptape.mock_server.checks.owed_results import lost_calls
 from looptape.mock_server.checks.pairing import ANSWER_EVERY_CALL, lacking_results, stray_result_hint, unanswered_hint
 from looptape.mock_server.checks.rules import STRONG, Finding, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation, Part
@@ -57,7 +58,7 @@ def duplicate_result(conversation: Conversation) -> Findings:
     "converse-tool-use-without-result", STRONG, f"{ANSWER_EVERY_CALL}, all in one user message.", needs=_TOOL_TURNS
 )
 def use_without_result(conversation: Conversation) -> Findings:
-    """A call has no result in the next message. It only warns if the call ends the history."""
+    """A call has no result in the next message. One that ends the history is not refused, and fails if lost."""
     for calls, turn in conversation.unpaired:
         unanswered = lacking_results(calls, turn.results)
         if not unanswered:
@@ -67,7 +68,8 @@ def use_without_result(conversation: Conversation) -> Findings:
         hint = _stray_hint(conversation, stray, unanswered) if stray else unanswered_hint(conversation, unanswered[0])
         place, ids = f"messages.{int(calls[0].at[1]) + 1}.content", ", ".join(call.id for call in unanswered)
         message = f"Expected toolResult blocks at {place} for the following Ids: {ids}"
-        yield Finding((stray or unanswered[0]).at, message, hint=hint, doubtful=not turn.role)
+        is_lost = bool(lost_calls(conversation, calls, turn.results))
+        yield Finding((stray or unanswered[0]).at, message, hint=hint, doubtful=not turn.role, fails=is_lost)
 
 
 @rules.reject("converse-result-without-use", STRONG, "Append the reply before its results.", needs=_TOOL_TURNS)

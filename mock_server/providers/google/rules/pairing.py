@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
+from looptape.mock_server.checks.owed_results import lost_calls
 from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable, Trait
-from looptape.mock_server.model.conversation import Conversation, Turn
+from looptape.mock_server.model.conversation import Conversation, Part, Turn
 from looptape.mock_server.model.wording import clip
 from looptape.mock_server.providers.google.models import facts
 from looptape.mock_server.providers.google.urls import VERTEX
@@ -76,21 +77,39 @@ def response_count(conversation: Conversation) -> Findings:
 
 @rules.warn("gemini-response-count-developer", DISPUTED, _ANSWER_TOGETHER, needs=_TOOL_TURNS)
 def response_count_developer(conversation: Conversation) -> Findings:
-    """On the Developer API, the contents after a reply do not have as many responses as the reply has calls."""
+    """On the Developer API, a reply is not followed by as many responses as it has calls. A lost call fails."""
     if not conversation.body.get(VERTEX):
         for turn, answers in _with_answers(conversation):
-            if answers and sum(len(answer.results) for answer in answers) != len(turn.calls):
-                yield Finding(("contents", answers[0].start), _WRONG_COUNT)
+            results = _results_in(answers)
+            if answers and len(results) != len(turn.calls):
+                lost = lost_calls(conversation, turn.calls, results)
+                yield Finding(("contents", answers[0].start), _WRONG_COUNT, fails=bool(lost))
+
+
+@rules.warn("gemini-call-unanswered", THIN, f"{_ANSWER_TOGETHER} Copy the call's name and id.", needs=_TOOL_TURNS)
+def call_unanswered(conversation: Conversation) -> Findings:
+    """A served call ends the history, or the responses are as many as the calls and none is for it. This fails."""
+    for turn, answers in _with_answers(conversation):
+        results = _results_in(answers)
+        if not answers or len(results) == len(turn.calls):
+            for call in lost_calls(conversation, turn.calls, results):
+                yield Finding(call.at, f"The call to {clip(call.name)} has no function response.", fails=True)
+
+
+def _results_in(turns: list[Turn]) -> list[Part]:
+    return [result for turn in turns for result in turn.results]
 
 
 @rules.warn("gemini-duplicate-call-id", THIN, "Append the reply once, and not once for each call.", needs=_TOOL_TURNS)
 def duplicate_call_id(conversation: Conversation) -> Findings:
-    """Two calls in one reply share an id."""
+    """Two calls in one reply share an id. It fails if this server served that id only once."""
     for turn in conversation.turns:
         seen = set()
         for call in turn.calls:
             if call.id and call.id in seen:
-                yield Finding(call.at, "Request contains an invalid argument.")
+                served = conversation.context.memory.get(turn.calls[0].key)
+                served_once = served is not None and sum(one.id == call.id for one in served.calls) == 1
+                yield Finding(call.at, "Request contains an invalid argument.", fails=served_once)
             seen.add(call.id)
 
 

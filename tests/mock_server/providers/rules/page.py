@@ -17,7 +17,7 @@ def updated():
     for api in APIS.values():
         lines += ["", f"## {api.name}", "", "| Id | Action | Evidence | When | Fix |", "|---|---|---|---|---|"]
         for rule in api.rules.all:
-            action = rule.status if rule.severity == "error" else "warns"
+            action = rule.status if rule.severity == "error" else "answers"
             lines.append(
                 f"| `{rule.id}` | {action} | {rule.evidence.name.lower()} | {rule.check.__doc__} | {rule.hint} |"
             )

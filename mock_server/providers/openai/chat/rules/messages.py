@@ -1,5 +1,8 @@
 """Rules on the shape of messages, and on pairing each tool call with its result."""
 
+from itertools import islice, takewhile
+
+from looptape.mock_server.checks.owed_results import lost_calls
 from looptape.mock_server.checks.pairing import (
     ANSWER_EVERY_CALL,
     AS_JSON,
@@ -10,6 +13,7 @@ from looptape.mock_server.checks.pairing import (
 )
 from looptape.mock_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable, Trait
 from looptape.mock_server.model.conversation import Conversation, Part
+from looptape.mock_server.model.wording import clip
 from looptape.mock_server.providers.openai.chat.read import is_legacy
 from looptape.mock_server.providers.openai.findings import (
     ARGUMENTS_AS_SERVED,
@@ -252,3 +256,19 @@ def _may_lack_content(message: JsonObject) -> bool:
             if message.get(key) is not None:
                 return True
     return role == "function"
+
+
+@rules.warn(
+    "chat-function-call-unanswered",
+    THIN,
+    "Answer a `function_call` with `{'role': 'function', 'name': ..., 'content': ...}`, also if the tool fails.",
+    needs=("functions",),
+)
+def function_call_unanswered(conversation: Conversation) -> Findings:
+    """A served `function_call` has no `function` message that answers it. This fails."""
+    turns = conversation.turns
+    for position, turn in enumerate(turns):
+        if calls := [call for call in turn.calls if is_legacy(call)]:
+            later = takewhile(lambda one: not one.calls, islice(turns, position + 1, None))
+            for call in lost_calls(conversation, calls, [result for one in later for result in one.results]):
+                yield Finding(call.at, f"The call to {clip(call.name)} has no 'function' message.", fails=True)
