@@ -68,7 +68,10 @@ def find_overflow(
 
 def _window_of_model(conversation: Conversation) -> int | None:
     """Return the largest window that the request's model may have, if the model is known."""
-    window = context_window_of(conversation.model.partition("[")[0])
+    try:
+        window = context_window_of(conversation.model.partition("[")[0])
+    except ImportError:  # The list of models cannot be loaded while pyfakefs hides the disk.
+        return None
     if window is None:
         return None
     body, headers = conversation.body, conversation.context.headers

@@ -127,8 +127,10 @@ def test_allow_passes_the_test_and_still_refuses_the_client():
 
 def test_warnings_are_given_on_exit():
     cassette = [{"tool_use": {"name": "look", "input": {}}}]
-    with pytest.warns(LooptapeWarning, match="tool-not-offered in call 1") as caught, Tape(cassette) as tape:
-        tape.anthropic.messages.create(**ASK, tools=[{"name": "other", "input_schema": {"type": "object"}}])
+    with pytest.warns(LooptapeWarning, match="tool-input-invalid in call 1") as caught, Tape(cassette) as tape:
+        tape.anthropic.messages.create(
+            **ASK, tools=[{"name": "look", "input_schema": {"type": "object", "required": ["id"]}}]
+        )
     assert caught[0].filename == __file__
 
 

@@ -153,3 +153,10 @@ def test_two_files_are_not_imported_to_one(folder):
     (folder / "one.json").write_text("{}")
     assert "would both be saved" in looptape("import", folder, "-o", "new").stderr
     assert not Path("new").exists()
+
+
+@pytest.mark.parametrize(("flags", "overflows"), [((), True), (("--context-window", "none"), False)])
+def test_the_models_window_holds_unless_it_is_turned_off(flags, overflows):
+    Path("one.yaml").write_text("- ok")
+    result = looptape("run", "one.yaml", *flags, *asking({**saying("word " * 15_000), "model": "gpt-4"}))
+    assert (result.exit_code != 0, "context-window-exceeded" in result.output) == (overflows, overflows)

@@ -92,9 +92,9 @@ def as_agent(function, **options):
     return agent
 
 
-def verdicts(function, names=DRILLS, cassette=ORDER, **options):
+def verdicts(function, names=DRILLS, cassette=ORDER, allow=(), **options):
     plain, agent = load(cassette), as_agent(function, **options)
-    outcome = play(plain, agent)
+    outcome = play(plain, agent, allow=allow)
     assert not outcome.crash and not outcome.errors
     return {name: attempt(DRILLS[name], plain, AgentTraits.of(outcome.calls), agent) for name in names}
 

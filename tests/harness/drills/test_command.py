@@ -15,9 +15,10 @@ CASSETTE = str(ROOT / "cassettes/order_status.yaml")
 AGENT = """
 import json, os, subprocess, sys, time, urllib.request
 messages = [{"role": "user", "content": "Hi"}]
+tools = [{"name": "get_order_status", "input_schema": {"type": "object"}}]
 print("chatter")
 for _ in range(5):
-    body = json.dumps({"model": "m", "max_tokens": 9, "messages": messages}).encode()
+    body = json.dumps({"model": "m", "max_tokens": 99, "messages": messages, "tools": tools}).encode()
     headers = {"content-type": "application/json", "x-api-key": "placeholder", "anthropic-version": "2023-06-01"}
     request = urllib.request.Request(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", body, headers)
     reply = json.load(urllib.request.urlopen(request))

@@ -25,6 +25,7 @@ from tests.harness.drills.agents import (
 )
 
 NAMED = {"name": CALL["name"]}
+OFFERED = [{**NAMED, "input_schema": agents.SCHEMA}]
 STRICT = {**NAMED, "strict": True, "parameters": {**agents.SCHEMA, "additionalProperties": False}}
 NOT_ON = {APIS[0]: {"pause-turn"}, "openai-chat": {"pause-turn", "thinking-first"}, "openai-responses": {"pause-turn"}}
 
@@ -157,7 +158,8 @@ def test_parallel_calls_is_skipped_where_they_are_forbidden(api, options):
     ],
 )
 def test_a_reply_that_the_request_rules_out_is_not_drilled(api, options, skipped):
-    found = verdicts(reference, ["text-before-call", "unknown-tool", "bad-arguments"], api=api, **options)
+    names = ["text-before-call", "unknown-tool", "bad-arguments"]
+    found = verdicts(reference, names, allow=["tool-choice-ignored"], api=api, **options)
     assert having("skipped", found).keys() == skipped
 
 
@@ -219,7 +221,8 @@ def test_only_a_request_with_a_server_tool_is_paused(more, status, stream):
 def test_a_parallel_call_that_is_left_out_of_the_history():
     def last_call_only(url):
         api, messages = agents.client(url).messages, [agents.ASK]
-        while (block := api.create(model="m", max_tokens=99, messages=messages).content[-1]).type == "tool_use":
+        request = {"messages": messages, "tools": OFFERED}
+        while (block := api.create(model="m", max_tokens=99, **request).content[-1]).type == "tool_use":
             result = {"type": "tool_result", "tool_use_id": block.id, "content": "shipped"}
             messages += [{"role": "assistant", "content": [block]}, {"role": "user", "content": [result]}]
 
@@ -231,7 +234,7 @@ def in_words(url, *, when_cut=None, steps=5, report="Result of {call.name} ({cal
     """Reports results as user text. Without `when_cut`, it runs a call that was cut off."""
     messages = [agents.ASK]
     for _ in range(steps):
-        reply = agents.client(url).messages.create(model="m", max_tokens=99, messages=messages)
+        reply = agents.client(url).messages.create(model="m", max_tokens=99, messages=messages, tools=OFFERED)
         lines = [report.format(call=block) for block in reply.content if block.type == "tool_use"]
         if not lines:
             return

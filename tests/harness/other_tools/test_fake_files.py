@@ -8,13 +8,13 @@ SOURCE = """
 import os, pytest
 pytestmark = pytest.mark.usefixtures("{fixture}")
 
-def ask(tape):
-    messages = [{{"role": "user", "content": "Hi"}}]
+def ask(tape, text="Hi"):
+    messages = [{{"role": "user", "content": text}}]
     return tape.anthropic.messages.create(model="m", max_tokens=9, messages=messages).content[0].text
 
 @pytest.mark.cassette("written.yaml")
 def test_replay(tape):
-    assert ask(tape) == "Written"
+    assert ask(tape, "word " * 20_000) == "Written"  # So long that its model's window is looked up.
     assert tape.cost is None  # The prices were searched.
     assert not os.path.exists(__file__)
 

@@ -5,15 +5,17 @@ from tests.harness.plugin.project import put, recording, run
 WARNS = """
     @pytest.mark.cassette([{{"tool_use": {{"name": "other"}}}}], {})
     def test_it(anthropic_client):
-        anthropic_client.messages.create(model="m", max_tokens=9, messages=[{{"role": "user", "content": "Hi"}}])
+        tools = [{{"name": "other", "input_schema": {{"type": "object", "required": ["id"]}}}}]
+        messages = [{{"role": "user", "content": "Hi"}}]
+        anthropic_client.messages.create(model="m", max_tokens=99, messages=messages, tools=tools)
 """
 
 
 def test_strict_is_set_by_the_ini_or_the_marker_and_the_marker_wins(pytester):
     lenient = ("-W", "ignore::looptape.LooptapeWarning")
     run(pytester, WARNS.format(""), *lenient, passed=1)
-    assert "tool-not-offered" in run(pytester, WARNS.format("strict=True"), *lenient, failed=1)
-    assert "tool-not-offered" in run(pytester, WARNS.format(""), *lenient, "-o", "looptape_strict=true", failed=1)
+    assert "tool-input-invalid" in run(pytester, WARNS.format("strict=True"), *lenient, failed=1)
+    assert "tool-input-invalid" in run(pytester, WARNS.format(""), *lenient, "-o", "looptape_strict=true", failed=1)
     run(pytester, WARNS.format("strict=False"), *lenient, "-o", "looptape_strict=true", passed=1)
     assert "ERROR: looptape_strict: " in run(pytester, WARNS.format(""), "-o", "looptape_strict=maybe")
 

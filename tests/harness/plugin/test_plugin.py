@@ -179,9 +179,9 @@ def test_warnings(run):
     source = """
         @pytest.mark.cassette([{"tool_use": {"name": "look", "input": {}}}])
         def test_it():
-            ask(tools=[{"name": "other", "input_schema": {"type": "object"}}])
+            ask(tools=[{"name": "look", "input_schema": {"type": "object", "required": ["id"]}}])
     """
-    warning = "LooptapeWarning: tool-not-offered in call 1"
+    warning = "LooptapeWarning: tool-input-invalid in call 1"
     assert warning in run(source, "-W", "default::looptape.LooptapeWarning", passed=1)
     assert warning in run(source, "-W", "error::looptape.LooptapeWarning", failed=1)
 

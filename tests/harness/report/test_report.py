@@ -49,7 +49,8 @@ def test_a_turn_that_was_not_replayed(tape):
 
 def test_a_parallel_call_left_unanswered_on_chat(tape):
     tape.reply(text="Looking.", tool_use=[use("call_1"), use("call_2")])
-    said = tape.openai.chat.completions.create(model="m", messages=[QUESTION]).choices[0].message
+    tools = [{"type": "function", "function": {"name": "status", "parameters": {"type": "object", "required": ["id"]}}}]
+    said = tape.openai.chat.completions.create(model="m", messages=[QUESTION], tools=tools).choices[0].message
     with suppress(openai.BadRequestError):
         answer = {"role": "tool", "tool_call_id": "call_1", "content": "shipped"}
         tape.openai.chat.completions.create(model="m", messages=[QUESTION, said, answer])
@@ -57,7 +58,7 @@ def test_a_parallel_call_left_unanswered_on_chat(tape):
 
 
 def test_a_wrong_id_in_server_held_history(tape):
-    first = tape.reply(tool_use=use("call_1")).openai.responses.create(model="m", input="Where is it?")
+    first = tape.reply(tool_use=use("call_1"), mistake=True).openai.responses.create(model="m", input="Where is it?")
     with suppress(openai.BadRequestError):
         output = {"type": "function_call_output", "call_id": "call_9", "output": "shipped"}
         tape.openai.responses.create(model="m", previous_response_id=first.id, input=[output])
@@ -161,7 +162,8 @@ The API says: An assistant message with 'tool_calls' must be followed by tool me
 Fix: Send one result for every call in the reply, also for parallel calls and for tools that fail, before any other \
 message.
 
-Warning: tool-not-offered in call 1, at tools: reply 1 calls 'status', which the request does not offer
+Warning: tool-input-invalid in call 1, at tools: the input that reply 1 gives 'status' breaks its schema: 'id' is a \
+required property
 """
 
 WRONG_ID = """\
@@ -180,8 +182,6 @@ responses-output-without-call in call 2, at input[0]:
 
 The API says: No tool call found for function call output with call_id call_9.
 Fix: The id is wrong: expected call_1. Copy it from the call: `call_id=item.call_id`, and not `item.id`.
-
-Warning: tool-not-offered in call 1, at tools: reply 1 calls 'status', which the request does not offer
 """
 
 UNUSED = """\

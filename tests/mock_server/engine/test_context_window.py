@@ -5,7 +5,19 @@ from contextlib import suppress
 import pytest
 
 from looptape import MockServer, Tape
-from tests.wire import CHAT, MESSAGES, RESPONSES, body_for, both_forms, client_for, every_api, resource_of, sdk_of
+from tests.wire import (
+    CHAT,
+    MESSAGES,
+    RESPONSES,
+    Raw,
+    body_for,
+    both_forms,
+    client_for,
+    every_api,
+    resource_of,
+    sdk_of,
+    text_of,
+)
 
 LONG = "The build failed again. " * 2000
 WORDS = {
@@ -68,18 +80,73 @@ def test_history_that_the_server_holds_counts():
             ask(RESPONSES, server, LONG, previous_response_id=first.id)
 
 
-def test_each_model_has_its_own_window():
-    with Tape(["ok"], context_window="model") as tape:
-        ask(CHAT, tape, LONG, model="gpt-4o")
+def test_each_model_has_its_own_window_by_default():
+    with Tape(["ok"]) as tape:
         with pytest.raises(sdk_of(CHAT).BadRequestError, match="maximum context length is 8192 tokens"):
-            ask(CHAT, tape, LONG, model="gpt-4")
+            ask(CHAT, tape, LONG * 2, model="gpt-4")
+        ask(CHAT, tape, LONG * 2, model="gpt-4o")
+    assert tape.problems == []
 
 
-def test_a_model_with_no_known_window_is_a_problem():
-    with MockServer(context_window="model") as server, pytest.raises(sdk_of(CHAT).BadRequestError):
-        ask(CHAT, server, "Hi", model="my-deployment")
-    [problem] = server.problems
-    assert problem.rule == "context-window-unknown" and "my-deployment" in problem.message
+@pytest.mark.parametrize(
+    ("words", "more", "headers", "options", "status"),
+    [
+        (300_000, {}, {}, {}, 400),
+        (170_000, {}, {}, {}, 200),
+        (300_000, {}, {}, {"context_window": None}, 200),
+        (300_000, {"model": "my-deployment"}, {}, {"disable": "context-window-unknown"}, 200),
+        (300_000, {"model": "claude-sonnet-4-5[1m]"}, {}, {}, 200),
+        (300_000, {}, {"anthropic-beta": "a,context-1m-2025-08-07"}, {}, 200),
+        (300_000, {"anthropic_beta": ["context-1m-2025-08-07"]}, {}, {}, 200),
+        (1_500_000, {"model": "claude-sonnet-4-5[1m]"}, {}, {}, 400),
+    ],
+)
+def test_only_what_the_model_surely_refuses_is_refused(words, more, headers, options, status):
+    body = body_for(MESSAGES, [{"role": "user", "content": "word " * words}], **{"model": "claude-sonnet-4-5", **more})
+    with MockServer(["ok"], **options) as server:
+        assert Raw(server.url, MESSAGES, body, headers=headers).status == status
+
+
+def test_an_estimate_just_over_the_window_is_answered():
+    with MockServer(["ok"]) as server:
+        ask(CHAT, server, "word " * 140_000, model="gpt-4o")
+    assert server.calls[0].usage.total_input_tokens > 128_000
+
+
+def test_a_small_request_does_not_load_the_list_of_models(monkeypatch):
+    monkeypatch.delattr("looptape.mock_server.engine.context_window.context_window_of")
+    with Tape(["ok"]) as tape:
+        assert text_of(CHAT, ask(CHAT, tape, "word " * 5000, model="gpt-4o")) == "ok"
+
+
+@pytest.mark.parametrize("swallowed", [(), (Exception,)], ids=["dies", "swallows"])
+def test_code_that_does_not_recover_is_told_what_overflowed(swallowed):
+    with pytest.raises(AssertionError, match=r"(?s)context-window-exceeded.*messages\[0\].*8,192"):
+        with Tape(["ok"]) as tape, suppress(*swallowed):
+            ask(CHAT, tape, LONG * 2, model="gpt-4")
+
+
+def test_giving_up_only_warns_where_the_cassette_expects_no_more():
+    with MockServer() as server, suppress(sdk_of(CHAT).BadRequestError):
+        ask(CHAT, server, LONG * 2, model="gpt-4")
+    assert [(one.rule, one.severity, one.call) for one in server.problems] == [
+        ("context-window-exceeded", "warning", 1)
+    ]
+
+
+@pytest.mark.parametrize(("setting", "status"), [("", 400), ("none", 200)])
+def test_the_ini_setting_turns_it_off(pytester, setting, status):
+    pytester.makeini(f"[pytest]\nlooptape_context_window = {setting}")
+    pytester.makepyfile(f"""
+        import contextlib
+
+        def test_it(tape):
+            tape.reply("ok", times="forever").allow("context-window-exceeded")
+            with contextlib.suppress(Exception):
+                tape.openai.responses.create(model="gpt-4", input="word " * 20_000)
+            assert tape.calls[0].status == {status}
+    """)
+    pytester.runpytest().assert_outcomes(passed=1)
 
 
 def test_a_refused_request_is_not_recorded_and_is_refused_again_in_replay(tmp_path):

@@ -177,7 +177,9 @@ def test_an_id_that_is_sent_has_to_be_the_calls(ids, says):
         return [*reply, results]
 
     with Tape(PARALLEL) as tape:
+        tape.allow("gemini-call-unanswered")
         loop(tape.gemini, change=with_ids)
+    assert rules_of(tape) == ["gemini-call-unanswered"]
     with pytest.raises(AssertionError, match=says):
         tape.assert_tool_ids()
 

@@ -130,7 +130,6 @@ def change_input(second):
     ("change", "says"),
     [
         (change_input, 'was {"order_id":"2342"} and is {}'),
-        (lambda s: (s.blocks.pop(), s.ids.pop()), "is missing"),
         (lambda s: swap(s.blocks, -1, -2), "in another order"),
     ],
 )

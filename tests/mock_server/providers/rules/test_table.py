@@ -50,7 +50,8 @@ def server():
 
 
 def test_every_rule_has_a_test():
-    assert {*BROKEN, *HEADERS, *test_memory.BROKEN, "responses-foreign-reasoning"} == set(RULES)
+    elsewhere = ("responses-foreign-reasoning", "gemini-call-unanswered", "chat-function-call-unanswered")
+    assert {*BROKEN, *HEADERS, *test_memory.BROKEN, *elsewhere} == set(RULES)
 
 
 @pytest.mark.parametrize("id", BROKEN)
