@@ -4,11 +4,11 @@ import os
 import sys
 from functools import partial
 
+from _looptape_server.cassette.load import load
 from benchmarks.measure import interleaved, ratio_row, timed
-from looptape.harness.cli.command_agent import CommandAgent
-from looptape.harness.drills import DRILLS, AgentTraits
-from looptape.harness.drills.runner import attempt, play
-from looptape.mock_server.for_harness import load
+from looptape.cli.command_agent import CommandAgent
+from looptape.drills import DRILLS, AgentTraits
+from looptape.drills.runner import attempt, play
 
 CASSETTE = [{"tool_use": {"name": "get_order_status", "input": {"order_id": "481516"}}}, "It has shipped."]
 CASES = "parallel-calls text-before-call unknown-tool bad-arguments rate-limit overloaded max-tokens refusal".split()

@@ -3,8 +3,8 @@
 import sys
 import threading
 
-from looptape.mock_server.model.http import json_response
-from looptape.mock_server.net.listener import Listener
+from _looptape_server.model.http import json_response
+from _looptape_server.net.listener import Listener
 
 Listener(lambda incoming: json_response({}), port=int(sys.argv[1]))
 threading.Event().wait()

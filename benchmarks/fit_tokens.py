@@ -19,14 +19,14 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from looptape.mock_server.model.estimator import Weights
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.model.tokens import count_request
-from looptape.mock_server.providers.interface import NO_CONTEXT
-from looptape.mock_server.providers.registry import APIS, find_route
-from looptape.mock_server.wire.json_values import objects
+from _looptape_server.model.estimator import Weights
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.providers.interface import NO_CONTEXT
+from _looptape_server.providers.registry import APIS, find_route
+from _looptape_server.usage.tokens import count_request
+from _looptape_server.wire.json_values import objects
 
-PROVIDERS = Path(__file__).parent.parent / "mock_server" / "providers"
+PROVIDERS = Path(__file__).parent.parent / "mock_server" / "_looptape_server" / "providers"
 NEAR = 0.15
 FOLDS = 5
 PRIOR = np.array(Weights(), dtype=float)
@@ -45,7 +45,7 @@ OPAQUE = re.compile(
 """Marks a request whose tokens do not follow from its text."""
 HEADER = '''"""The token weights of each model family. `python -m benchmarks.fit_tokens` writes this file."""
 
-from looptape.mock_server.model.estimator import Weights
+from _looptape_server.model.estimator import Weights
 
 '''
 

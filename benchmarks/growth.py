@@ -3,17 +3,17 @@
 import time
 from functools import partial
 
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.redaction.scrubber import Scrubber
 from benchmarks.measure import interleaved, ratio_row
 from benchmarks.servers import HEADERS
 from benchmarks.workloads import PATHS, request
 from looptape import MockServer, Tape
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.redaction.scrubber import Scrubber
 
 
 def answer(server, body, times):
     for _ in range(times):
-        assert server._core.handle(HttpRequest("POST", PATHS["Messages"], HEADERS, body)).status == 200
+        assert server.core.handle(HttpRequest("POST", PATHS["Messages"], HEADERS, body)).status == 200
 
 
 def turns(number):

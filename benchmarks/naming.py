@@ -10,7 +10,7 @@ from benchmarks.measure import interleaved, ratio_row
 
 CONFTEST = """
 import time
-from looptape.harness.plugin.naming import default_name
+from looptape.plugin.naming import default_name
 
 def pytest_collection_finish(session):
     started = time.process_time()

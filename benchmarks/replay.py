@@ -11,11 +11,11 @@ import cassetter
 import httpx2
 import vcr
 
+from _looptape_server.model.http import json_response
+from _looptape_server.net.listener import Listener
 from benchmarks.measure import interleaved, ratio_row, timed
 from benchmarks.workloads import loop, result_text, script
 from looptape import MockServer
-from looptape.mock_server.model.http import json_response
-from looptape.mock_server.net.listener import Listener
 
 RESULTS = [result_text(turn) for turn in range(99)]
 NO_TRUST = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

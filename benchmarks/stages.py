@@ -3,15 +3,15 @@
 import timeit
 from functools import partial
 
+from _looptape_server.model.conversation import RequestContext
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.model.memory import Memory
+from _looptape_server.providers.registry import APIS
+from _looptape_server.wire.json_values import decode
 from benchmarks.measure import duration, interleaved
 from benchmarks.servers import HEADERS, SHORT
 from benchmarks.workloads import PATHS, request
 from looptape import MockServer
-from looptape.mock_server.model.conversation import RequestContext
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.model.memory import Memory
-from looptape.mock_server.providers.registry import APIS
-from looptape.mock_server.wire.json_values import decode
 
 API = APIS["anthropic-messages"]
 TIMES = 200
@@ -21,7 +21,7 @@ def stages(body):
     server, context = MockServer([{"text": SHORT, "times": "forever"}]), RequestContext(HEADERS, Memory())
     value = decode(body)
     work = {
-        "all": lambda: server._core.handle(HttpRequest("POST", PATHS["Messages"], HEADERS, body)),
+        "all": lambda: server.core.handle(HttpRequest("POST", PATHS["Messages"], HEADERS, body)),
         "decoding JSON": partial(decode, body),
         "reading the history": partial(API.read, value, context),
         "rules": partial(API.rules.violations, API.read(value, context), set()),

@@ -10,8 +10,8 @@ import anthropic  # noqa: F401
 import openai  # noqa: F401
 import pytest
 
-from looptape.mock_server.cassette.document import parse_document
-from looptape.mock_server.cassette.load import from_document
+from _looptape_server.cassette.document import parse_document
+from _looptape_server.cassette.load import from_document
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", "CHANGELOG.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from _looptape_server.cassette.load import load
 from looptape import Tape
-from looptape.mock_server.cassette.load import load
 from tests.frameworks.conftest import PAGE
 from tests.frameworks.isolated import MODULES
 from tests.test_docs import blocks

@@ -6,7 +6,7 @@ import shutil
 from importlib.metadata import version
 from pathlib import Path
 
-from looptape.mock_server.cassette.load import load
+from _looptape_server.cassette.load import load
 from tests.frameworks.conftest import AGENTS_PAGE, PAGE
 from tests.test_docs import read
 

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from looptape import MockServer, Tape
-from looptape.harness.cli import main
+from looptape.cli import main
 from tests.upstream import recording
 
 REPLY = {"text": "a", "usage": {"input_tokens": 10_000, "output_tokens": 1000}}

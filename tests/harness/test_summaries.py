@@ -5,8 +5,8 @@ import sys
 import pytest
 import yaml
 
+from _looptape_server.recording.summary import summarize
 from looptape import MockServer, Tape
-from looptape.mock_server.recording.summary import summarize
 from tests.harness.cli.test_cli import looptape
 from tests.harness.plugin.project import ask, put, run
 from tests.wire import CHAT, LOOP, Raw, Talk

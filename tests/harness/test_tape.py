@@ -9,9 +9,9 @@ import anthropic
 import openai
 import pytest
 
+from _looptape_server.redaction.scrubber import PLACEHOLDER_KEY
 from looptape import LooptapeWarning, Tape
-from looptape.harness.intercept.environment import variables
-from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY
+from looptape.intercept.environment import variables
 
 HI = [{"role": "user", "content": "Hi"}]
 ASK = {"model": "m", "max_tokens": 50, "messages": HI}

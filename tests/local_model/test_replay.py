@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from _looptape_server.cassette.load import load
 from looptape import Tape
-from looptape.mock_server.cassette.load import load
 from tests.local_model.session import converse
 from tests.wire import CHAT, MESSAGES, RESPONSES
 

@@ -15,15 +15,15 @@ from pathlib import Path
 
 import pytest
 
+from _looptape_server import standalone
+from _looptape_server.cassette.document import parse_document
+from _looptape_server.cassette.load import from_document
+from _looptape_server.checks.rules import Trait
+from _looptape_server.engine.respond import Responder
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.providers.registry import rule_ids
+from _looptape_server.standalone import Standalone
 from looptape import CassetteError, MockServer, Tape
-from looptape.mock_server import standalone
-from looptape.mock_server.cassette.document import parse_document
-from looptape.mock_server.cassette.load import from_document
-from looptape.mock_server.checks.rules import Trait
-from looptape.mock_server.engine.respond import Responder
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.providers.registry import rule_ids
-from looptape.mock_server.standalone import Standalone
 from tests.mock_server.providers.rules import converse_cases, gemini_cases
 from tests.mock_server.providers.rules.cases import ACCEPTED, BROKEN
 from tests.wire import APIS, CALL, CHAT, MESSAGES, PATHS, RESPONSES, Raw, body_for, every_api, rules_of
@@ -58,11 +58,11 @@ def mutated(value, donors, choose):
 
 def send(server, path, body, method="POST"):
     """Everything but the socket, and then everything that a report would look at."""
-    handle = server.handle if isinstance(server, Standalone) else server._core.handle
+    handle = server.handle if isinstance(server, Standalone) else server.core.handle
     answer = handle(HttpRequest(method, path, {}, json.dumps(body).encode()))
     assert answer.status < 500 or server.calls[-1].response["error"]
     assert [problem.message for problem in server.problems if problem.rule == "internal-error"] == [], body
-    assert server._core.handle(HttpRequest("GET", "/_looptape/calls", {})).status == 200
+    assert server.core.handle(HttpRequest("GET", "/_looptape/calls", {})).status == 200
     return answer
 
 
@@ -78,7 +78,7 @@ def test_any_mutation_of_a_request(api, disable):
     [recorded] = [from_document(parse_document(file.read_bytes(), "")) for file in RECORDINGS if file.stem == api]
     history = [
         *body_for(api)["input" if api == RESPONSES else "messages"],
-        *server._core.state.log.memory.get(first["id"]).output,
+        *server.core.state.log.memory.get(first["id"]).output,
     ]
     chained = {"previous_response_id": first["id"], "thread": {"previous_message_id": first["id"]}, "stream": True}
     seeds = [body for one, body in [*ACCEPTED.values(), *(case for case, _ in BROKEN.values())] if one == api]
@@ -141,7 +141,7 @@ def steps(api, body):
     incoming = HttpRequest("POST", PATHS[api], {}, json.dumps(body).encode())
     sys.setprofile(lambda *_: next(counter))
     try:
-        server._core.handle(incoming)
+        server.core.handle(incoming)
     finally:
         sys.setprofile(None)
     return next(counter)
@@ -183,7 +183,7 @@ def use(load):
         for api in APIS:
             send(server, PATHS[api], body_for(api, stream=stream))
         send(server, "/v1/other", {})
-        server._core.report_unused()
+        server.core.report_unused()
 
 
 def test_any_mutation_of_a_cassette():

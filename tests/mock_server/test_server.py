@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import mock_server
+import looptape
 from looptape import MockServer
 from tests.wire import CALL, CHAT, LOOP, MESSAGES, Raw, Talk, body_for, every_api, rules_of, sdk_of, text_of
 
@@ -26,7 +26,7 @@ def test_a_request_is_logged_as_it_was_sent_without_its_secrets():
 
 def test_replies_can_be_added_in_code_and_chain(tmp_path):
     (tmp_path / "more.yaml").write_text("- from a file")
-    server = mock_server.start()
+    server = looptape.start()
     server.reply("one").reply(text="two", times=2).load(tmp_path / "more.yaml")
     server.reply(lambda call: call.request["messages"][0]["content"].upper(), times="forever")
     assert [ask(server, "echo") for _ in range(6)] == ["one", "two", "two", "from a file", "ECHO", "ECHO"]

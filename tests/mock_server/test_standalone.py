@@ -2,11 +2,11 @@
 
 import pytest
 
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.standalone import Standalone
+from _looptape_server.wire.json_values import encode
 from looptape import MockServer
-from looptape.harness.cli import demo_loops
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.standalone import Standalone
-from looptape.mock_server.wire.json_values import encode
+from looptape.cli import demo_loops
 from tests.upstream import recording
 from tests.wire import CHAT, LOOP, MESSAGES, PATHS, Raw, Talk, body_for, rules_of, text_of
 

@@ -9,7 +9,7 @@ import anthropic
 import openai
 import pytest
 
-from harness import Tape
+from looptape import Tape
 
 CASSETTES = Path(__file__).parent / "cassettes"
 CLAUDE, GPT = "claude-sonnet-5-5", "gpt-5.5"

@@ -15,10 +15,9 @@ import anthropic
 import openai
 import pytest
 
-import harness.loop
-from harness import LooptapeWarning, Tape
-from harness.loop import Result, Usage, arun, run
-from mock_server import Call, CassetteError, MockServer, Problem, Request, start
+import looptape.loop
+from looptape import Call, CassetteError, LooptapeWarning, MockServer, Problem, Request, Tape, start
+from looptape.loop import Result, Usage, arun, run
 
 ORDER = [
     {"tool_use": {"id": "call_1", "name": "get_status", "input": {"order": "481516"}}},
@@ -263,7 +262,7 @@ def test_the_reference_loop(api, asynchronous):
         if asynchronous:
             result = asyncio.run(arun(getattr(tape, f"async_{provider}"), "Where is it?", **options, **limits))
         else:
-            result = harness.loop.run(getattr(tape, provider), "Where is it?", **options, **limits)
+            result = looptape.loop.run(getattr(tape, provider), "Where is it?", **options, **limits)
     assert isinstance(result, Result)
     assert members(result, "text stop_reason steps") == ("It has shipped.", "end_turn", 2)
     assert isinstance(result.usage, Usage)
@@ -355,14 +354,14 @@ def test_naming_the_plugin(project, monkeypatch, named_in, autoload):
     if not autoload:
         monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     if named_in == "conftest":
-        project.makeconftest('pytest_plugins = ["harness.plugin"]')
+        project.makeconftest('pytest_plugins = ["looptape"]')
     project.makepyfile(HELLO)
-    run_pytest(project, *(["-p", "harness.plugin"] if named_in == "flag" else [])).assert_outcomes(passed=1)
+    run_pytest(project, *(["-p", "looptape"] if named_in == "flag" else [])).assert_outcomes(passed=1)
 
 
 def test_turning_the_plugin_off(project):
     project.makepyfile("def test_it(tape): assert tape")
-    result = run_pytest(project, "-p", "no:harness.plugin")
+    result = run_pytest(project, "-p", "no:looptape")
     result.assert_outcomes(errors=1)
     result.stdout.fnmatch_lines(["*fixture 'tape' not found*"])
 
@@ -371,8 +370,8 @@ def test_turning_the_plugin_off(project):
 def test_making_warnings_errors(project, named_in):
     project.makepyfile(HELLO + '    assert ask(route="/no-such-route") == 404')
     if named_in == "ini":
-        project.makeini("[pytest]\nfilterwarnings = error::harness.LooptapeWarning")
-    result = run_pytest(project, *(["-W", "error::harness.LooptapeWarning"] if named_in == "flag" else []))
+        project.makeini("[pytest]\nfilterwarnings = error::looptape.LooptapeWarning")
+    result = run_pytest(project, *(["-W", "error::looptape.LooptapeWarning"] if named_in == "flag" else []))
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(["*LooptapeWarning*unknown-route*"])
 
@@ -454,7 +453,7 @@ def test_the_drills_marker(project):
 
 # The command
 
-LOOPTAPE = [sys.executable, "-m", "harness"]
+LOOPTAPE = [sys.executable, "-m", "looptape"]
 RUN_AGENT = ["--", sys.executable, "agent.py"]
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from looptape.harness.cli import main
+from looptape.cli import main
 from tests import ROOT
 from tests.test_docs import blocks
 
@@ -88,7 +88,7 @@ def test_demo(monkeypatch):
 
 
 def test_help_imports_no_sdk_and_no_server():
-    code = "import sys, harness.cli; print(*{'anthropic', 'openai', 'aiohttp', 'pytest', 'rich'} & set(sys.modules))"
+    code = "import sys, looptape.cli; print(*{'anthropic', 'openai', 'aiohttp', 'pytest', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

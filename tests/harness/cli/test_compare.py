@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from looptape.harness.cli import main
+from looptape.cli import main
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import shlex
 
 import click
 
-from looptape.harness.cli import main
+from looptape.cli import main
 from tests.harness.cli.test_cli import looptape
 from tests.test_docs import PAGES, ROOT, blocks
 

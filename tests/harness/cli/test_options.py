@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from _looptape_server.cassette.load import load
 from looptape import MockServer
-from looptape.mock_server.for_harness import load
 from tests.harness.cli.test_cli import ASK, HELLO, KEY, looptape, project, started  # noqa: F401
 from tests.harness.cli.test_recording import ANSWER, vcr_response, write_vcr
 from tests.upstream import recording

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from _looptape_server.cassette.load import load
+from _looptape_server.engine.preview import preview
 from looptape import MockServer, Tape
-from looptape.mock_server.cassette.load import load
-from looptape.mock_server.engine.preview import preview
 from tests import ROOT
 from tests.harness.cli.test_cli import ASK, CASSETTES, HELLO, KEY, looptape, posix, post, started
 from tests.wire import CHAT, MESSAGES, Raw, Talk, client_for

@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from looptape.harness.cli import main
-from looptape.harness.cli.command_agent import CommandAgent
-from looptape.harness.drills.runner import play
-from looptape.mock_server.for_harness import load
+from _looptape_server.cassette.load import load
+from looptape.cli import main
+from looptape.cli.command_agent import CommandAgent
+from looptape.drills.runner import play
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 

@@ -6,11 +6,11 @@ from functools import partial
 import anthropic
 import openai
 
+from _looptape_server.cassette.load import load
 from looptape import loop
-from looptape.harness.drills import DRILLS
-from looptape.harness.drills.drill import AgentTraits, Outcome
-from looptape.harness.drills.runner import attempt, play
-from looptape.mock_server.cassette.load import load
+from looptape.drills import DRILLS
+from looptape.drills.drill import AgentTraits, Outcome
+from looptape.drills.runner import attempt, play
 
 APIS = ["anthropic-messages", "openai-chat", "openai-responses"]
 CALL = {"name": "get_order_status", "input": {"order_id": "481516"}}

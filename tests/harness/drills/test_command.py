@@ -7,8 +7,8 @@ import time
 import pytest
 from click.testing import CliRunner
 
-from looptape.harness.cli import main
-from looptape.harness.drills import DRILLS
+from looptape.cli import main
+from looptape.drills import DRILLS
 from tests import ROOT
 
 CASSETTE = str(ROOT / "cassettes/order_status.yaml")

@@ -11,16 +11,16 @@ import anthropic
 import openai
 import pytest
 
+from _looptape_server.cassette.load import load
 from looptape import Tape, loop
-from looptape.harness.clients import Clients
-from looptape.harness.drills.deep.cases import case_names, name_of, parse
-from looptape.harness.drills.deep.catalog import DEEP_DRILLS
-from looptape.harness.drills.deep.findings import findings
-from looptape.harness.drills.deep.saving import as_yaml
-from looptape.harness.drills.deep.session import Session
-from looptape.harness.drills.drill import Outcome
-from looptape.harness.drills.runner import play_variant
-from looptape.mock_server.for_harness import load
+from looptape.clients import Clients
+from looptape.drills.deep.cases import case_names, name_of, parse
+from looptape.drills.deep.catalog import DEEP_DRILLS
+from looptape.drills.deep.findings import findings
+from looptape.drills.deep.saving import as_yaml
+from looptape.drills.deep.session import Session
+from looptape.drills.drill import Outcome
+from looptape.drills.runner import play_variant
 
 PLAIN = [{"tool_use": {"name": "weigh", "input": {"parcel": "P7"}}}, {"text": "Parcel P7 weighs two kilos."}]
 TOOLS = [{"type": "function", "function": {"name": "weigh", "parameters": {"type": "object"}}}]

@@ -9,7 +9,7 @@ from openai.types.responses import ResponseStatus
 from openai.types.responses.response import IncompleteDetails
 
 from looptape import loop
-from looptape.harness.drills.deep.catalog import DEEP_DRILLS
+from looptape.drills.deep.catalog import DEEP_DRILLS
 from tests.harness.drills.test_deep import MODELS, TOOLS, session_of, weigh
 
 QUESTION = {"role": "user", "content": "Weigh P7."}

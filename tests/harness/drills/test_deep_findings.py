@@ -5,12 +5,12 @@ import json
 import openai
 import pytest
 
-from looptape.harness.cli.deep_drills import say_findings
-from looptape.harness.drills.deep.cases import case_names, parse
-from looptape.harness.drills.deep.findings import explain
-from looptape.harness.drills.deep.session import Result
-from looptape.harness.drills.deep.trial import DeepVerdict
-from looptape.harness.drills.drill import Outcome
+from looptape.cli.deep_drills import say_findings
+from looptape.drills.deep.cases import case_names, parse
+from looptape.drills.deep.findings import explain
+from looptape.drills.deep.session import Result
+from looptape.drills.deep.trial import DeepVerdict
+from looptape.drills.drill import Outcome
 from tests.harness.drills.test_deep import TOOLS, chat_agent, no_backoff, session_of
 
 __all__ = ["no_backoff"]

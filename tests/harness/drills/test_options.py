@@ -2,11 +2,11 @@
 
 import pytest
 
-from looptape.harness.drills import DRILLS
-from looptape.harness.drills.drill import AgentTraits, Outcome
-from looptape.harness.drills.runner import attempt, play
-from looptape.harness.loop import run
-from looptape.mock_server.for_harness import load
+from _looptape_server.cassette.load import load
+from looptape.drills import DRILLS
+from looptape.drills.drill import AgentTraits, Outcome
+from looptape.drills.runner import attempt, play
+from looptape.loop import run
 from tests.wire import APIS, LOOP, Raw, body_for, client_for
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from looptape.harness.drills.stderr import error_line
+from looptape.drills.stderr import error_line
 
 NODE = """\
 file:///app/agent.mjs:3

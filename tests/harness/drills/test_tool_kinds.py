@@ -2,9 +2,9 @@
 
 import pytest
 
-from looptape.harness.drills import DRILLS
-from looptape.harness.drills.runner import play
-from looptape.mock_server.cassette.load import load
+from _looptape_server.cassette.load import load
+from looptape.drills import DRILLS
+from looptape.drills.runner import play
 from tests.harness.drills.agents import ASK, ORDER, as_agent, client, having, reference, verdicts
 from tests.mock_server.providers.test_tool_kinds import KINDS, script
 

@@ -6,10 +6,10 @@ import anthropic
 import openai
 import pytest
 
+from _looptape_server.cassette.load import load
 from looptape import MockServer, loop
-from looptape.harness.drills import DRILLS
-from looptape.harness.drills.runner import play
-from looptape.mock_server.cassette.load import load
+from looptape.drills import DRILLS
+from looptape.drills.runner import play
 from tests.harness.drills import agents
 from tests.harness.drills.agents import (
     APIS,

@@ -18,10 +18,10 @@ import openai
 import pytest
 
 from looptape import MockServer, Tape
-from looptape.harness.intercept import INTERCEPTOR
-from looptape.harness.intercept.destinations import Address, Target, is_provider_host, model_route
-from looptape.harness.intercept.environment import variables
-from looptape.harness.intercept.patches import LiveCallError
+from looptape.intercept import INTERCEPTOR
+from looptape.intercept.destinations import Address, Target, is_provider_host, model_route
+from looptape.intercept.environment import variables
+from looptape.intercept.patches import LiveCallError
 
 ASK = {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}
 HTTPX = [name for name in ("httpx", "httpx2") if find_spec(name)]

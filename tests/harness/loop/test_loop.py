@@ -4,6 +4,7 @@ import ast
 import asyncio
 import dataclasses
 import functools
+import re
 from pathlib import Path
 
 import anthropic
@@ -221,4 +222,4 @@ def test_the_folder_can_be_copied():
     for file in Path(looptape.loop.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
-                assert "harness" not in ast.unparse(node) and "mock_server" not in ast.unparse(node), file
+                assert not re.search(r"_looptape_server|looptape(?!\.loop)", ast.unparse(node)), file

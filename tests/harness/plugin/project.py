@@ -5,7 +5,7 @@ import textwrap
 import anthropic
 
 from looptape import MockServer
-from looptape.harness.plugin import run as _loaded  # noqa: F401  (pytester unloads whatever a nested run imports)
+from looptape.plugin import run as _loaded  # noqa: F401  (pytester unloads whatever a nested run imports)
 
 HEAD = """\
 import os, pytest

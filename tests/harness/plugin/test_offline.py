@@ -7,7 +7,7 @@ import anthropic  # noqa: F401  (pytester unloads whatever a nested run imports)
 import pytest
 
 from looptape import MockServer
-from looptape.harness.plugin import run as _loaded  # noqa: F401
+from looptape.plugin import run as _loaded  # noqa: F401
 
 APP = """\
 import contextlib, json, os, urllib.request

@@ -5,8 +5,8 @@ import textwrap
 import anthropic
 import pytest
 
-from looptape.harness.plugin import run as _loaded  # noqa: F401  (pytester unloads whatever a nested run imports)
-from looptape.harness.plugin.naming import default_name
+from looptape.plugin import run as _loaded  # noqa: F401  (pytester unloads whatever a nested run imports)
+from looptape.plugin.naming import default_name
 
 NOISE = ("site-packages", "harness/", "mock_server/", "During handling", "entries are hidden")
 HEAD = """\
@@ -212,11 +212,11 @@ def test_default_names_are_distinct_and_portable(pytester):
 
 
 def test_unused_the_plugin_imports_nothing_heavy(pytester):
-    pytester.makeconftest("pytest_plugins = ['harness.plugin']")
+    pytester.makeconftest("pytest_plugins = ['looptape']")
     pytester.makepyfile("""
         import os, sys
         def test_it(request):
-            assert not {"anthropic", "openai", "mock_server", "aiohttp", "yaml", "msgspec"} & set(sys.modules)
+            assert not {"anthropic", "openai", "_looptape_server", "aiohttp", "yaml", "msgspec"} & set(sys.modules)
             assert "ANTHROPIC_BASE_URL" not in os.environ and request.fixturenames.count("tape") == 0
     """)
     pytester.runpytest_subprocess().assert_outcomes(passed=1)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from looptape.harness.plugin.pruning.removal import move
+from looptape.plugin.pruning.removal import move
 from tests.harness.plugin.project import put, recording, run
 
 PASSING = "@pytest.mark.cassette\ndef test_a(tape): tape.allow('unused-replies')\ndef test_b(): pass\n"
@@ -76,7 +76,7 @@ def test_a_path_that_holds_the_whole_suite_is_complete(pytester, old):
 
 def test_an_unused_plugin_is_silent(pytester, old):
     put(pytester, old, "stale.yaml")
-    pytester.makeconftest("import sys\ndef pytest_unconfigure(): assert 'mock_server' not in sys.modules")
+    pytester.makeconftest("import sys\ndef pytest_unconfigure(): assert '_looptape_server' not in sys.modules")
     pytester.makepyfile("def test_a(): pass")
     result = pytester.runpytest_subprocess("-q")
     assert result.ret == 0 and "looptape" not in result.stdout.str()
@@ -151,7 +151,7 @@ def test_only_pruning_installs_an_audit_hook(pytester, old):
     put(pytester, old, "stale.yaml")
     pytester.makepyfile(
         """
-        from looptape.harness.plugin.pruning.opened_files import _install_audit_hook
+        from looptape.plugin.pruning.opened_files import _install_audit_hook
         def test_it(request): assert _install_audit_hook.cache_info().currsize == request.config.option.tape_prune
         """
     )

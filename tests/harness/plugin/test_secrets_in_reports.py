@@ -2,8 +2,8 @@
 
 import pytest
 
+from _looptape_server.model.wording import clip
 from looptape import Tape
-from looptape.mock_server.model.wording import clip
 
 PROJECT = """
 import warnings, pytest

@@ -7,10 +7,9 @@ import openai
 import pytest
 
 from looptape import Tape
-from looptape.harness.report.excerpt import excerpt
-from looptape.harness.report.failure import report
-from looptape.harness.report.transcript import call_lines
-from looptape.mock_server.model.call import details_of
+from looptape.report.excerpt import excerpt
+from looptape.report.failure import report
+from looptape.report.transcript import call_lines
 
 QUESTION = {"role": "user", "content": "Where is order 481516?"}
 TOOLS = [{"name": "status", "input_schema": {"type": "object"}}]
@@ -38,7 +37,7 @@ def tape():
 
 def report_of(tape):
     tape.stop()
-    return report(tape.problems, tape.calls, tape._core.state.player.cassette.name) + "\n"
+    return report(tape.problems, tape.calls, tape.core.state.player.cassette.name) + "\n"
 
 
 def test_a_turn_that_was_not_replayed(tape):
@@ -116,7 +115,7 @@ def test_call_lines_for_errors_retries_and_stops(tape):
 )
 def test_a_place_outside_the_history(tape, path, expected):
     ask(tape, QUESTION)
-    assert excerpt(details_of(tape.calls[0]).conversation(), path) == expected
+    assert excerpt(tape.calls[0].details.conversation(), path) == expected
 
 
 NOT_REPLAYED = """\

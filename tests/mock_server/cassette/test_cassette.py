@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from _looptape_server.cassette.load import load
 from looptape import CassetteError, MockServer
-from looptape.mock_server.cassette.load import load
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_a_number_in_quotes_is_a_number_where_one_belongs(read):
 
 
 def test_too_many_values_are_refused(read, monkeypatch):
-    monkeypatch.setattr("looptape.mock_server.cassette.document.MAX_VALUES", 50)
+    monkeypatch.setattr("_looptape_server.cassette.document.MAX_VALUES", 50)
     with pytest.raises(CassetteError, match="at most 50 keys, values and brackets"):
         read("- a\n" * 100)
 

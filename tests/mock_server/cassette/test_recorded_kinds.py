@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from _looptape_server.cassette.load import load
 from looptape import MockServer
-from looptape.mock_server.cassette.load import load
 from tests.mock_server.providers.test_tool_kinds import CHAT_KINDS, KINDS
 from tests.wire import CHAT, MESSAGES, RESPONSES, Raw, body_for, both_forms
 

@@ -6,11 +6,11 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
+from _looptape_server.cassette import load, recorded, replies
+from _looptape_server.cassette.document import read_document
+from _looptape_server.model.reply import Usage
+from _looptape_server.providers.registry import APIS
 from looptape import CassetteError, MockServer, Tape
-from looptape.mock_server.cassette import load, recorded, replies
-from looptape.mock_server.cassette.document import read_document
-from looptape.mock_server.model.reply import Usage
-from looptape.mock_server.providers.registry import APIS
 from tests import ROOT
 
 SCHEMA = json.loads((ROOT / "docs/cassette.schema.json").read_bytes())

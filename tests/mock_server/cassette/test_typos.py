@@ -3,9 +3,9 @@
 import pytest
 import yaml
 
+from _looptape_server.cassette.document import parse_document
+from _looptape_server.cassette.load import from_document
 from looptape import CassetteError
-from looptape.mock_server.cassette.document import parse_document
-from looptape.mock_server.cassette.load import from_document
 
 CALL = "- tool_use:\n    name: f\n    input:"
 

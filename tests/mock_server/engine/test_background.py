@@ -3,8 +3,8 @@
 import openai
 import pytest
 
+from _looptape_server.engine import other_request
 from looptape import MockServer
-from looptape.mock_server.engine import other_request
 from tests.upstream import recording
 from tests.wire import CALL, LOOP, QUESTION, RESPONSES, body_for, both_forms, client_for, ids_of, results_for, rules_of
 

@@ -114,7 +114,7 @@ def test_an_estimate_just_over_the_window_is_answered():
 
 
 def test_a_small_request_does_not_load_the_list_of_models(monkeypatch):
-    monkeypatch.delattr("looptape.mock_server.engine.context_window.context_window_of")
+    monkeypatch.delattr("_looptape_server.usage.context_window.context_window_of")
     with Tape(["ok"]) as tape:
         assert text_of(CHAT, ask(CHAT, tape, "word " * 5000, model="gpt-4o")) == "ok"
 

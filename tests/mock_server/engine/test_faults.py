@@ -8,8 +8,8 @@ import anthropic
 import openai
 import pytest
 
+from _looptape_server.net import delivery
 from looptape import MockServer
-from looptape.mock_server.net import delivery
 from tests.upstream import recording
 from tests.wire import (
     CHAT,

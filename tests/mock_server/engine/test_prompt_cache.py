@@ -3,8 +3,6 @@
 import pytest
 
 from looptape import Tape
-from looptape.mock_server.model.call import details_of
-from looptape.mock_server.server import core_of
 
 RULES = "Check the label before you ship anything at all. " * 250
 MARK = {"cache_control": {"type": "ephemeral"}}
@@ -113,7 +111,7 @@ def test_a_failure_shows_the_place_both_texts_and_the_price(tape):
     for words in ("call 2 left that of call 1 at system[0]", "It is 10:00.\\x1b", "It is 10:01.", f"{lost:,} cached"):
         assert words in message
     assert f"${lost * (3.75 - 0.3) / 1e6:.4f}" in message
-    assert [details_of(call).cache.broke for call in tape.calls] == [False, True, True]
+    assert [call.details.cache.broke for call in tape.calls] == [False, True, True]
 
 
 def test_a_prefix_under_the_models_minimum_is_explained(tape):
@@ -192,7 +190,7 @@ def test_newer_openai_models_read_only_up_to_a_breakpoint(tape):
 
 
 def test_a_bounded_server_forgets_the_oldest_prompts(tape):
-    core_of(tape).state.limit_memory(8 * 3 * len(RULES))
+    tape.core.state.limit_memory(8 * 3 * len(RULES))
     for number in range(5):
         chat(tape, f"{number} {RULES}")
     assert chat(tape, f"4 {RULES}").cache_read_input_tokens > 0

@@ -5,12 +5,12 @@ import json
 import openai
 import pytest
 
-from looptape.harness.drills.catalog import DRILLS
-from looptape.harness.drills.drill import Outcome
-from looptape.harness.drills.runner import attempt
-from looptape.mock_server import CassetteError, MockServer
-from looptape.mock_server.cassette.load import load
-from looptape.mock_server.engine.preview import preview
+from _looptape_server import CassetteError, MockServer
+from _looptape_server.cassette.load import load
+from _looptape_server.engine.preview import preview
+from looptape.drills.catalog import DRILLS
+from looptape.drills.drill import Outcome
+from looptape.drills.runner import attempt
 from tests.wire import (
     CALL,
     CHAT,

@@ -3,9 +3,10 @@
 import openai
 import pytest
 
+from _looptape_server.cassette.load import load
+from _looptape_server.providers.registry import APIS
+from _looptape_server.wire.forms import FORMS, split_bytes
 from looptape import CassetteError, Tape, loop
-from looptape.mock_server.for_harness import APIS, load
-from looptape.mock_server.wire.forms import FORMS, split_bytes
 
 MODELS = {"anthropic-messages": "claude-sonnet-4-6", "openai-chat": "gpt-4.1", "openai-responses": "gpt-4.1"}
 CALLS = [{"name": "weigh", "input": {"parcel": parcel}} for parcel in ("Ü1", "P2")]

@@ -3,8 +3,8 @@
 import json
 import re
 
-from looptape.mock_server.inspector.live import inspector_response
-from looptape.mock_server.model.http import HttpRequest
+from _looptape_server.inspector.live import inspector_response
+from _looptape_server.model.http import HttpRequest
 
 MARKUP = '</script><!--<script><img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b> &amp; ${data}'
 KEY = "sk-ant-" + "placeholder0" * 3
@@ -13,7 +13,7 @@ LOOKUP = {"tool_use": {"name": "lookup", "input": {"q": 1}}}
 
 def post(server, path, body, headers=None):
     headers = {"authorization": "Bearer k", "anthropic-version": "2023-06-01", **(headers or {})}
-    answer = server._core.handle(HttpRequest("POST", path, headers, json.dumps(body).encode()))
+    answer = server.core.handle(HttpRequest("POST", path, headers, json.dumps(body).encode()))
     return json.loads(b"".join(answer.chunks))
 
 
@@ -39,4 +39,4 @@ def data_in(file):
 
 
 def feed(server, **query):
-    return json.loads(inspector_response(server._core.state, "inspector/feed", query).chunks[0])
+    return json.loads(inspector_response(server.core.state, "inspector/feed", query).chunks[0])

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from looptape.mock_server import MockServer
-from looptape.mock_server.inspector import page, sessions
-from looptape.mock_server.inspector.live import inspector_response
-from looptape.mock_server.model.http import HttpRequest
+from _looptape_server import MockServer
+from _looptape_server.inspector import page, sessions
+from _looptape_server.inspector.live import inspector_response
+from _looptape_server.model.http import HttpRequest
 from tests.mock_server.inspector import loops
 from tests.mock_server.inspector.talk import KEY, LOOKUP, ask, feed, go_on, post, user
 
@@ -105,8 +105,8 @@ def test_a_poll_brings_only_what_is_new():
     ask(server, history)
     assert [call["number"] for call in feed(server, **cursor)["calls"]] == [2]
     assert len(feed(server, feed="another", since="9")["calls"]) == len(feed(server, since="x")["calls"]) == 2
-    assert inspector_response(server._core.state, "other", {}) is None
-    assert inspector_response(server._core.state, "inspector/raw", {**cursor, "call": "9"}).status == 404
+    assert inspector_response(server.core.state, "other", {}) is None
+    assert inspector_response(server.core.state, "inspector/raw", {**cursor, "call": "9"}).status == 404
 
 
 @pytest.mark.parametrize("path", ["/v1/messages", "/v1/chat/completions", "/v1/responses", loops.GEMINI, loops.BEDROCK])
@@ -115,8 +115,8 @@ def test_a_poll_brings_only_what_is_new():
 )
 def test_a_broken_request_is_shown(path, body):
     server = looping()
-    server._core.handle(HttpRequest("POST", path, {}, body))
-    assert sessions.server_session(server._core.state)["calls"][0]["problems"]
+    server.core.handle(HttpRequest("POST", path, {}, body))
+    assert sessions.server_session(server.core.state)["calls"][0]["problems"]
 
 
 def test_a_file_grows_with_the_history_and_not_with_its_square():
@@ -124,7 +124,7 @@ def test_a_file_grows_with_the_history_and_not_with_its_square():
         server, history = looping(), [user("Hi")]
         for turn in range(turns):
             history = go_on(server, history, f"{turn} " * 100)
-        return len(json.dumps(sessions.server_session(server._core.state)))
+        return len(json.dumps(sessions.server_session(server.core.state)))
 
     assert size(100) < 2.1 * size(50)
 
@@ -133,6 +133,6 @@ def test_a_file_holds_no_secret():
     server = MockServer([{"tool_use": {"name": "lookup", "input": {"key": KEY}}}, KEY], redact=[r"hush-\d+"])
     history = go_on(server, [user(f"{'x ' * 1995}{KEY} hush-42 my-own-credential")], KEY)
     ask(server, history, {"x-api-key": "my-own-credential"}, system=KEY)
-    text = page.static([sessions.server_session(server._core.state)]).decode()
+    text = page.static([sessions.server_session(server.core.state)]).decode()
     assert "[redacted]" in text
     assert not [secret for secret in ("sk-ant", "hush-42", "my-own-credential") if secret in text]

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from looptape import MockServer
-from looptape.harness.cli import main
+from looptape.cli import main
 from tests import ROOT
 from tests.harness.plugin import project as plugin_project
 from tests.mock_server.inspector.talk import KEY, MARKUP, data_in

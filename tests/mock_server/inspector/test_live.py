@@ -4,8 +4,8 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from looptape.harness.cli import demo_loops
-from looptape.mock_server.standalone import Standalone
+from _looptape_server.standalone import Standalone
+from looptape.cli import demo_loops
 from tests.mock_server.inspector.talk import LOOKUP, MARKUP, ask, go_on, user
 
 
@@ -123,7 +123,7 @@ def test_a_thousand_calls_and_what_the_log_drops(page, expect, server):
         ask(server, [user(f"Visitor {number}")])
     page.goto(server.inspector_url)
     expect(page.locator("#list li")).to_have_count(1000)
-    server._core.state.log.cap = 1
+    server.core.state.log.cap = 1
     ask(server, [user("Last")])
     expect(page.locator("#notices")).to_contain_text("dropped its 1,000 oldest requests")
     expect(page.locator("#list .title")).to_have_text(["Last"])

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 import pytest
 from click.testing import CliRunner
 
-from looptape.harness.cli import main
+from looptape.cli import main
 from tests import ROOT
 from tests.mock_server.inspector import loops
 from tests.mock_server.inspector.talk import KEY, data_in

@@ -12,8 +12,8 @@ import freezegun
 import pytest
 import time_machine
 
+from _looptape_server.matching.varying.looks import id_looks_like
 from looptape import MockServer, Tape
-from looptape.mock_server.matching.varying.looks import id_looks_like
 from tests.mock_server.matching.test_varying import record_echo, record_result, say, tell
 
 TOKEN = "FAKEtoken0123456789abcdef"

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from looptape.mock_server import MockServer
-from looptape.mock_server.matching.difference import describe_difference, differences
+from _looptape_server import MockServer
+from _looptape_server.matching.difference import describe_difference, differences
 from tests.wire import Raw, body_for, every_api
 
 

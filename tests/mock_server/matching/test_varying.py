@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 import time_machine
 
+from _looptape_server.cassette.load import load
 from looptape import CassetteError, MockServer, Tape
-from looptape.mock_server.cassette.load import load
 from tests.mock_server.matching.service import HelpDesk, model, run
 from tests.upstream import recording
 from tests.wire import CHAT, MESSAGES, Raw, body_for, both_forms, every_api, rules_of, sdk_of

@@ -2,9 +2,9 @@
 
 import pytest
 
+from _looptape_server.model.reply import Usage
+from _looptape_server.usage.correction import corrected
 from looptape import Tape
-from looptape.mock_server.model.correction import corrected
-from looptape.mock_server.model.reply import Usage
 from tests.upstream import recording
 from tests.wire import MESSAGES, body_for, client_for, every_api, resource_of
 

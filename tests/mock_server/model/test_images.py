@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from looptape.mock_server.model.images import ImageHeader, read_header
+from _looptape_server.model.images import ImageHeader, read_header
 
 
 def segment(marker, content):

@@ -1,7 +1,7 @@
 import pytest
 
-from looptape.mock_server.model.cost import context_window_of, cost_of, dollars, read_prices, total_cost
-from looptape.mock_server.model.reply import Usage
+from _looptape_server.model.reply import Usage
+from _looptape_server.usage.cost import context_window_of, cost_of, dollars, read_prices, total_cost
 
 USAGE = Usage(input_tokens=1000, output_tokens=100, cache_read_input_tokens=10_000, cache_creation_input_tokens=2000)
 SONNET = (1000 * 3 + 100 * 15 + 10_000 * 0.3 + 2000 * 3.75) / 1e6

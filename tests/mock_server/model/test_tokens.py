@@ -6,8 +6,8 @@ import struct
 
 import pytest
 
+from _looptape_server.usage import tokens
 from looptape import MockServer
-from looptape.mock_server.model import tokens
 from tests.wire import CHAT, MESSAGES, RESPONSES, body_for, client_for, every_api, resource_of
 
 SENTENCE = "Check the label before you ship anything at all. "

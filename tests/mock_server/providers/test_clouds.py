@@ -6,11 +6,11 @@ import anthropic
 import openai
 import pytest
 
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.model.problem import Unanswerable
+from _looptape_server.providers.registry import find_route
+from _looptape_server.recording.destination import Destination
 from looptape import MockServer, Tape
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.model.problem import Unanswerable
-from looptape.mock_server.providers.registry import find_route
-from looptape.mock_server.recording.destination import Destination
 from tests.upstream import recording
 from tests.wire import CHAT, LOOP, MESSAGES, PATHS, QUESTION, RESPONSES, Talk, body_for, both_forms, results_for, sdk_of
 

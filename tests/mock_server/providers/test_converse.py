@@ -7,14 +7,14 @@ import sys
 import pytest
 import yaml
 
+from _looptape_server.engine.vcr_import import import_vcr
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.providers.registry import find_route
+from _looptape_server.recording.destination import Destination
+from _looptape_server.wire.aws_events import AwsEvents
 from looptape import MockServer, Tape
-from looptape.harness.loop.apis import converse as adapter
 from looptape.loop import run
-from looptape.mock_server.engine.vcr_import import import_vcr
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.providers.registry import find_route
-from looptape.mock_server.recording.destination import Destination
-from looptape.mock_server.wire.aws_events import AwsEvents
+from looptape.loop.apis import converse as adapter
 from tests.upstream import upstream
 from tests.wire import CALL, LOOP, OTHER_CALL, SCHEMA, Raw, both_forms, rules_of
 

@@ -11,10 +11,10 @@ import yaml
 from pydantic import BaseModel
 from typing_extensions import NotRequired, Required, TypedDict, get_type_hints, is_typeddict
 
-from looptape.mock_server.cassette.replies import STOP_REASONS
-from looptape.mock_server.providers.anthropic.rules import shape
-from looptape.mock_server.providers.openai.chat.rules import parameters as chat_parameters
-from looptape.mock_server.providers.openai.responses.rules import parameters as responses_parameters
+from _looptape_server.cassette.replies import STOP_REASONS
+from _looptape_server.providers.anthropic.rules import shape
+from _looptape_server.providers.openai.chat.rules import parameters as chat_parameters
+from _looptape_server.providers.openai.responses.rules import parameters as responses_parameters
 
 pytestmark = pytest.mark.newest_sdks
 

@@ -8,12 +8,12 @@ import os
 import pytest
 import yaml
 
+from _looptape_server.engine.vcr_import import import_vcr
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.providers.registry import find_route
+from _looptape_server.recording.destination import Destination
 from looptape import MockServer, Tape
 from looptape.loop import arun, run
-from looptape.mock_server.engine.vcr_import import import_vcr
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.providers.registry import find_route
-from looptape.mock_server.recording.destination import Destination
 from tests.upstream import recording, upstream
 from tests.wire import CALL, LOOP, OTHER_CALL, Raw, both_forms, rules_of
 

@@ -5,7 +5,6 @@ import difflib
 import pytest
 
 from looptape import MockServer, Tape
-from looptape.mock_server.server import core_of
 from tests.mock_server.matching.service import SYSTEM, HelpDesk, model, run
 from tests.mock_server.matching.test_varying import ANOTHER_DAY, on_another_day
 from tests.upstream import recording
@@ -38,7 +37,7 @@ def test_only_the_changed_line_is_rewritten(path, api, stream):
         assert changed(tape) == [(1, 1, 1)]
     removed, added = changed_lines(before, path.read_text())
     assert added[1:] == removed[1:].replace("5 days", "6 days")
-    [change] = core_of(tape).recorder.changes
+    [change] = tape.core.recorder.changes
     assert (change.subject, "[-5-]{+6+}" in change.description) == (
         "instructions" if api == RESPONSES else "system",
         True,

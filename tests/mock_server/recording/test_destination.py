@@ -2,11 +2,11 @@
 
 import pytest
 
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.model.problem import Unanswerable
-from looptape.mock_server.providers.registry import find_route
-from looptape.mock_server.recording.destination import Destination
-from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.model.problem import Unanswerable
+from _looptape_server.providers.registry import find_route
+from _looptape_server.recording.destination import Destination
+from _looptape_server.redaction.scrubber import PLACEHOLDER_KEY
 
 GATEWAY = "https://gateway.example/team"
 GEMINI = "/v1beta/models/m:generateContent"

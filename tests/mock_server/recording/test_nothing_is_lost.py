@@ -16,9 +16,9 @@ from pathlib import Path
 import anthropic
 import pytest
 
+from _looptape_server.cassette.load import load
+from _looptape_server.standalone import Standalone
 from looptape import CassetteError, MockServer, Tape
-from looptape.mock_server.cassette.load import load
-from looptape.mock_server.standalone import Standalone
 from tests import ROOT
 from tests.upstream import recording
 from tests.wire import CHAT, MESSAGES, RESPONSES, Raw, Talk, body_for, both_forms, every_api, rules_of

@@ -3,12 +3,12 @@
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from _looptape_server.cassette.document import parse_document
+from _looptape_server.cassette.yaml_writer import yaml_member
+from _looptape_server.providers.registry import APIS
+from _looptape_server.wire.json_values import canonical
+from _looptape_server.wire.sse import SseReader
 from looptape import MockServer
-from looptape.mock_server.cassette.document import parse_document
-from looptape.mock_server.cassette.yaml_writer import yaml_member
-from looptape.mock_server.providers.registry import APIS
-from looptape.mock_server.wire.json_values import canonical
-from looptape.mock_server.wire.sse import SseReader
 from tests.upstream import recording
 from tests.wire import CHAT, Raw, body_for, every_api
 

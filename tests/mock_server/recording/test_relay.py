@@ -10,13 +10,13 @@ import threading
 import pytest
 import trustme
 
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.model.problem import Unanswerable
+from _looptape_server.net import upstream as edge
+from _looptape_server.providers.registry import find_route
+from _looptape_server.recording.destination import Destination
+from _looptape_server.redaction.scrubber import PLACEHOLDER_KEY
 from looptape import CassetteError, MockServer
-from looptape.mock_server.model.http import HttpRequest
-from looptape.mock_server.model.problem import Unanswerable
-from looptape.mock_server.net import upstream as edge
-from looptape.mock_server.providers.registry import find_route
-from looptape.mock_server.recording.destination import Destination
-from looptape.mock_server.redaction.scrubber import PLACEHOLDER_KEY
 from tests.upstream import recording, upstream
 from tests.wire import CHAT, MESSAGES, Raw, Talk, body_for, client_for, every_api, rules_of, sdk_of, text_of
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from _looptape_server.recording.saving import write_report
 from looptape import MockServer
-from looptape.mock_server.recording.saving import write_report
 from tests.upstream import recording
 from tests.wire import MESSAGES, body_for, client_for
 

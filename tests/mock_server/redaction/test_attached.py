@@ -4,10 +4,10 @@ import base64
 
 import pytest
 
+from _looptape_server.cassette.leaks import lint_cassette
+from _looptape_server.cassette.side_files import as_stored, extract, folder_of
+from _looptape_server.redaction.scrubber import Scrubber
 from looptape import MockServer
-from looptape.mock_server.cassette.leaks import lint_cassette
-from looptape.mock_server.cassette.side_files import as_stored, extract, folder_of
-from looptape.mock_server.redaction.scrubber import Scrubber
 from tests.mock_server.redaction.samples import TOKEN
 from tests.upstream import recording
 from tests.wire import CHAT, Raw, body_for

@@ -4,12 +4,11 @@ import anthropic
 import openai
 import pytest
 
+from _looptape_server.cassette.leaks import lint_cassette
+from _looptape_server.inspector.sessions import server_session
+from _looptape_server.providers.registry import secret_fields
+from _looptape_server.redaction.scrubber import Scrubber
 from looptape import MockServer
-from looptape.mock_server.cassette.leaks import lint_cassette
-from looptape.mock_server.inspector.sessions import server_session
-from looptape.mock_server.providers.registry import secret_fields
-from looptape.mock_server.redaction.scrubber import Scrubber
-from looptape.mock_server.server import core_of
 from tests.upstream import recording
 
 TOKEN = "open-sesame-please"
@@ -36,7 +35,7 @@ def ask_openai(url, token, stream):
 def test_a_credential_field_is_not_stored_and_any_token_matches(path, ask, stream):
     with recording(path, ["ok"]) as recorder:
         ask(recorder.url, TOKEN, stream)
-    assert TOKEN not in path.read_text() + str(server_session(core_of(recorder).state))
+    assert TOKEN not in path.read_text() + str(server_session(recorder.core.state))
     assert lint_cassette(path) == []
     with MockServer(path) as server:
         ask(server.url, "another-token-of-mine", stream)

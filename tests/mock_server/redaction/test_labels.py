@@ -5,11 +5,11 @@ import random
 
 import pytest
 
+from _looptape_server.redaction.environment import credentials_of
+from _looptape_server.redaction.patterns import FIRST_PASS, SECOND_PASS, search
+from _looptape_server.redaction.scrubber import Scrubber
+from _looptape_server.redaction.spans import blanked, merged, redacted
 from looptape import Tape
-from looptape.mock_server.redaction.environment import credentials_of
-from looptape.mock_server.redaction.patterns import FIRST_PASS, SECOND_PASS, search
-from looptape.mock_server.redaction.scrubber import Scrubber
-from looptape.mock_server.redaction.spans import blanked, merged, redacted
 from tests.mock_server.redaction.samples import (
     HASH,
     ORDINARY,

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from looptape.mock_server.redaction.patterns import FIRST_PASS, search
-from looptape.mock_server.redaction.scrubber import Scrubber
-from looptape.mock_server.redaction.spans import merged, redacted
+from _looptape_server.redaction.patterns import FIRST_PASS, search
+from _looptape_server.redaction.scrubber import Scrubber
+from _looptape_server.redaction.spans import merged, redacted
 
 SECRET = "Zq7xWv3KmN8pLr2TyB5cHd9FgJ4sAe6Uo1iXn0MbVk"
 SECRETS = [

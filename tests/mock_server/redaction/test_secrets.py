@@ -2,9 +2,9 @@
 
 import pytest
 
+from _looptape_server.providers.registry import secret_fields
+from _looptape_server.redaction.scrubber import Scrubber
 from looptape import MockServer
-from looptape.mock_server.providers.registry import secret_fields
-from looptape.mock_server.redaction.scrubber import Scrubber
 from tests.upstream import recording, upstream
 from tests.wire import CALL, CHAT, Raw, Talk, body_for, both_forms, every_api
 

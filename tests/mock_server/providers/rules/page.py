@@ -1,8 +1,8 @@
 """Write the tables of docs/rules.md from the rules themselves."""
 
-from looptape.mock_server.checks.rules import Evidence
-from looptape.mock_server.model.problem import OWN_PROBLEMS
-from looptape.mock_server.providers.registry import APIS
+from _looptape_server.checks.rules import Evidence
+from _looptape_server.model.problem import OWN_PROBLEMS
+from _looptape_server.providers.registry import APIS
 from tests import ROOT
 
 FILE = ROOT / "docs/rules.md"

@@ -6,8 +6,8 @@ import urllib.request
 import anthropic
 import pytest
 
+from _looptape_server.providers.registry import APIS
 from looptape import MockServer
-from looptape.mock_server.providers.registry import APIS
 from tests.mock_server.providers.rules import cases, converse_cases, gemini_cases, page, test_memory
 from tests.mock_server.providers.rules.cases import (
     ASK,

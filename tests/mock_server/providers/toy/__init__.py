@@ -14,12 +14,12 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from looptape.mock_server.checks.rules import STRONG, Finding, RuleTable
-from looptape.mock_server.model.conversation import Conversation, Part, Tool, Turn
-from looptape.mock_server.model.reply import Usage
-from looptape.mock_server.providers.interface import Api, Capabilities, Provider, Slot, Variables
-from looptape.mock_server.wire.events import expand, slice_words
-from looptape.mock_server.wire.json_values import (
+from _looptape_server.checks.rules import STRONG, Finding, RuleTable
+from _looptape_server.model.conversation import Conversation, Part, Tool, Turn
+from _looptape_server.model.reply import Usage
+from _looptape_server.providers.interface import Api, Capabilities, Provider, Slot, Variables
+from _looptape_server.wire.events import expand, slice_words
+from _looptape_server.wire.json_values import (
     as_list,
     as_object,
     as_text,

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
+from _looptape_server.cassette.load import load
+from _looptape_server.engine.vcr_import import import_vcr
+from _looptape_server.inspector.sessions import cassette_page
+from _looptape_server.providers import registry
 from looptape import MockServer, Tape
-from looptape.harness.intercept.interceptor import is_provider_host
-from looptape.mock_server.cassette.load import load
-from looptape.mock_server.engine.vcr_import import import_vcr
-from looptape.mock_server.inspector.sessions import cassette_page
-from looptape.mock_server.providers import registry
+from looptape.intercept.interceptor import is_provider_host
 from tests.harness.drills.agents import having, verdicts
 from tests.mock_server.inspector.talk import feed
 from tests.mock_server.providers.toy import TOY

@@ -1,2 +1,0 @@
-from looptape import LooptapeWarning as LooptapeWarning
-from looptape import Tape as Tape

@@ -1,1 +1,0 @@
-from looptape.loop import *  # noqa: F403

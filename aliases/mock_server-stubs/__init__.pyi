@@ -1,1 +1,0 @@
-from looptape.mock_server import *  # noqa: F403

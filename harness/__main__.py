@@ -1,6 +1,0 @@
-"""`python -m harness` is the `looptape` command."""
-
-from looptape.harness.cli import main
-
-if __name__ == "__main__":
-    main(prog_name="looptape")

@@ -1,0 +1,34 @@
+"""The `looptape` command. Each subcommand has a module of its name, except that `import` is in `convert`.
+
+Those modules load on every start, so they import what is slow, such as the server, only when they run. The rest:
+
+- `terminal` prints, and exits with a message.
+- `shared_options` has the options that several commands take.
+- `child` starts the user's program, and `command_agent` runs it for the drills, `warm` if it can.
+- `session` runs it once against a cassette, for `run` and `record`, and `drill_session` runs it once for each drill.
+- `output_cassette` tells the user what a recording saved, and `output_file` writes a report or a page.
+- `listing` is the text of `show`, and `demo_loops` has the loops of `demo`.
+"""
+
+import click
+
+from looptape.cli import compare, convert, demo, drill, lint, record, run, serve, show
+
+
+@click.group(
+    commands=[
+        compare.compare,
+        convert.convert,
+        demo.demo,
+        drill.drill,
+        lint.lint,
+        record.record,
+        run.run,
+        serve.serve,
+        show.show,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="looptape", message="looptape %(version)s")
+def main() -> None:
+    """Test tool loops through the providers' real SDKs, with no key and no network."""

@@ -1,0 +1,105 @@
+"""Run the user's program once against a cassette, and report what went wrong."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+from _looptape_server import MockServer, Problem
+from _looptape_server.cassette.document import MissingCassette
+from _looptape_server.inspector.sessions import server_session, tests_page
+from _looptape_server.model.next_steps import ON_RUN
+from _looptape_server.net.control import described_calls
+from _looptape_server.recording.summary import Update, summarize
+from _looptape_server.redaction.messages import remembering_secrets
+from _looptape_server.usage.cost import load_prices
+from _looptape_server.wire.json_values import decode, encode
+from looptape.cli.child import run_child
+from looptape.cli.outputs import OutputCassette, write_output, write_page
+from looptape.cli.terminal import ERRORS, fail, failing_on_bad_cassette, say, say_problem
+from looptape.intercept.environment import variables
+from looptape.report.failure import report
+from looptape.report.spending import spending_line
+
+
+def run_session(
+    cassette: str,
+    command: Sequence[str],
+    *,
+    record: str,
+    allow: Collection[str],
+    report_file: Path | None = None,
+    calls_file: Path | None = None,
+    **options: Any,
+) -> int:
+    """Run a command against a cassette, saving a recording only if it passes. Returns the exit status.
+
+    `options` are those of a `MockServer`.
+    """
+    output = None
+    if record != "none":
+        output = OutputCassette(cassette)
+    with failing_on_bad_cassette(), remembering_secrets():
+        server = _server(cassette, record=record, **options).start()
+        server.core.settings = server.core.settings.allowing(*allow)
+        updates: list[Update] = []
+        server.core.on_update = updates.append
+        Thread(target=load_prices).start()  # While the command starts, so that the line on cost waits for nothing.
+        passed = False
+        try:
+            status = run_child(command, variables(server.url))
+            passed = status == 0 and not _errors(server)
+        finally:
+            server.stop(save=passed)
+        if calls := server.calls:
+            say(spending_line(calls), stderr=True)
+        for problem in server.core.settings.counted(server.problems):
+            if problem.severity == "warning":
+                say_problem(problem)
+        failure = f"The command exited {status}." if status else ""
+        if errors := _errors(server):
+            failure = report(errors, server.calls, cassette)
+            say(failure, stderr=True)
+            status = status or ERRORS
+        if (recorder := server.core.recorder) and recorder.refusal:
+            status = status or ERRORS
+        if output:
+            output.say_outcome("The run failed" if status else "Nothing new was recorded")
+        for line in summarize([{**update, "cassette": cassette} for update in updates]):
+            say(line, stderr=True)
+        if calls_file:
+            write_output(calls_file, _calls_json(server), b'[{"number":')
+        if report_file:
+            write_page(report_file, _page(server, cassette, failure))
+    return status
+
+
+def _server(cassette: str, **options: Any) -> MockServer:
+    """Return a server whose hints name the flags of `run`. Exits if there is no cassette to play."""
+    try:
+        server = MockServer(cassette, **options)
+    except MissingCassette as error:
+        fail(f"{error}. Check the name, or record it with {ON_RUN.record_missing}.")
+    server.core.word_hints(ON_RUN)
+    return server
+
+
+def _errors(server: MockServer) -> list[Problem]:
+    """Return the run's errors, with unused replies, which must be known before a recording is saved."""
+    server.core.report_unused()
+    return [problem for problem in server.core.settings.counted(server.problems) if problem.severity == "error"]
+
+
+def _calls_json(server: MockServer) -> bytes:
+    """Return the calls as `GET calls` gives them, but scrubbed like everything else that is written to a file."""
+    state = server.core.state
+    calls = decode(encode(described_calls(state.log)))
+    return encode(state.player.scrubber.value(calls))
+
+
+def _page(server: MockServer, name: str, failure: str) -> bytes:
+    """Return the inspector as one file that shows the run."""
+    session = server_session(server.core.state, name=name, failure=failure)
+    session["outcome"] = "failed" if failure else "passed"
+    session["allowed"] = sorted(server.core.excused_rules())
+    return tests_page([session])

@@ -1,0 +1,218 @@
+"""What the log keeps of a request. It keeps bytes, and parses them when someone looks."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from _looptape_server.model.cache import CacheUse, Prompt
+from _looptape_server.model.conversation import Conversation, RequestContext, ToolChoice
+from _looptape_server.model.http import HttpRequest, Progress
+from _looptape_server.model.memory import ServedReply
+from _looptape_server.model.problem import Problem
+from _looptape_server.model.reply import Fault, RecordedRequest, Reply, Usage
+from _looptape_server.model.wording import printable
+from _looptape_server.redaction.scrubber import Scrubber
+from _looptape_server.usage import tokens
+from _looptape_server.usage.correction import corrected, growth
+from _looptape_server.usage.cost import Prices, cost_of
+from _looptape_server.wire.json_values import JsonObject, as_object, decode_or, without
+
+if TYPE_CHECKING:
+    from _looptape_server.providers.interface import Api
+
+
+class ToolCall(Struct, frozen=True):
+    id: str
+    name: str
+    input: Any
+
+
+class ToolResult(Struct, frozen=True):
+    id: str
+    name: str
+    """Of the call that it answers; empty if there is none."""
+    content: str
+    is_error: bool
+
+
+class Request:
+    """Any request to the server."""
+
+    status = 0
+    """0 while there is no answer, and where the connection was dropped."""
+    response: Any = None
+    """The whole answer as JSON, also when it was streamed."""
+
+    def __init__(self, request: HttpRequest) -> None:
+        self.method = request.method
+        self.path = request.path
+        self.body = request.body
+        self.started = request.received
+        """When it arrived, in seconds since the epoch."""
+        self._headers = request.headers
+        self._progress = request.progress
+
+    @property
+    def ended(self) -> float | None:
+        """When its response was sent to the end, or the client left. None until then."""
+        return self._current_progress().ended
+
+    @property
+    def hung_up(self) -> bool:
+        """Whether the client closed the connection while some of the response was still to be sent."""
+        return self._current_progress().hung_up
+
+    def _current_progress(self) -> Progress:
+        """Return the progress. A test that asks right after it has closed a stream may be ahead of the server."""
+        if self._progress.ended is None and self._progress.catch_up:
+            self._progress.catch_up()
+        return self._progress
+
+    @cached_property
+    def request(self) -> Any:
+        """The JSON as it was sent. None if the body is not JSON."""
+        return decode_or(self.body, None)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """By lower-case name, without secrets."""
+        return {name: printable(value) for name, value in Scrubber().headers(self._headers).items()}
+
+    def __repr__(self) -> str:
+        return f"<{self.method} {self.path} {self.status}>"
+
+
+class CallDetails(Struct, dict=True):
+    """What looptape knows of a call beyond its public members."""
+
+    api: Api
+    context: RequestContext
+    body: bytes
+    """In the API's own form, which a cloud client's is not."""
+    url_fields: JsonObject
+    """What the URL adds to the body."""
+    model: str = ""
+    new_results: int = 0
+    """How many tool results are new in the request."""
+    tool_choice: ToolChoice = ToolChoice()
+    refused: bool = False
+    """Whether it got the provider's refusal."""
+    estimated: bool = False
+    """Whether its input tokens are an estimate."""
+    reply: Reply | None = None
+    """The cassette's reply that it was given."""
+    position: int | None = None
+    """The index of that reply in the cassette."""
+    served: ServedReply | None = None
+    """The response, if it reached the client whole."""
+    altered_turns: tuple[Problem, ...] = ()
+    prices: Prices = {}
+    """The server's `prices`."""
+    scrubber: Scrubber | None = None
+    """The server's, once the call has a reply."""
+    answered: bool = False
+    """Whether the model read the request, which it does not where the answer is an error."""
+    history_length: int = 0
+    """How many items its history has. Set only if it went through the cache."""
+    simulated_cache: CacheUse | None = None
+
+    @property
+    def cache(self) -> CacheUse | None:
+        """What the simulated cache did with the request, whatever the reply's usage says. None unless `answered`."""
+        if self.answered and self.simulated_cache is None:
+            self.simulated_cache = CacheUse(uncached=tokens.input_tokens(self.conversation()))
+        return self.simulated_cache
+
+    def prompt(self) -> Prompt | None:
+        """Cut the request as the cache did. None if nothing of it is cached."""
+        return self.api.caching.prompt(self.conversation()) if self.api.caching else None
+
+    @cached_property
+    def input_correction(self) -> int:
+        """An estimate of the input tokens that the request has beyond the one that a recording's usage is of."""
+        reply = self.reply
+        if not (reply and reply.recorded and reply.request and self.scrubber) or self.estimated:
+            return 0
+        if reply.recorded.status != 200 or reply.request.api != self.api.name:
+            return 0
+        conversation = self.conversation()
+        today = RecordedRequest(self.api.name, without(conversation.body, self.api.history_key), conversation.items)
+        return reply.recorded.added_tokens + growth(self.api, reply.request, today, self.scrubber)
+
+    @property
+    def fault(self) -> Fault | None:
+        return self.reply.fault if self.reply else None
+
+    def conversation(self) -> Conversation:
+        """Read the request again. A log that kept every conversation would hold each history many times over."""
+        body = as_object(decode_or(self.body, None))
+        return self.api.read(body | self.url_fields, self.context)
+
+
+class Call(Request):
+    """A request to a model."""
+
+    stream = False
+
+    def __init__(self, request: HttpRequest, number: int, details: CallDetails) -> None:
+        super().__init__(request)
+        self.number = number
+        """Counted from 1."""
+        self.api = details.api.name
+        self.details = details
+        """For looptape's own reports and assertions. It may change in any release."""
+
+    @property
+    def retry(self) -> int:
+        """0 for a first attempt, and then the number of the SDK's retry."""
+        return self.details.context.retry
+
+    @property
+    def usage(self) -> Usage:
+        return self.details.api.read_usage(as_object(self.response))
+
+    @property
+    def cost(self) -> float | None:
+        """In US dollars, at list prices. An error costs nothing. None if the price or the usage is not known."""
+        if self.status != 200:
+            return 0.0
+        details = self.details
+        background_result = details.served.result if details.served else None
+        response = as_object(background_result or self.response)
+        usage = corrected(details.api.read_usage(response), details.input_correction)
+        if usage == Usage():
+            return None
+        return cost_of(details.model, usage, details.prices, hour_writes=details.api.hour_cache_writes(response))
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        """The tool calls that were served."""
+        served = self.details.served
+        return [ToolCall(call.id, call.name, call.input) for call in served.calls] if served else []
+
+    @cached_property
+    def tool_results(self) -> list[ToolResult]:
+        """The tool results that are new in this request."""
+        if not self.details.new_results:
+            return []
+        conversation = self.details.conversation()
+        names = {call.key: call.name for call in conversation.calls}
+        new = conversation.results[-self.details.new_results :]
+        return [ToolResult(result.id, names.get(result.key, ""), result.text, result.is_error) for result in new]
+
+    def __repr__(self) -> str:
+        return f"<call {self.number} {self.api} {self.status}>"
+
+
+def billed_usage(call: Call) -> Usage:
+    """Return a call's usage, corrected where it is a recording's and the request has changed since."""
+    usage = call.usage
+    return corrected(usage, call.details.input_correction) if usage.total_input_tokens else usage
+
+
+def error_message(call: Call) -> str:
+    """Return the message of the error that a call got. Empty if it got none."""
+    return call.details.api.provider.error_message(call.response)

@@ -1,0 +1,113 @@
+"""The clouds serve the Messages API under other paths, some with parts of the body moved into the path."""
+
+import base64
+import re
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from _looptape_server.model.http import HttpRequest, HttpResponse
+from _looptape_server.providers.anthropic.stream import PING
+from _looptape_server.providers.interface import CloudRequest
+from _looptape_server.wire.aws_events import AwsEventReader, AwsEvents, frame
+from _looptape_server.wire.events import Event, expand
+from _looptape_server.wire.json_values import JsonObject, as_object, as_text, decode, decode_or, encode, objects
+
+_FOUNDRY = re.compile(r"/anthropic(/v1/.+)")
+_REDIRECTED = re.compile(r"/(aws|bedrock-mantle|google-cloud)(/v1/.+)")
+"""A tape gives these clients a path of their own, so that their credentials are never relayed to Anthropic."""
+_VARIABLE_OF = {
+    "aws": "ANTHROPIC_AWS_BASE_URL",
+    "bedrock-mantle": "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+    "google-cloud": "ANTHROPIC_GOOGLE_CLOUD_BASE_URL",
+}
+_VERTEX = re.compile(
+    r"(?:/v1)?/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/([^/]+):(?:rawPredict|streamRawPredict)"
+)
+_BEDROCK = re.compile(r"/model/(.+)/(invoke|invoke-with-response-stream|count-tokens)")
+_OTHER_MAKER = re.compile(r"([a-z-]+\.)?(ai21|amazon|cohere|deepseek|meta|mistral|openai|qwen|stability|writer)\.")
+_MESSAGES = "/v1/messages"
+_COUNT_TOKENS = "/v1/messages/count_tokens"
+
+_AWS_ERRORS = {403: "AccessDenied", 404: "ResourceNotFound", 429: "Throttling"}
+_NO_ADDRESS = (
+    "this cloud client was redirected by its environment variable, so its own host is not known",
+    "Name its base URL as the upstream, or record with Anthropic's own client, whose cassette answers this one too.",
+)
+
+
+def from_cloud(request: HttpRequest) -> CloudRequest | None:
+    """Return a cloud's request as Anthropic's own API would get it. None if the path is no cloud's."""
+    if found := _FOUNDRY.fullmatch(request.path):
+        return CloudRequest(request.moved_to(found[1]), variable="ANTHROPIC_FOUNDRY_BASE_URL")
+    if found := _REDIRECTED.fullmatch(request.path):
+        return CloudRequest(request.moved_to(found[2]), unrecordable=_NO_ADDRESS, variable=_VARIABLE_OF[found[1]])
+    if found := _VERTEX.fullmatch(request.path):
+        path = _COUNT_TOKENS if found[1] == "count-tokens" else _MESSAGES
+        return CloudRequest(request.moved_to(path, model=found[1]), variable="ANTHROPIC_VERTEX_BASE_URL")
+    if (found := _BEDROCK.fullmatch(request.path)) and not _OTHER_MAKER.match(found[1]):
+        return _from_bedrock(request, *found.groups())
+    return None
+
+
+def _from_bedrock(request: HttpRequest, model: str, action: str) -> CloudRequest | None:
+    if action != "count-tokens":
+        native = request.moved_to(_MESSAGES, model=model, stream=action != "invoke")
+    elif (body := _nested_body(request)) is not None:
+        native = replace(request, path=_COUNT_TOKENS, body=body)
+    else:
+        return None
+    return CloudRequest(native, _BedrockChunks(), _as_bedrock, host="bedrock", variable="ANTHROPIC_BEDROCK_BASE_URL")
+
+
+def _nested_body(request: HttpRequest) -> bytes | None:
+    """Return the request that Bedrock's count-tokens wraps in base64. None if it counts a Converse request."""
+    match decode_or(request.body, None):
+        case {"input": {"converse": _}}:
+            return None
+        case {"input": {"invokeModel": {"body": str(encoded)}}}:
+            with suppress(ValueError):
+                return base64.b64decode(encoded)
+    return b""
+
+
+def _as_bedrock(response: HttpResponse) -> HttpResponse:
+    """Rewrite an error or a token count in Bedrock's shape."""
+    match response.json():
+        case {"error": {"message": message}}:
+            usual = "InternalServer" if response.status >= 500 else "Validation"
+            response.headers["x-amzn-errortype"] = f"{_AWS_ERRORS.get(response.status, usual)}Exception"
+            response.chunks = [encode({"message": message})]
+        case {"input_tokens": tokens}:
+            response.chunks = [encode({"inputTokens": tokens})]
+    return response
+
+
+def _chunk(data: bytes) -> bytes:
+    return frame("chunk", encode({"bytes": base64.b64encode(data).decode()}))
+
+
+class _BedrockChunks:
+    """The codec of Bedrock's InvokeModel: each event as base64, in a frame of AWS's binary event stream."""
+
+    content_type = AwsEvents.content_type
+    garbage = _chunk(b'{"id": <garbage that is not JSON')
+
+    def encode(self, events: list[Event]) -> list[bytes]:
+        frames = []
+        for event in objects(expand(events)):
+            if "type" not in event:  # One of Bedrock's own errors, from a recording.
+                frames += AwsEvents().encode([event])
+            elif event != PING:
+                frames.append(_chunk(encode(event)))
+        return frames
+
+    def reader(self) -> AwsEventReader:
+        return AwsEventReader(_unwrapped)
+
+
+def _unwrapped(kind: str, payload: JsonObject) -> Event:
+    """Return the event inside a chunk."""
+    if kind != "chunk":
+        return {kind: payload}
+    return as_object(decode(base64.b64decode(as_text(payload.get("bytes")))))

@@ -1,0 +1,1 @@
+"""Google's generateContent API, on the Developer API and on Vertex AI."""

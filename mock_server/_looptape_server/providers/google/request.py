@@ -1,0 +1,220 @@
+"""Read a generateContent request."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from _looptape_server.model.blocks import Block
+from _looptape_server.model.conversation import Conversation, Part, RequestContext, Tool, ToolChoice, Turn
+from _looptape_server.providers.google import usage
+from _looptape_server.providers.google.normalize import join_chunks, plain_signature, respell
+from _looptape_server.wire.json_values import (
+    JsonObject,
+    JsonPath,
+    as_count,
+    as_list,
+    as_object,
+    as_text,
+    canonical,
+    dumps,
+    objects,
+)
+
+NAME = "google-gemini"
+
+_ROLES = {"model": "assistant", "assistant": "assistant", "system": "system"}
+_WRAPPERS = ("result", "output", "return_value")
+"""A response must be an object, so SDKs and frameworks put a tool's value under one of these keys."""
+
+
+def read(body: JsonObject, context: RequestContext) -> Conversation:
+    """Read a request, in the one spelling that `normalize` gives it. Each content is a turn."""
+    body = respell(body)
+    items = body["contents"] = join_chunks(as_list(body.get("contents")))
+    config = generation_config(body)
+    instructions = objects(as_object(body.get("systemInstruction")).get("parts"))
+    conversation = Conversation(
+        NAME,
+        body,
+        context,
+        items,
+        item_paths=[("contents", i) for i in range(len(items))],
+        system="\n".join(as_text(part.get("text")) for part in instructions) or None,
+        system_path=("systemInstruction",),
+        partial="cachedContent" in body,
+        tool_definitions=body.get("tools"),
+        more_tools="cachedContent" in body or any("computerUse" in tool for tool in objects(body.get("tools"))),
+        tool_choice=_tool_choice(calling_config(body)),
+        max_output_tokens=as_count(config.get("maxOutputTokens")),
+        stop_sequences=as_list(config.get("stopSequences")),
+        output_schema=config.get("responseJsonSchema") or config.get("responseSchema"),
+        estimator=usage.estimator(as_text(body.get("model"))),
+    )
+    for _, declaration in declarations(body):
+        schema = declaration.get("parametersJsonSchema") or as_json_schema(declaration.get("parameters"))
+        conversation.offer(Tool(schema, name=as_text(declaration.get("name"))))
+    _read_contents(conversation)
+    return conversation
+
+
+def generation_config(body: JsonObject) -> JsonObject:
+    return as_object(body.get("generationConfig"))
+
+
+def calling_config(body: JsonObject) -> JsonObject:
+    return as_object(as_object(body.get("toolConfig")).get("functionCallingConfig"))
+
+
+def declarations(body: JsonObject) -> list[tuple[JsonPath, JsonObject]]:
+    """Return each function that a request declares, with its place."""
+    return [
+        (("tools", t, "functionDeclarations", d), declaration)
+        for t, tool in enumerate(as_list(body.get("tools")))
+        for d, declaration in enumerate(as_list(as_object(tool).get("functionDeclarations")))
+        if type(declaration) is dict
+    ]
+
+
+def shows_thoughts(conversation: Conversation) -> bool:
+    """True if the request asks for summaries of the model's thoughts."""
+    return as_object(generation_config(conversation.body).get("thinkingConfig")).get("includeThoughts") is True
+
+
+def _tool_choice(config: JsonObject) -> ToolChoice:
+    mode = as_text(config.get("mode")).upper()
+    allowed = as_list(config.get("allowedFunctionNames"))
+    name = as_text(allowed[0]) if mode == "ANY" and len(allowed) == 1 else ""
+    return ToolChoice(forced=mode == "ANY", forbidden=mode == "NONE", name=name)
+
+
+def _read_contents(conversation: Conversation) -> None:
+    open_calls: list[Part] = []
+    answered: set[str] = set()
+    for i, content in enumerate(map(as_object, conversation.items)):
+        parts = [
+            _read_part(as_object(part), ("contents", i, "parts", j))
+            for j, part in enumerate(as_list(content.get("parts")))
+        ]
+        calls = [part for part in parts if part.kind == "tool_use"]
+        results = [part for part in parts if part.kind == "tool_result"]
+        turn = Turn(_ROLES.get(as_text(content.get("role")), "user"), i, parts, calls, results)
+        if turn.role == "assistant":
+            _give_keys(calls)
+            open_calls, answered = calls, set()
+        for result in results:
+            if call := _call_of(result, open_calls, answered):
+                result.key = call.key
+                answered.add(call.key)
+        conversation.turns.append(turn)
+        conversation.calls += calls
+        conversation.results += results
+        conversation.thoughts += [part for part in parts if part.kind == "thinking"]
+
+
+def _read_part(raw: JsonObject, at: JsonPath) -> Part:
+    if "functionCall" in raw:
+        call = as_object(raw["functionCall"])
+        part = Part("tool_use", call.get("args", {}), raw, at, as_text(call.get("id")), name=as_text(call.get("name")))
+        part.signature = plain_signature(as_text(raw.get("thoughtSignature")))
+        return part
+    if "functionResponse" in raw:
+        result = as_object(raw["functionResponse"])
+        value = _unwrapped(result.get("response"))
+        return Part("tool_result", value, raw, at, as_text(result.get("id")), name=as_text(result.get("name")))
+    if "text" in raw:
+        return Part("thinking" if raw.get("thought") else "text", raw["text"], raw, at)
+    return Part("other", None, raw, at)
+
+
+def _unwrapped(response: Any) -> Any:
+    match list(as_object(response).items()):
+        case [(key, value)] if key in _WRAPPERS and value is not None:
+            return value
+    return response
+
+
+def _give_keys(calls: list[Part]) -> None:
+    """Know each call of a turn by its name and input. An id will not do: clients drop it, or make one up."""
+    seen: Counter[str] = Counter()
+    for call in calls:
+        key = f"{call.name}({canonical(_with_whole_numbers(call.value)).decode()})"
+        seen[key] += 1
+        call.key = f"{key} {seen[key]}"
+
+
+def _with_whole_numbers(value: Any) -> Any:
+    """Turn `1.0` into `1`. Protobuf has one type for both, so a client may send back either."""
+    if type(value) is dict:
+        return {key: _with_whole_numbers(member) for key, member in value.items()}
+    if type(value) is list:
+        return [_with_whole_numbers(member) for member in value]
+    return int(value) if type(value) is float and value.is_integer() and abs(value) < 2**53 else value
+
+
+def _call_of(result: Part, calls: list[Part], answered: set[str]) -> Part | None:
+    """Return the first unanswered call with a result's name, and with its id if both have one. Else an answered one."""
+    fitting = [
+        call for call in calls if call.name == result.name and (call.id == result.id or "" in (call.id, result.id))
+    ]
+    return min(fitting, key=lambda call: call.key in answered, default=None)
+
+
+def blocks(part: Part) -> list[Block]:
+    """A result is the tool's own JSON, whatever keys that has, and may bring files beside it."""
+    if part.kind == "other":
+        return [_describe(part.raw)]
+    files = objects(as_object(part.raw.get("functionResponse")).get("parts"))
+    text = dumps(part.value) if isinstance(part.value, list) else part.text
+    return [Block("text", text=text), *map(_describe, files)]
+
+
+def _describe(raw: JsonObject) -> Block:
+    file = as_object(raw.get("inlineData") or raw.get("fileData"))
+    if not file:
+        return Block(next(iter(raw), ""), fields=raw)
+    media_type = as_text(file.get("mimeType"))
+    family = media_type.partition("/")[0]
+    kind = family if family in ("image", "audio", "video") else "document"
+    name, data, link = (as_text(file.get(key)) for key in ("displayName", "data", "fileUri"))
+    return Block(kind, media_type, name, data, source=link)
+
+
+class Subschema(NamedTuple):
+    """A schema inside a function's `parameters`. The API has two ways to name its place."""
+
+    fields: JsonObject
+    at: JsonPath
+    by_position: str
+    by_name: str
+
+
+def subschemas(schema: Any, at: JsonPath, by_position: str = "", by_name: str = "") -> Iterator[Subschema]:
+    """Yield a schema and each one inside it."""
+    if type(schema) is not dict:
+        return
+    yield Subschema(schema, at, by_position, by_name)
+    for n, (name, inner) in enumerate(as_object(schema.get("properties")).items()):
+        places = f"{by_position}.properties[{n}].value", f"{by_name}.properties[{name}]"
+        yield from subschemas(inner, (*at, "properties", name), *places)
+    yield from subschemas(schema.get("items"), (*at, "items"), f"{by_position}.items", f"{by_name}.items")
+    for key in ("anyOf", "any_of"):
+        for n, inner in enumerate(as_list(schema.get(key))):
+            yield from subschemas(inner, (*at, key, n), f"{by_position}.any_of[{n}]", f"{by_name}.any_of[{n}]")
+
+
+def as_json_schema(schema: Any) -> JsonObject:
+    """Translate the types, properties and choices of a schema, so that a scripted input can be checked against it."""
+    fields = as_object(schema)
+    plain: JsonObject = {}
+    kind = as_text(fields.get("type")).lower()
+    if kind in ("string", "number", "integer", "boolean", "array", "object"):
+        plain["type"] = [kind, "null"] if fields.get("nullable") else kind
+    if plain.get("type") == "string" and "enum" in fields:
+        plain["enum"] = fields["enum"]
+    if "items" in fields:
+        plain["items"] = as_json_schema(fields["items"])
+    if "properties" in fields:
+        plain["properties"] = {name: as_json_schema(inner) for name, inner in as_object(fields["properties"]).items()}
+    if "required" in fields:
+        plain["required"] = fields["required"]
+    return plain

@@ -1,0 +1,187 @@
+"""Write a generateContent response or an error, and read a response. Only its first candidate counts."""
+
+import base64
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from _looptape_server.model.conversation import Part
+from _looptape_server.model.reply import CUT_SHORT, ApiError, Reply, Usage
+from _looptape_server.providers.google.models import facts
+from _looptape_server.providers.google.request import generation_config, shows_thoughts
+from _looptape_server.providers.interface import RenderContext, Slot
+from _looptape_server.usage import tokens
+from _looptape_server.wire.json_values import JsonObject, as_count, as_object, as_text, objects
+
+_MAX_CANDIDATES = 8
+
+_BLOCKED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "IMAGE_SAFETY")
+
+
+def render(reply: Reply, context: RenderContext) -> JsonObject:
+    conversation = context.conversation
+    asked = as_count(generation_config(conversation.body).get("candidateCount"))
+    thoughts = [part for part in reply.parts if part.kind == "thinking"]
+    thought_tokens = tokens.output_tokens(thoughts, conversation.estimator) if thoughts else 0
+    return {
+        "candidates": [_candidate(index, reply, context) for index in range(min(max(asked, 1), _MAX_CANDIDATES))],
+        "usageMetadata": write_usage(context.usage, min(thought_tokens, context.usage.output_tokens)),
+        "modelVersion": conversation.model,
+        "responseId": context.ids.letters("", 23),
+    }
+
+
+def _candidate(index: int, reply: Reply, context: RenderContext) -> JsonObject:
+    """Build a candidate. One that was blocked has no content, and an empty one has no parts."""
+    reason = _finish_reason(reply)
+    candidate: JsonObject = {"finishReason": reason, "index": index}
+    parts = [_part(part, context) for part in reply.parts if _is_sent(part, context)]
+    if not parts:
+        return candidate if reason == "SAFETY" else {"content": {"role": "model"}, **candidate}
+    if facts(context.conversation.model).signs or any(part.kind == "thinking" for part in reply.parts):
+        signed = next((part for part in parts if "functionCall" in part), parts[-1])
+        # With the two characters in which the alphabets of base64 differ, as nearly every real signature has them.
+        signed["thoughtSignature"] = "Ep+/" + base64.b64encode(bytes.fromhex(context.ids.hex("", 188))).decode()
+    return {"content": {"parts": parts, "role": "model"}, **candidate}
+
+
+def _is_sent(part: Part, context: RenderContext) -> bool:
+    match part.kind:
+        case "text":
+            return bool(part.value)
+        case "thinking":
+            return shows_thoughts(context.conversation)
+        case "tool_use":  # A call arrives whole or not at all.
+            return isinstance(part.input, dict) or part.input == ""
+        case "other":  # Only the other APIs' blocks have a type.
+            return "type" not in part.raw
+    return False
+
+
+def _finish_reason(reply: Reply) -> str:
+    if reply.ending == "refusal":
+        return "SAFETY"
+    if reply.ending in CUT_SHORT:
+        return "MAX_TOKENS"
+    if any(call.input and not isinstance(call.input, dict) for call in reply.calls):
+        return "MALFORMED_FUNCTION_CALL"
+    return "STOP"
+
+
+def _part(part: Part, context: RenderContext) -> JsonObject:
+    match part.kind:
+        case "text":
+            return {"text": part.value}
+        case "thinking":
+            return {"text": part.value, "thought": True}
+        case "tool_use":
+            call = {"name": part.name, "args": part.object_input}
+            if part.id or facts(context.conversation.model).call_ids:
+                call["id"] = part.id or context.ids.letters("", 8).lower()
+            return {"functionCall": call}
+    return dict(part.raw)
+
+
+def write_usage(counts: Usage, thoughts: int = 0) -> JsonObject:
+    written: JsonObject = {
+        "promptTokenCount": counts.total_input_tokens,
+        "candidatesTokenCount": counts.output_tokens - thoughts,
+        "totalTokenCount": counts.total_input_tokens + counts.output_tokens,
+    }
+    if counts.cache_read_input_tokens:
+        written["cachedContentTokenCount"] = counts.cache_read_input_tokens
+    if thoughts:
+        written["thoughtsTokenCount"] = thoughts
+    return written
+
+
+def parts_of(candidate: JsonObject) -> list[JsonObject]:
+    return objects(as_object(candidate.get("content")).get("parts"))
+
+
+def _first(response: JsonObject) -> JsonObject:
+    return next(iter(objects(response.get("candidates"))), {})
+
+
+def is_blocked(response: JsonObject) -> bool:
+    """True if the prompt itself was blocked, so that there is no candidate."""
+    return bool(as_object(response.get("promptFeedback")).get("blockReason"))
+
+
+def output(response: JsonObject) -> list[JsonObject]:
+    parts = parts_of(_first(response))
+    return [{"parts": parts, "role": "model"}] if parts else []
+
+
+def stop_reason(response: JsonObject) -> str:
+    candidate = _first(response)
+    reason = as_text(candidate.get("finishReason"))
+    if reason in _BLOCKED or is_blocked(response):
+        return "refusal"
+    if reason == "STOP":
+        return "tool_use" if any("functionCall" in part for part in parts_of(candidate)) else "end_turn"
+    return reason.lower()
+
+
+def read_usage(response: JsonObject) -> Usage:
+    counts = as_object(response.get("usageMetadata"))
+    cached = as_count(counts.get("cachedContentTokenCount"))
+    read = as_count(counts.get("promptTokenCount")) + as_count(counts.get("toolUsePromptTokenCount"))
+    written = as_count(counts.get("candidatesTokenCount")) + as_count(counts.get("thoughtsTokenCount"))
+    return Usage(read - cached, written, cached)
+
+
+def slots(response: JsonObject) -> Iterator[Slot]:
+    for part in parts_of(_first(response)):
+        match part:
+            case {"text": str()}:
+                yield Slot("thinking" if part.get("thought") else "text", {"value": (part, "text")})
+            case {"functionCall": {"name": str(), "args": dict()} as call}:
+                fields = {"name": (call, "name"), "value": (call, "args")}
+                if isinstance(call.get("id"), str):
+                    fields["id"] = (call, "id")
+                yield Slot("tool_use", fields)
+
+
+def too_long(tokens: int, window: int) -> ApiError:
+    return ApiError(400, f"The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window}).")
+
+
+_RETRY_INFO = "type.googleapis.com/google.rpc.RetryInfo"
+_BY_STATUS = {
+    400: ("INVALID_ARGUMENT", too_long(1_048_827, 1_048_576).message),
+    401: ("UNAUTHENTICATED", "Request had invalid authentication credentials."),
+    403: ("PERMISSION_DENIED", "The caller does not have permission"),
+    404: ("NOT_FOUND", "models/{model} is not found for API version v1, or is not supported for generateContent."),
+    408: ("DEADLINE_EXCEEDED", "The request timed out. Please try again."),
+    409: ("ABORTED", "The operation was aborted."),
+    413: ("INVALID_ARGUMENT", "Request payload size exceeds the limit."),
+    429: ("RESOURCE_EXHAUSTED", "You exceeded your current quota, please check your plan and billing details."),
+    500: ("INTERNAL", "An internal error has occurred. Please retry."),
+    503: ("UNAVAILABLE", "The model is overloaded. Please try again later."),
+    504: ("DEADLINE_EXCEEDED", "Deadline expired before operation could complete."),
+}
+
+
+def _usual(status: int) -> tuple[str, str | None]:
+    other = _BY_STATUS[503] if status >= 500 else ("INVALID_ARGUMENT", "Request contains an invalid argument.")
+    return _BY_STATUS.get(status, other)
+
+
+def complete_error(error: ApiError, model: str) -> ApiError:
+    """Fill in the message that an error leaves out, with the one usual for its status."""
+    return replace(error, message=error.message or str(_usual(error.status)[1]).format(model=model))
+
+
+def error_body(error: ApiError, request_id: str) -> JsonObject:
+    """Render an error. A `type` counts only if it is in capitals, since any other is meant for another provider."""
+    name = error.type if error.type and error.type.isupper() else _usual(error.status)[0]
+    inner: JsonObject = {"code": error.status, "message": error.message, "status": name}
+    if isinstance(error.retry_after, int | float):
+        inner["details"] = [{"@type": _RETRY_INFO, "retryDelay": f"{error.retry_after:g}s"}]
+    if error.details:
+        inner["details"] = [*inner.get("details", ()), error.details]
+    return {"error": inner}
+
+
+ERROR_EVENT = error_body(complete_error(ApiError(503), ""), "")

@@ -1,0 +1,42 @@
+"""Correct a recording's token counts for a request that has changed since the provider counted it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from _looptape_server.model.conversation import RequestContext
+from _looptape_server.model.memory import Memory
+from _looptape_server.model.reply import RecordedRequest, Usage
+from _looptape_server.redaction.scrubber import Scrubber
+from _looptape_server.usage import tokens
+
+if TYPE_CHECKING:
+    from _looptape_server.providers.interface import Api
+
+_NOISE_SHARE = 0.02
+_NOISE_TOKENS = 10
+
+
+def growth(api: Api, recorded: RecordedRequest, today: RecordedRequest, scrubber: Scrubber) -> int:
+    """Estimate by how many tokens a request has grown, or if negative, shrunk. A slight change counts as none."""
+    before, after = (_estimate(api, request, scrubber) for request in (recorded, today))
+    return after - before if abs(after - before) > max(_NOISE_SHARE * before, _NOISE_TOKENS) else 0
+
+
+def corrected(usage: Usage, added: int) -> Usage:
+    """Add tokens to the input. The shares that were read from the cache, and written to it, stay the same."""
+    if not added or not usage.total_input_tokens:
+        return usage
+    total = max(1, usage.total_input_tokens + added)
+    read = usage.cache_read_input_tokens * total // usage.total_input_tokens
+    written = usage.cache_creation_input_tokens * total // usage.total_input_tokens
+    uncached = total - read - written
+    return replace(usage, input_tokens=uncached, cache_read_input_tokens=read, cache_creation_input_tokens=written)
+
+
+def _estimate(api: Api, request: RecordedRequest, scrubber: Scrubber) -> int:
+    """Estimate a request without its secrets, since a recording has none."""
+    body = scrubber.value({**request.settings, api.history_key: request.items})
+    return tokens.input_tokens(api.read(body, RequestContext({}, Memory())))

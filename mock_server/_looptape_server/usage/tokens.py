@@ -1,0 +1,168 @@
+"""Token estimates: count what a request holds, and weigh the counts as its family of models does."""
+
+import math
+import re
+import string
+from collections.abc import Iterable, Iterator
+from operator import mul
+from typing import Any
+
+from _looptape_server.model.conversation import Conversation, Part
+from _looptape_server.model.estimator import Estimator, Weights
+from _looptape_server.wire.json_values import encode
+
+_ANY_MODEL = Estimator()
+
+_WINDOW = 64
+_WINDOWS_A_SAMPLE = 64
+_THINNING = 8
+"""How many times longer each stretch of a text is than the one before. All give a sample of the same size."""
+
+_ATTACHMENT = re.compile(rb'(?<=[",])[A-Za-z0-9+/]{6000,}')
+_ATTACHMENT_STAND_IN = b"page " * 1200
+"""For a file in base64, which costs far less than its bytes suggest."""
+
+
+def _marking(characters: str) -> bytes:
+    """Return a table for `bytes.translate` that turns these characters into 1, and all others into 0."""
+    return bytes(chr(byte) in characters for byte in range(256))
+
+
+_LETTERS = _marking(string.ascii_letters)
+_DIGITS = _marking(string.digits)
+_MARKS = _marking(string.punctuation + "\n")
+
+
+def input_tokens(conversation: Conversation) -> int:
+    """Estimate a whole request."""
+    counts, images = count_request(conversation)
+    return round(_weigh(counts, conversation.estimator.weights)) + images
+
+
+def output_tokens(parts: Iterable[Part], estimator: Estimator = _ANY_MODEL) -> int:
+    """Estimate a reply."""
+    return max(1, sum(part_tokens(part, estimator) for part in parts))
+
+
+def part_tokens(part: Part, estimator: Estimator = _ANY_MODEL) -> int:
+    """Estimate one part of a turn."""
+    framing = estimator.weights.calls / 2 if part.kind == "tool_use" else 0  # The other half is its result's.
+    return estimate(part.raw if part.value is None else part.value, estimator) + round(framing)
+
+
+def estimate(value: Any, estimator: Estimator = _ANY_MODEL) -> int:
+    """Estimate text, content blocks or any other JSON."""
+    content = _Content(estimator)
+    content.add(value)
+    return max(1, round(_weigh(_count_text(content.text()), estimator.weights)) + content.image_tokens)
+
+
+def count_request(conversation: Conversation) -> tuple[tuple[float, ...], int]:
+    """Return how many a request has of each thing in `Weights`, in that order, and the tokens of its images."""
+    content = _Content(conversation.estimator)
+    content.add(conversation.system)
+    texts = content.texts
+    for turn in conversation.turns:
+        for part in turn.parts:
+            if type(part.value) is str:
+                texts.append(part.value)
+            elif part.kind == "tool_use":
+                content.data.append(part.value)
+            else:
+                content.add(part.raw if part.kind == "other" else part.value)
+    tools, schema = conversation.tool_definitions, conversation.output_schema
+    counts = (
+        *_count_text(content.text()),
+        1,
+        len(conversation.turns),
+        len(conversation.calls),
+        conversation.thinking,
+        bool(tools),
+        bool(tools) and conversation.tool_choice.forced,
+        len(conversation.tools),
+        estimate(_json_text(tools)) if tools else 0,
+        bool(schema),
+        estimate(_json_text(schema)) if schema else 0,
+    )
+    return counts, content.image_tokens
+
+
+class _Content:
+    """Gathers content as the text that a model reads, and the tokens of its images."""
+
+    def __init__(self, estimator: Estimator) -> None:
+        self._estimator = estimator
+        self.texts: list[str] = []
+        self.data: list[Any] = []
+        """What is read as JSON."""
+        self.image_tokens = 0
+
+    def add(self, value: Any) -> None:
+        for block in value if type(value) is list else [value]:
+            if type(block) is str:
+                self.texts.append(block)
+            elif type(block) is not dict:
+                if block is not None:
+                    self.data.append(block)
+            elif "type" in block and type(block.get("text")) is str:
+                self.texts.append(block["text"])
+            elif (image := self._estimator.image_tokens(block)) is not None:
+                self.image_tokens += image
+            else:
+                self.data.append(block)
+
+    def text(self) -> str:
+        return " ".join([*self.texts, _json_text(self.data)] if self.data else self.texts)
+
+
+def _json_text(value: Any) -> str:
+    data = encode(value)
+    if len(data) > len(_ATTACHMENT_STAND_IN) and (b"base64" in data or b"audio" in data):
+        data = _ATTACHMENT.sub(_ATTACHMENT_STAND_IN, data)
+    return data.decode()
+
+
+def _weigh(counts: Iterable[float], weights: Weights) -> float:
+    return math.fsum(map(mul, counts, weights))
+
+
+def _count_text(text: str) -> tuple[float, ...]:
+    """Count the first six things of `Weights`."""
+    words = long_letters = digits = marks = extra_bytes = 0.0
+    for sample, scale in _samples(text):
+        data = sample.encode(errors="replace")
+        letters = _flags(data, _LETTERS)
+        words += scale * (letters ^ letters << 8).bit_count() / 2  # A word has two edges.
+        long_letters += scale * _ends_of_eight(letters).bit_count()
+        digits += scale * _flags(data, _DIGITS).bit_count()
+        marks += scale * _flags(data, _MARKS).bit_count()
+        extra_bytes += scale * (len(data) - len(sample))
+    return len(text), words, long_letters, digits, marks, extra_bytes
+
+
+def _flags(data: bytes, table: bytes) -> int:
+    """Return a number with one bit set for each byte that the table marks. Bits are counted faster than bytes."""
+    return int.from_bytes(data.translate(table), "little")
+
+
+def _ends_of_eight(flags: int) -> int:
+    """Keep the flags that end a run of at least eight."""
+    for run in (1, 2, 4):
+        flags &= flags << 8 * run
+    return flags
+
+
+def _samples(text: str) -> Iterator[tuple[str, float]]:
+    """Yield the start of a text whole, and then ever thinner samples, each with how many times it counts.
+
+    What is sampled does not depend on what follows, so a history keeps its count as it grows.
+    """
+    start = _WINDOW * _WINDOWS_A_SAMPLE
+    yield text[:start], 1
+    step = _WINDOW
+    while start < len(text):
+        step *= _THINNING
+        end = min(start + step * _WINDOWS_A_SAMPLE, len(text))
+        sample = "".join([text[at : at + _WINDOW] for at in range(start, end, step)])
+        yield sample, (end - start) / len(sample)
+        start = end
