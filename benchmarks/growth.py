@@ -1,5 +1,6 @@
 """Ten times the work should cost about ten times as much. A fifth more is allowed for noise and caches."""
 
+import json
 import time
 from functools import partial
 
@@ -21,6 +22,33 @@ def turns(number):
     started = time.process_time()
     answer(server, body, 20)
     return (time.process_time() - started) / 20
+
+
+def _chained_loop(number):
+    """Run a loop that names its history with `previous_response_id`, so that every request has the same size."""
+    tools = [{"type": "function", "name": "look", "parameters": {"type": "object"}}]
+    tape = Tape([{"tool_use": {"name": "look"}, "times": number}, "Done."])
+    body = {"model": "gpt-4.1", "tools": tools, "input": "Go"}
+    for turn in range(number + 1):
+        request = HttpRequest("POST", PATHS["Responses"], HEADERS, json.dumps(body).encode())
+        reply = tape.core.handle(request).json()
+        result = {"type": "function_call_output", "call_id": reply["output"][-1].get("call_id"), "output": f"{turn}"}
+        body |= {"input": [result], "previous_response_id": reply["id"]}
+    return tape
+
+
+def chained_turns(number):
+    started = time.process_time()
+    _chained_loop(number)
+    return time.process_time() - started
+
+
+def assertions(number):
+    tape = _chained_loop(number)
+    started = time.process_time()
+    tape.assert_tool_ids()
+    tape.assert_replay_order()
+    return time.process_time() - started
 
 
 def replies(number):
@@ -61,6 +89,8 @@ def learned_secrets(number):
 def rows():
     for work, small, what in (
         (turns, 100, "turns in a request"),
+        (chained_turns, 100, "turns with `previous_response_id`"),
+        (assertions, 100, "such turns, in two assertions"),
         (replies, 2000, "replies"),
         (tapes, 100, "tapes"),
         (secrets, 1000, "log lines with a secret"),

@@ -1,6 +1,8 @@
 """A stand-alone server through 100,000 requests, and 2,000 tapes in one process."""
 
 import gc
+import subprocess
+import sys
 
 import psutil
 
@@ -22,7 +24,36 @@ def tapes(number):
     return held()
 
 
+LONG_LOOP = """
+import json, resource
+from benchmarks.servers import HEADERS
+from benchmarks.workloads import TOOL, script
+from looptape import MockServer
+from urllib.request import Request, urlopen
+
+with MockServer(script(1001)) as server:
+    messages = [{"role": "user", "content": "Go"}]
+    for turn in range(1000):
+        body = {"model": "m", "max_tokens": 99, "tools": [TOOL], "messages": messages}
+        request = Request(server.url + "/v1/messages", json.dumps(body).encode(), HEADERS)
+        content = json.load(urlopen(request))["content"]
+        result = {"type": "tool_result", "tool_use_id": content[0]["id"], "content": f"{turn:09} " * 100}
+        messages += [{"role": "assistant", "content": content}, {"role": "user", "content": [result]}]
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000)
+"""
+
+
 def rows():
+    peak = float(subprocess.check_output([sys.executable, "-c", LONG_LOOP]))
+    yield (
+        "Peak memory of 1,000 turns with 1 KB results",
+        f"{peak:.0f} MB",
+        "",
+        "",
+        "< 150 MB",
+        "yes" if peak < 150 else "**no**",
+    )
+
     peak, question = 0, f"Where is order {MARK}?"
     with looptape(SHORT) as server:
         for number in range(20):

@@ -74,5 +74,5 @@ def rows():
         yield ratio_row(work, seconds.pop("looptape"), seconds, 1 / 5)
         seconds = interleaved(15, {name: timers[name] for name in ("looptape", "floor", "empty")})
         floor = {"the SDK on a mock transport": seconds["floor"]}
-        yield ratio_row("The same, in rounds with the floor", seconds["looptape"], floor)
+        yield ratio_row("The same, in rounds with the floor", seconds["looptape"], floor, 2.3)
         yield ratio_row("Floor: the same calls to an empty handler", seconds["empty"], floor)

@@ -21,8 +21,8 @@ class Work(NamedTuple):
 
 SMALL = Work("small, plain", range(1), 2000, target=None)
 STREAM = Work("small, a stream of 100 deltas", range(1), 600, stream=True)
-LARGE = Work("200 KB, 100 turns", range(100, 101), 300)
-GROWING = Work("a loop that grows to 100 turns", range(101), 4)
+LARGE = Work("200 KB that was never seen", range(100, 101), 300)
+GROWING = Work("a loop that grows to 100 turns", range(101), 4, target=0.8)
 
 
 def in_turn(servers, api, work):

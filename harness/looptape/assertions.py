@@ -8,9 +8,10 @@ from typing import Any
 
 from _looptape_server.history.call import Call, billed_usage
 from _looptape_server.history.hit_rate import hit_rate, warm_calls
+from _looptape_server.history.readings import Readings
 from _looptape_server.matching.conditions import holds
 from _looptape_server.matching.difference import shared_length
-from _looptape_server.model.conversation import Part
+from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.model.wording import clip, count, suggest
 from _looptape_server.usage.cost import dollars, has_price, total_cost
 from _looptape_server.wire.json_values import decode_or
@@ -257,12 +258,13 @@ def _tool_uses(calls: Sequence[Call]) -> list[_ToolUse]:
     """Follow each served tool call through the later requests. Every request repeats the results before it."""
     uses: list[_ToolUse] = []
     by_key: dict[str, list[_ToolUse]] = {}
+    readings = Readings()
     for call in calls:
         details = call.details
         if uses and details.refused:
             _note_refusal(call, by_key)
         elif uses:
-            _note_request(call, by_key)
+            _note_request(call, call.details.conversation(readings), by_key)
         if details.served:
             for part in details.served.calls:
                 uses.append(_ToolUse(call, part))
@@ -278,14 +280,16 @@ def _note_refusal(call: Call, by_key: dict[str, list[_ToolUse]]) -> None:
             use.refused_in = use.refused_in or call.number
 
 
-def _note_request(call: Call, by_key: dict[str, list[_ToolUse]]) -> None:
+def _note_request(call: Call, conversation: Conversation, by_key: dict[str, list[_ToolUse]]) -> None:
     """Note which of the served tool calls this request replays, and which it answers."""
-    details = call.details
-    conversation = details.conversation()
-    first_new = len(conversation.results) - details.new_results
-    replayed = Counter(part.key for part in conversation.calls)
-    answers = Counter(part.key for part in conversation.results if not part.provisional)
-    for position, result in enumerate(conversation.results):
+    fresh = conversation.fresh  # The rest has been noted for an earlier call.
+    first_new = len(conversation.results) - len(call.details.new_results)
+    replayed = Counter(part.key for part in fresh.calls)
+    answers = Counter(part.key for part in fresh.results if not part.provisional)
+    if any(len(by_key.get(key, ())) > 1 or _is_old(by_key.get(key), conversation) for key in replayed | answers):
+        replayed = Counter(part.key for part in conversation.calls)
+        answers = Counter(part.key for part in conversation.results if not part.provisional)
+    for position, result in enumerate(fresh.results, conversation.taken_over.results):
         # Several calls can have one key. Then only a new result answers, and it answers the oldest.
         uses = by_key.get(result.key, [])
         is_new = position >= first_new and not call.retry
@@ -295,13 +299,18 @@ def _note_request(call: Call, by_key: dict[str, list[_ToolUse]]) -> None:
             waiting.answered_at = (call.number, position)
         if is_new and len(uses) == 1 and answers[result.key] == 1 and not result.provisional:
             _note_final_answer(uses[0], call, result)
-    for key in by_key.keys() & (replayed.keys() | answers.keys()):
+    for key in filter(by_key.__contains__, replayed.keys() | answers.keys()):
         uses = by_key[key]
         for use in uses:
             if key in replayed and (len(uses) == 1 or use.result is not None):
                 use.came_back = True
         if answers[key] > max(replayed[key], 1):
             uses[-1].doubled_in = uses[-1].doubled_in or call.number
+
+
+def _is_old(uses: list[_ToolUse] | None, conversation: Conversation) -> bool:
+    """True if a tool call was answered in the part of a history that comes from an earlier call."""
+    return bool(uses and uses[0].result and uses[0].answered_at[1] < conversation.taken_over.results)
 
 
 def _note_final_answer(use: _ToolUse, call: Call, result: Part) -> None:

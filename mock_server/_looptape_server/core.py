@@ -18,7 +18,6 @@ from _looptape_server.engine.state import State
 from _looptape_server.model.http import Handler, HttpRequest, HttpResponse, Relay
 from _looptape_server.model.next_steps import NextSteps
 from _looptape_server.model.problem import Problem, as_unanswerable
-from _looptape_server.model.settings import Settings
 from _looptape_server.model.wording import suggest
 from _looptape_server.net.access import CONTROL, AccessPolicy, own_refusal
 from _looptape_server.net.control import control
@@ -29,6 +28,7 @@ from _looptape_server.recording.destination import Destination
 from _looptape_server.recording.recorder import Recorder
 from _looptape_server.recording.summary import Update, print_summary, update_by
 from _looptape_server.redaction.messages import hiding
+from _looptape_server.settings import Settings
 
 RECORD_MODES = ("none", "missing", "changed", "all", "accept", "learn")
 

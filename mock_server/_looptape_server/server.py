@@ -12,8 +12,8 @@ from _looptape_server.cassette.load import Source, from_document, load, options
 from _looptape_server.core import Core
 from _looptape_server.history.call import Call, Request
 from _looptape_server.model.problem import Problem
-from _looptape_server.model.settings import ContextWindow, Settings
 from _looptape_server.providers.registry import check_rule_ids
+from _looptape_server.settings import ContextWindow, Settings
 from _looptape_server.usage.cost import read_prices, total_cost
 
 Self = TypeVar("Self", bound="MockServer")

@@ -94,7 +94,7 @@ def _results_of_cut_calls(calls: Sequence[Call]) -> Iterator[tuple[Call, Part]]:
     for call in calls:
         details = call.details
         if cut_keys and details.new_results:
-            new_results = details.conversation().results[-details.new_results :]
+            new_results = details.conversation().results[-len(details.new_results) :]
             yield from ((call, result) for result in new_results if result.key in cut_keys)
         keys = {part.key for part in details.api.parts(details.api.output(as_object(call.response)))} - {""}
         if _got_cut_call(call):

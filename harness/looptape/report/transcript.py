@@ -85,7 +85,7 @@ def _request_rows(call: Call) -> list[_Row]:
     rows = []
     if details.new_results:
         names = {part.key: f"{clip(part.name, 64)} " for part in conversation.calls}
-        for result in conversation.results[-details.new_results :]:
+        for result in conversation.results[-len(details.new_results) :]:
             heading = names.get(result.key, "") + _id(result)
             if result.is_error:
                 heading += " (error)"

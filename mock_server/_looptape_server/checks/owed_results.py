@@ -17,7 +17,7 @@ def note_results(conversation: Conversation) -> None:
     """Mark the served calls that a request answers."""
     memory = conversation.context.memory
     new = {result.key for result in conversation.new_results()}
-    for result in conversation.results:
+    for result in conversation.fresh.results:
         served = memory.get(result.key)
         # Where calls share a key, an old result answers an earlier one.
         if served and (result.key in new or not served.reissued):

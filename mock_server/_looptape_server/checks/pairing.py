@@ -1,8 +1,8 @@
 """Pair tool calls with their results, and say in the user's terms why one found no partner."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from _looptape_server.model.conversation import Conversation, Part, Turn
+from _looptape_server.model.conversation import Conversation, Part, Stretch, Turn
 
 AS_JSON = "Send a tool's value as text: `json.dumps(value)`."
 ANSWER_EVERY_CALL = "Send one result for every call in the reply, also for parallel calls and for tools that fail"
@@ -79,12 +79,13 @@ def stray_result_hint(
     return f"Append the assistant reply before its results: {append}. {_TRIM_IN_PAIRS}"
 
 
-def other_parts(conversation: Conversation) -> Iterator[Part]:
-    """Yield the parts that the API's reader knows no kind for."""
-    for turn in conversation.turns:
-        for part in turn.parts:
-            if part.kind == "other":
-                yield part
+def other_parts(conversation: Conversation) -> list[Part]:
+    """Return the parts that the API's reader knows no kind for."""
+    return conversation.gather(_other_parts)
+
+
+def _other_parts(stretch: Stretch) -> list[Part]:
+    return [part for turn in stretch.turns for part in turn.parts if part.kind == "other"]
 
 
 def _opens_history(conversation: Conversation, result: Part) -> bool:

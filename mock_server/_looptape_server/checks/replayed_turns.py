@@ -16,13 +16,32 @@ _LOST_HINT = (
 )
 
 
-def check_replayed_turns(conversation: Conversation) -> Iterator[Problem]:
-    """Yield a problem for each served turn with tool calls that came back changed.
+def check_replayed_turns(conversation: Conversation) -> list[Problem]:
+    """Return a problem for each served turn with tool calls that came back changed.
 
     It is an error if a call or its result is lost to the model. A correct program may make any other change.
     """
+    recent = _recent_calls(conversation)
+    if len(recent) < len(conversation.calls) and not any(_problems(conversation, recent)):
+        return []
+    return list(_problems(conversation, conversation.calls))
+
+
+def _recent_calls(conversation: Conversation) -> list[Part]:
+    """Return the calls that have not been checked, after all those of the last served reply that has."""
+    calls, memory = conversation.calls, conversation.context.memory
+    start = conversation.checked.calls
+    if start:
+        served = memory.get(calls[start - 1].key)
+        start -= 1
+        while served and start and memory.get(calls[start - 1].key) is served:
+            start -= 1
+    return calls[start:]
+
+
+def _problems(conversation: Conversation, calls: list[Part]) -> Iterator[Problem]:
     replayed: dict[ServedReply, list[Part]] = {}
-    for call in conversation.calls:
+    for call in calls:
         served = conversation.context.memory.get(call.key)
         if served and not served.reissued:
             replayed.setdefault(served, []).append(call)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from _looptape_server.model.conversation import Conversation
+from _looptape_server.model.conversation import Conversation, Part, Stretch
 from _looptape_server.model.problem import Problem, Severity, how_to_allow
 from _looptape_server.model.reply import ApiError
 from _looptape_server.wire.json_values import JsonPath, show_path
@@ -154,6 +154,7 @@ class RuleTable:
                     break
                 if rule.id not in found or (violation.fails and not found[rule.id].fails):
                     found[rule.id] = violation
+        conversation.is_sound = not found
         return [violation for id, violation in found.items() if id not in disabled]
 
     def _add(self, rule: Rule) -> None:
@@ -172,11 +173,13 @@ def _traits(conversation: Conversation) -> list[Trait]:
         traits.append(Trait.THOUGHTS)
     if conversation.calls or conversation.results:
         traits.append(Trait.TOOL_TURNS)
-    for block in conversation.blocks:
-        if block.kind == "other" or type(block.value) is list:
-            traits.append(Trait.RICH_BLOCKS)
-            break
+    if conversation.gather(_rich_blocks):
+        traits.append(Trait.RICH_BLOCKS)
     return traits
+
+
+def _rich_blocks(stretch: Stretch) -> list[Part]:
+    return [block for block in stretch.blocks if block.kind == "other" or type(block.value) is list]
 
 
 def first_refusal(violations: list[Violation]) -> Violation | None:

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from _looptape_server.engine.log import Log
+from _looptape_server.history.places import Place
 from _looptape_server.matching.player import Match, Player
 from _looptape_server.model.conversation import Conversation, StoredHistory
 from _looptape_server.model.memory import ServedReply
@@ -45,7 +46,7 @@ def _read(api: Api, body: bytes) -> JsonObject:
 def _complete(log: Log, api: Api, served: ServedReply, response: JsonObject) -> None:
     served.response = response
     served.result = None
-    served.polled = True
+    served.polled = log.memory.has_polled = True
     served.stop_reason = api.stop_reason(response)
     served.ids = api.response_ids(response)
     served.output = api.output(response)
@@ -59,10 +60,12 @@ def _complete(log: Log, api: Api, served: ServedReply, response: JsonObject) -> 
             call.response = response
 
 
-def find_without_polled_output(player: Player, api: Api, conversation: Conversation) -> Match | None:
+def find_without_polled_output(player: Player, api: Api, conversation: Conversation, place: Place) -> Match | None:
     """Match a recording from an earlier version, whose stored histories lack what arrived by polling."""
     context = conversation.context
     if context.stored_history is None:
+        return None
+    if not context.memory.has_polled:
         return None
     items = []
     for item in context.stored_history.items:
@@ -71,5 +74,5 @@ def find_without_polled_output(player: Player, api: Api, conversation: Conversat
             items.append(item)
     if len(items) == len(context.stored_history.items):
         return None
-    match = player.find(api.read(conversation.body, replace(context, stored_history=StoredHistory(items))))
+    match = player.find(api.read(conversation.body, replace(context, stored_history=StoredHistory(items))), place)
     return match if match and match.matched else None

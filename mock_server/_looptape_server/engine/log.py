@@ -9,7 +9,7 @@ from _looptape_server.history.call import Call, CallDetails, Request
 from _looptape_server.model.http import HttpRequest
 from _looptape_server.model.memory import Memory
 from _looptape_server.model.problem import Problem, as_warning
-from _looptape_server.model.settings import Settings
+from _looptape_server.settings import Settings
 
 _OVERHEAD = 6000
 """Roughly the bytes that an entry takes beside its bodies."""
@@ -36,6 +36,7 @@ class Log:
         """Rises with every change."""
         self.on_finished: Callable[[Request, list[Problem]], None] | None = None
         self.cap = cap
+        self._calls: dict[int, Call] = {}
         self._sizes: deque[int] = deque()
         self._total_size = 0
         self._warned: set[int] = set()
@@ -43,7 +44,7 @@ class Log:
 
     @property
     def calls(self) -> list[Call]:
-        return [request for request in list(self.requests) if isinstance(request, Call)]
+        return list(self._calls.values())
 
     def emptied(self) -> "Log":
         """Return a new log with the same settings."""
@@ -61,24 +62,31 @@ class Log:
         details.prices = self.settings.prices
         call = Call(request, self.call_count, details)
         self.add(call)
+        self._calls[call.number] = call
         return call
 
+    def call(self, number: int | None) -> Call | None:
+        """Return the call with a number, unless it has been dropped."""
+        return self._calls.get(number or 0)
+
     def finish(self, request: Request, size: int) -> None:
-        """Note that a request has its response, and how many bytes it holds on to beside its own body."""
+        """Note that a request has its response, and about how many bytes it holds on to."""
         self.version += 1
         if self.on_finished:
             self.on_finished(request, self._new_problems)
         self._new_problems = []
         if self.cap is None:
             return
-        self._sizes.append(len(request.body) + size + _OVERHEAD)
+        self._sizes.append(size + _OVERHEAD)
         self._total_size += self._sizes[-1]
         while self._total_size > self.cap and len(self._sizes) > 1:
             self._total_size -= self._sizes.popleft()
             oldest = self.requests.popleft()
             self.dropped += 1
-            if isinstance(oldest, Call) and (served := oldest.details.served):
-                self.memory.forget(served)
+            if isinstance(oldest, Call):
+                del self._calls[oldest.number]
+                if oldest.details.served:
+                    self.memory.forget(oldest.details.served)
 
     def report_overflow(self, *, cut_run_short: bool) -> None:
         """Report an overflow from which the code did not recover. It is an error if it left the cassette unplayed."""

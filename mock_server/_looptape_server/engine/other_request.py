@@ -132,7 +132,7 @@ class OtherRequest:
         self._logged.response = response.json()
         if response.status == 200 and self._state.log.memory:
             note_poll(self._state.log, b"".join(response.chunks))
-        self._state.log.finish(self._logged, 5 * sum(map(len, response.chunks)))
+        self._state.log.finish(self._logged, len(self._logged.body) + 5 * sum(map(len, response.chunks)))
         return response
 
 

@@ -7,13 +7,14 @@ from _looptape_server.engine.log import Log
 from _looptape_server.engine.model_call import ModelCall
 from _looptape_server.engine.state import State
 from _looptape_server.history.call import Call
+from _looptape_server.history.places import Place
 from _looptape_server.matching.cursor import Cursor
 from _looptape_server.matching.player import Match, Player
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.http import HttpRequest
 from _looptape_server.model.reply import Reply
-from _looptape_server.model.settings import Settings
 from _looptape_server.providers.registry import APIS, STAND_IN_REQUEST, Route, rule_ids
+from _looptape_server.settings import Settings
 from _looptape_server.wire.json_values import encode
 
 
@@ -22,7 +23,7 @@ class _InOrder(Player):
 
     position = 0
 
-    def find(self, conversation: Conversation) -> Match:
+    def find(self, conversation: Conversation, place: Place) -> Match:
         reply = self.cassette.replies[self.position]
         as_written = tuple(replace(part, references=()) for part in reply.parts)
         reply = replace(reply, parts=as_written, expect=())

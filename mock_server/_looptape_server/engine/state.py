@@ -11,7 +11,10 @@ from typing import NamedTuple
 from _looptape_server.cassette.load import Cassette
 from _looptape_server.cassette.secrets import scrubber_for
 from _looptape_server.engine.log import Log
+from _looptape_server.history.bodies import Bodies
 from _looptape_server.history.call import Call
+from _looptape_server.history.places import Places
+from _looptape_server.history.readings import Readings
 from _looptape_server.matching.exchange_player import ExchangePlayer
 from _looptape_server.matching.player import Player
 from _looptape_server.model.http import HttpResponse
@@ -40,7 +43,10 @@ class State:
         self.player = Player(cassette, scrubber_for(cassette))
         self.exchanges = ExchangePlayer(self.player)
         self.store = ResourceStore(log.memory)
-        self.prompt_cache = PromptCache(log)
+        self.prompt_cache = PromptCache()
+        self.bodies = Bodies()
+        self.readings = Readings()
+        self.places = Places()
         self.recorder: Recorder | None = None
         self.pacing: Pacing | None = None
         self.checks_script_fit = True

@@ -13,10 +13,10 @@ from _looptape_server.engine.engine import handle
 from _looptape_server.engine.log import Log
 from _looptape_server.engine.state import State
 from _looptape_server.model.http import HttpRequest, Relay
-from _looptape_server.model.settings import Settings
 from _looptape_server.providers.registry import APIS, providers
 from _looptape_server.recording.destination import Destination
 from _looptape_server.recording.recorder import Recorder
+from _looptape_server.settings import Settings
 from _looptape_server.wire.json_values import JsonObject, as_list, as_object, as_text, encode
 
 

@@ -1,12 +1,14 @@
-"""What the log keeps of a request. It keeps bytes, and parses them when someone looks."""
-
-from __future__ import annotations
+"""What the log keeps of a request. The history in a call is shared with the calls around it."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from _looptape_server.history.bodies import Body
+from _looptape_server.history.places import Place
+from _looptape_server.history.readings import Readings
 from _looptape_server.model.cache import CacheUse, Prompt
 from _looptape_server.model.conversation import Conversation, RequestContext, ToolChoice
 from _looptape_server.model.http import HttpRequest, Progress
@@ -14,14 +16,12 @@ from _looptape_server.model.memory import ServedReply
 from _looptape_server.model.problem import Problem
 from _looptape_server.model.reply import Fault, RecordedRequest, Reply, Usage
 from _looptape_server.model.wording import printable
+from _looptape_server.providers.interface import Api
 from _looptape_server.redaction.scrubber import Scrubber
 from _looptape_server.usage import tokens
 from _looptape_server.usage.correction import corrected, growth
 from _looptape_server.usage.cost import Prices, cost_of
 from _looptape_server.wire.json_values import JsonObject, as_object, decode_or, without
-
-if TYPE_CHECKING:
-    from _looptape_server.providers.interface import Api
 
 
 class ToolCall(Struct, frozen=True):
@@ -49,11 +49,16 @@ class Request:
     def __init__(self, request: HttpRequest) -> None:
         self.method = request.method
         self.path = request.path
-        self.body = request.body
+        self._body = request.body
         self.started = request.received
         """When it arrived, in seconds since the epoch."""
         self._headers = request.headers
         self._progress = request.progress
+
+    @property
+    def body(self) -> bytes:
+        """The bytes as they were sent."""
+        return self._body
 
     @property
     def ended(self) -> float | None:
@@ -90,13 +95,12 @@ class CallDetails(Struct, dict=True):
 
     api: Api
     context: RequestContext
-    body: bytes
-    """In the API's own form, which a cloud client's is not."""
-    url_fields: JsonObject
-    """What the URL adds to the body."""
+    place: Place
+    json: JsonObject = {}
+    """The request in the API's own form, with what its URL adds. Its values are shared, so nothing may change them."""
     model: str = ""
-    new_results: int = 0
-    """How many tool results are new in the request."""
+    new_results: list[ToolResult] = []
+    """The tool results that are new in the request."""
     tool_choice: ToolChoice = ToolChoice()
     refused: bool = False
     """Whether it got the provider's refusal."""
@@ -115,8 +119,6 @@ class CallDetails(Struct, dict=True):
     """The server's, once the call has a reply."""
     answered: bool = False
     """Whether the model read the request, which it does not where the answer is an error."""
-    history_length: int = 0
-    """How many items its history has. Set only if it went through the cache."""
     simulated_cache: CacheUse | None = None
 
     @property
@@ -146,16 +148,20 @@ class CallDetails(Struct, dict=True):
     def fault(self) -> Fault | None:
         return self.reply.fault if self.reply else None
 
-    def conversation(self) -> Conversation:
-        """Read the request again. A log that kept every conversation would hold each history many times over."""
-        body = as_object(decode_or(self.body, None))
-        return self.api.read(body | self.url_fields, self.context)
+    def conversation(self, readings: Readings | None = None) -> Conversation:
+        """Read the request again. To go through many calls in order, pass `readings`: each item is then read once."""
+        if readings is None:
+            return self.api.read(self.json, self.context)
+        conversation = self.api.read(self.json, replace(self.context, earlier=readings.earlier))
+        readings.add(conversation)
+        return conversation
 
 
 class Call(Request):
     """A request to a model."""
 
     stream = False
+    _shared_body: Body | None = None
 
     def __init__(self, request: HttpRequest, number: int, details: CallDetails) -> None:
         super().__init__(request)
@@ -164,6 +170,16 @@ class Call(Request):
         self.api = details.api.name
         self.details = details
         """For looptape's own reports and assertions. It may change in any release."""
+
+    @property
+    def body(self) -> bytes:
+        """The bytes as they were sent."""
+        return self._shared_body.data() if self._shared_body else self._body
+
+    def share_body(self, body: Body) -> None:
+        """Let go of the call's own bytes, for a body that shares its history with other calls."""
+        self._shared_body = body
+        self._body = b""
 
     @property
     def retry(self) -> int:
@@ -193,18 +209,26 @@ class Call(Request):
         served = self.details.served
         return [ToolCall(call.id, call.name, call.input) for call in served.calls] if served else []
 
-    @cached_property
+    @property
     def tool_results(self) -> list[ToolResult]:
         """The tool results that are new in this request."""
-        if not self.details.new_results:
-            return []
-        conversation = self.details.conversation()
-        names = {call.key: call.name for call in conversation.calls}
-        new = conversation.results[-self.details.new_results :]
-        return [ToolResult(result.id, names.get(result.key, ""), result.text, result.is_error) for result in new]
+        return list(self.details.new_results)
 
     def __repr__(self) -> str:
         return f"<call {self.number} {self.api} {self.status}>"
+
+
+def new_results(conversation: Conversation) -> list[ToolResult]:
+    """Return the results that answer the model's latest reply, each with the name of its tool."""
+    results = conversation.new_results()
+    names: dict[str, str] = {}
+    wanted = {result.key for result in results}
+    for call in reversed(conversation.calls):
+        if len(names) == len(wanted):
+            break
+        if call.key in wanted:
+            names.setdefault(call.key, call.name)
+    return [ToolResult(result.id, names.get(result.key, ""), result.text, result.is_error) for result in results]
 
 
 def billed_usage(call: Call) -> Usage:

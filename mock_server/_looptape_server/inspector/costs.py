@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from _looptape_server.inspector.history import RolePart, tool_names
+from _looptape_server.inspector.threads import RolePart, tool_names
 from _looptape_server.model.conversation import Part
 from _looptape_server.model.estimator import Estimator
 from _looptape_server.usage.tokens import part_tokens

@@ -10,8 +10,9 @@ from msgspec import Struct
 from _looptape_server.engine.log import Log
 from _looptape_server.engine.state import Played, State
 from _looptape_server.history.call import Call
-from _looptape_server.inspector.history import parts_with_roles
-from _looptape_server.inspector.threads import Place, Threads
+from _looptape_server.history.readings import Readings
+from _looptape_server.inspector.costs import ResultCosts
+from _looptape_server.inspector.threads import Position, parts_with_roles, position_of
 from _looptape_server.inspector.views import Views, without_empty
 from _looptape_server.model.problem import Problem
 from _looptape_server.redaction.scrubber import Scrubber
@@ -25,7 +26,9 @@ _CALL_BYTES = 4000
 class _Entry(Struct):
     """The view of one call, and the `state` of that call when the view was made."""
 
-    place: Place
+    position: Position
+    costs: ResultCosts
+    """Those of its conversation."""
     state: object = None
     revision: int = 0
     view: JsonObject = {}
@@ -41,7 +44,7 @@ class Feed:
         """Tells this log from the one before a reset or a restart."""
         self.revision = 0
         self._version = -1
-        self._threads = Threads()
+        self._readings = Readings()
         self._entries: dict[int, _Entry] = {}
 
     def since(self, revision: int) -> list[JsonObject]:
@@ -54,7 +57,8 @@ class Feed:
             return False
         calls = log.calls
         for number in self._entries.keys() - {call.number for call in calls}:
-            self._threads.forget(self._entries.pop(number).place)
+            del self._entries[number]
+        self._readings.drop_oldest(keep=len(calls))
         problems: defaultdict[int | None, list[Problem]] = defaultdict(list)
         for problem in log.problems:
             problems[problem.call].append(problem)
@@ -76,22 +80,22 @@ class Feed:
     def _digest(self, call: Call, problems: list[Problem], views: Views) -> int:
         """Make or renew the view of a call. Returns about how many bytes that read."""
         details = call.details
-        conversation = details.conversation()
-        parts = parts_with_roles(details.api, conversation)
+        conversation = details.conversation(self._readings)
+        parts = parts_with_roles(details.api, conversation.turns)
         if (entry := self._entries.get(call.number)) is None:
-            entry = self._entries[call.number] = _Entry(self._threads.place(call.number, conversation, parts))
-        if details.served and not entry.place.answered:
-            self._threads.answered(entry.place, details.served.parts)
+            before = self._entries.get(details.place.repeats or details.place.follows or 0)
+            position = position_of(call, conversation, parts, before.position if before else None)
+            entry = self._entries[call.number] = _Entry(position, before.costs if before else ResultCosts())
         if call.usage.total_input_tokens and not entry.charged:
             entry.charged = True
-            costs = entry.place.thread.costs
-            if costliest := costs.charge(parts, conversation.estimator, call.number, call.usage.total_input_tokens):
+            input_tokens = call.usage.total_input_tokens
+            if costliest := entry.costs.charge(parts, conversation.estimator, call.number, input_tokens):
                 entry.costliest = views.costliest(costliest)
         self.revision += 1
         entry.revision = self.revision
-        entry.view = views.call(call, conversation, parts, entry.place, problems)
+        entry.view = views.call(call, conversation, parts, entry.position, problems)
         entry.view |= without_empty({"costliest": entry.costliest})
-        return max(len(details.body), 100 * len(conversation.items))
+        return max(len(call.body), 100 * len(conversation.items))
 
 
 def overview(state: State) -> JsonObject:

@@ -16,8 +16,8 @@ from _looptape_server.inspector.raw import Store
 from _looptape_server.inspector.views import Views, without_empty
 from _looptape_server.model.problem import Problem
 from _looptape_server.model.reply import Reply
-from _looptape_server.model.settings import Settings
 from _looptape_server.redaction.scrubber import Scrubber
+from _looptape_server.settings import Settings
 from _looptape_server.wire.json_values import JsonObject
 
 

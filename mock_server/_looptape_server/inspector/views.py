@@ -12,8 +12,7 @@ from msgspec.structs import asdict, replace
 from _looptape_server.history.call import Call, error_message
 from _looptape_server.inspector import raw
 from _looptape_server.inspector.costs import Resent, tokens_within
-from _looptape_server.inspector.history import RolePart, tool_names
-from _looptape_server.inspector.threads import Place
+from _looptape_server.inspector.threads import Position, RolePart, tool_names
 from _looptape_server.model.blocks import Block, blocks_of
 from _looptape_server.model.conversation import Conversation, Part, text_of
 from _looptape_server.model.problem import Problem
@@ -107,7 +106,12 @@ class Views:
         return without_empty({**view, "quoted": quoted})
 
     def call(
-        self, call: Call, conversation: Conversation, parts: list[RolePart], place: Place, problems: Sequence[Problem]
+        self,
+        call: Call,
+        conversation: Conversation,
+        parts: list[RolePart],
+        place: Position,
+        problems: Sequence[Problem],
     ) -> JsonObject:
         """Return the view of a call: the parts that are new in its request, its outcome and its problems."""
         usage = call.usage
@@ -161,11 +165,11 @@ class Views:
         }
         return without_empty(view | self._outcome(call, place))
 
-    def _part_of(self, call: Call, place: Place, role: str, part: Part) -> JsonObject:
+    def _part_of(self, call: Call, place: Position, role: str, part: Part) -> JsonObject:
         view = self.part(role, part, call.details.api.blocks)
         return view | without_empty({"pair": place.thread.pair(part)})
 
-    def _outcome(self, call: Call, place: Place) -> JsonObject:
+    def _outcome(self, call: Call, place: Position) -> JsonObject:
         details = call.details
         outcome: JsonObject = {}
         if details.served:

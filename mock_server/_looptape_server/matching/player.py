@@ -10,6 +10,7 @@ from msgspec import Struct
 from _looptape_server.cassette.load import Cassette
 from _looptape_server.cassette.secrets import teach
 from _looptape_server.cassette.vary import VaryPattern
+from _looptape_server.history.places import Place
 from _looptape_server.matching import misses
 from _looptape_server.matching.comparison import Fingerprint
 from _looptape_server.matching.conditions import unmet_condition
@@ -19,7 +20,7 @@ from _looptape_server.matching.varying.carry import carry
 from _looptape_server.matching.varying.marks import marks_in_reply
 from _looptape_server.matching.varying.pairing import Pairing
 from _looptape_server.matching.varying.secrets import TodaysSecrets, with_secrets
-from _looptape_server.model.conversation import Conversation, Part
+from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.next_steps import IN_CODE
 from _looptape_server.model.problem import Problem, Unanswerable
 from _looptape_server.model.reply import RecordedRequest, Reply
@@ -101,11 +102,11 @@ class Player:
         self.taken.clear()
         self.extend(cassette)
 
-    def find(self, conversation: Conversation) -> Match | None:
+    def find(self, conversation: Conversation, place: Place) -> Match | None:
         """Return the reply that a call should get, without using it up. None if no reply fits."""
         cursor = self._cursor
         if self.play == "per-conversation":
-            cursor = self._conversations.resume(conversation)
+            cursor = self._conversations.resume(place)
         identified = self._identify(conversation, cursor) if self.by_request else None
         match = self._first_fit(cursor, conversation, identified)
         if match is None and (self.play == "repeat" or (self.play == "per-conversation" and identified)):
@@ -146,10 +147,10 @@ class Player:
                 return position
         return None
 
-    def served(self, match: Match, conversation: Conversation, parts: list[Part] | None) -> None:
-        """Note the outcome of a taken reply: the parts that were sent, or None if it failed."""
+    def served(self, match: Match, place: Place) -> None:
+        """Note that the call at this place, which took a reply, has been answered or has failed."""
         if self.play == "per-conversation":
-            self._conversations.suspend(match.cursor, conversation, parts)
+            self._conversations.suspend(match.cursor, place)
 
     def unused(self) -> list[Reply]:
         """Return the replies that were served fewer than their `times`. A `forever` reply is never one."""

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+import sys
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from operator import is_
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 
 from _looptape_server.model.estimator import Estimator
-from _looptape_server.wire.json_values import JsonObject, JsonPath, as_object, as_text, decode_or, dumps
+from _looptape_server.wire.json_values import JsonObject, JsonPath, as_object, as_text, decode_or, dumps, without
 
 if TYPE_CHECKING:
     from _looptape_server.model.memory import Memory
     from _looptape_server.model.references import Reference
 
+T = TypeVar("T")
+
 PartKind = Literal["text", "thinking", "refusal", "tool_use", "tool_result", "other"]
 
+_OPEN_REPLIES = 2
+"""How many of the model's last turns stay unsettled. A loop moves its cache markers among those."""
 _READS_AS_ERROR = re.compile(r'\s*(error\b|\{\s*"error"\s*:(?!\s*(null|false|"")))', re.IGNORECASE)
 
 
@@ -134,6 +143,8 @@ class StoredHistory(Struct, frozen=True):
     """What the request inherits besides."""
     upstream: bool = False
     """Whether the upstream of a recording holds it too."""
+    last_call: int | None = None
+    """The number of the call whose reply it ends with."""
 
 
 class RequestContext(Struct, frozen=True):
@@ -144,10 +155,49 @@ class RequestContext(Struct, frozen=True):
     stored_history: StoredHistory | None = None
     retry: int = 0
     """0 for a first attempt, and then the number of the SDK's retry."""
+    earlier: Callable[[list[Any]], Conversation | None] = lambda items: None
+    """Finds an earlier reading that has settled the start of these items."""
 
 
-class Conversation(Struct):
-    """A request as its API has read it, with stored history expanded."""
+class Mark(NamedTuple):
+    """A point between two turns of a conversation, as how much of each kind comes before it."""
+
+    items: int = 0
+    turns: int = 0
+    calls: int = 0
+    results: int = 0
+    thoughts: int = 0
+    blocks: int = 0
+
+
+_START = Mark()
+_END = Mark(*[sys.maxsize] * len(Mark._fields))
+
+
+class Stretch(Struct, frozen=True):
+    """Some consecutive turns of a conversation."""
+
+    start: int
+    """The index of its first item."""
+    items: list[Any]
+    turns: list[Turn]
+    calls: list[Part]
+    results: list[Part]
+    thoughts: list[Part]
+    blocks: list[Part]
+
+    @property
+    def numbered_items(self) -> Iterator[tuple[int, Any]]:
+        """Each item, after its index in the whole history."""
+        return enumerate(self.items, self.start)
+
+
+class Conversation(Struct, dict=True):
+    """A request as its API has read it, with stored history expanded.
+
+    The next request will repeat most of it. So all but its last few turns are *settled*: the next reading takes those
+    over as they are, with whatever has been gathered from them, and the rules skip them if they were found sound.
+    """
 
     api: str
     body: JsonObject
@@ -155,7 +205,7 @@ class Conversation(Struct):
     context: RequestContext
     items: list[Any]
     """The whole history in the API's own form."""
-    item_paths: Sequence[JsonPath] = ()
+    item_paths: list[JsonPath] = []
     """Where each item stands in the request."""
     system: Any = None
     """The system prompt, if it stands outside the history."""
@@ -195,6 +245,111 @@ class Conversation(Struct):
     Only an API whose results must follow their calls at once fills it in.
     """
 
+    input_tokens: int | None = None
+    """The estimate, once it has been made."""
+    taken_over: Mark = _START
+    """How much comes from an earlier reading."""
+    checked: Mark = _START
+    """How much of that broke no rule, under the same settings."""
+    settled: Mark = _START
+    """How much a later reading may take over."""
+    is_sound: bool = False
+    """Whether it has been checked, and nothing was found."""
+    settles_before: float = math.inf
+    """The index of the first item whose reading depends on more than its own bytes, or changes more than its turn."""
+    gathered: dict[Callable[[Stretch], Sequence[Any]], tuple[Mark, list[Any]]] = {}
+    """What each function has gathered from the turns up to a mark."""
+    settings: JsonObject = {}
+    """The body without its history, and without what names stored history."""
+
+    def take_over(self, path_of: Callable[[int], JsonPath], *history_keys: str) -> int:
+        """Take over what an earlier reading has settled, and fill in `item_paths`. Returns the first item to read.
+
+        `history_keys` are those of the body that hold or name history.
+        """
+        self.settings = without(self.body, *history_keys)
+        earlier = self.context.earlier(self.items)
+        if earlier and self._repeats_settled(earlier, path_of):
+            mark = self.taken_over = earlier.settled
+            self.item_paths = earlier.item_paths[: mark.items]
+            self.turns = earlier.turns[: mark.turns]
+            self.calls = earlier.calls[: mark.calls]
+            self.results = earlier.results[: mark.results]
+            self.thoughts = earlier.thoughts[: mark.thoughts]
+            self.blocks = earlier.blocks[: mark.blocks]
+            self.gathered = dict(earlier.gathered)
+            if earlier.is_sound and earlier.settings == self.settings:
+                self.checked = mark
+        start = self.taken_over.items
+        self.item_paths += map(path_of, range(start, len(self.items)))
+        return start
+
+    def _repeats_settled(self, earlier: Conversation, path_of: Callable[[int], JsonPath]) -> bool:
+        """True if the items that another reading has settled, and the one after, are the very same here."""
+        end = earlier.settled.items
+        if (earlier.api, earlier.model) != (self.api, self.model) or end >= len(self.items):
+            return False
+        is_same_place = earlier.item_paths[end - 1] == path_of(end - 1)
+        return is_same_place and all(map(is_, earlier.items[: end + 1], self.items))
+
+    def never_settle(self, index: int) -> None:
+        """Have every later request read this item, and those after it, anew."""
+        self.settles_before = min(self.settles_before, index)
+
+    def settle(self) -> None:
+        """Mark what a later reading may take over. It ends before a turn of the model, so no call loses its result."""
+        self.settled = self.taken_over
+        if self.unpaired:
+            return
+        calls, results, replies = len(self.calls), len(self.results), 0
+        for index in range(len(self.turns) - 1, self.taken_over.turns, -1):
+            turn = self.turns[index]
+            calls -= len(turn.calls)
+            results -= len(turn.results)
+            if turn.role != "assistant" or turn.results or self.turns[index - 1].role == "assistant":
+                continue
+            replies += 1
+            if replies >= _OPEN_REPLIES and turn.start < self.settles_before:
+                unsettled = [part for later in self.turns[index:] for part in later.parts]
+                thoughts = len(self.thoughts) - sum(part.kind == "thinking" for part in unsettled)
+                blocks = bisect_left(self.blocks, turn.start, key=lambda block: int(block.at[1]))
+                self.settled = Mark(turn.start, index, calls, results, thoughts, blocks)
+                return
+
+    def stretch(self, start: Mark, end: Mark = _END) -> Stretch:
+        """Return the turns between two marks, or from one to the end."""
+        return Stretch(
+            start.items,
+            self.items[start.items : end.items],
+            self.turns[start.turns : end.turns],
+            self.calls[start.calls : end.calls],
+            self.results[start.results : end.results],
+            self.thoughts[start.thoughts : end.thoughts],
+            self.blocks[start.blocks : end.blocks],
+        )
+
+    @cached_property
+    def fresh(self) -> Stretch:
+        """The turns that were read for this request, and not taken over."""
+        return self.stretch(self.taken_over)
+
+    @cached_property
+    def unchecked(self) -> Stretch:
+        """The turns that a rule has to look at, if it judges each by itself and by the request's settings."""
+        return self.fresh if self.checked == self.taken_over else self.stretch(self.checked)
+
+    @cached_property
+    def unsettled(self) -> Stretch:
+        return self.stretch(self.settled)
+
+    def gather(self, find: Callable[[Stretch], Sequence[T]]) -> list[T]:
+        """Return what a function finds in the whole history. It sees each settled turn once, over all the requests."""
+        mark, found = self.gathered.get(find, (_START, []))
+        if mark != self.settled:
+            found = [*found, *find(self.stretch(mark, self.settled))]
+            self.gathered[find] = (self.settled, found)
+        return [*found, *find(self.unsettled)]
+
     @property
     def model(self) -> str:
         return as_text(self.body.get("model"))
@@ -205,7 +360,7 @@ class Conversation(Struct):
 
     @property
     def system_text(self) -> str:
-        texts = [text_of(self.system), *(turn.text for turn in self.turns if turn.role == "system")]
+        texts = [text_of(self.system), *self.gather(_system_texts)]
         return "\n".join(filter(None, texts))
 
     @property
@@ -251,3 +406,7 @@ class Conversation(Struct):
                 count += 1
                 siblings.remove(self.results[-count].key)
         return self.results[-count:]
+
+
+def _system_texts(stretch: Stretch) -> list[str]:
+    return [turn.text for turn in stretch.turns if turn.role == "system"]

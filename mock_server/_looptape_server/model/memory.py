@@ -21,7 +21,7 @@ class ServedReply(Struct, eq=False, kw_only=True):
     """The reply as it would stand in the history of the next request."""
     parts: list[Part]
     calls: list[Part]
-    request: bytes
+    request: JsonObject
     stored_history: StoredHistory | None
     stored: bool
     """Whether the provider would have kept it."""
@@ -67,6 +67,8 @@ class Memory:
         self._served: dict[str, ServedReply] = {}
         self.conversations: dict[str, StoredHistory] = {}
         """The items of each stored conversation, by its id."""
+        self.has_polled = False
+        """Whether any reply has arrived by polling."""
         self.broken_off: deque[str] = deque(maxlen=1000)
         """The latest signatures in streams that did not end. A client may have got them, and they are valid."""
 

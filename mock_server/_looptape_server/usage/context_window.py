@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.problem import Problem, how_to_allow, own_problem
 from _looptape_server.model.wording import clip
-from _looptape_server.providers.interface import Api
 from _looptape_server.usage import tokens
 from _looptape_server.usage.cost import context_window_of
 from _looptape_server.wire.json_values import as_object, show_path
@@ -40,12 +39,8 @@ class Overflow(NamedTuple):
         return own_problem("context-window-exceeded", message, hint, _longest_part(conversation))
 
 
-def find_overflow(
-    api: Api, conversation: Conversation, window: int | Literal["model"], body_size: int
-) -> Overflow | None:
+def find_overflow(conversation: Conversation, window: int | Literal["model"], body_size: int) -> Overflow | None:
     """Return by how much a request overflows the window. None if the provider might accept it."""
-    if api.shortens_history(conversation.body):
-        return None
     if window != "model":
         size = tokens.input_tokens(conversation)
         return Overflow(size, window) if size > window else None

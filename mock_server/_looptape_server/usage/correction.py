@@ -1,25 +1,32 @@
 """Correct a recording's token counts for a request that has changed since the provider counted it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Protocol
 
 from msgspec.structs import replace
 
-from _looptape_server.model.conversation import RequestContext
+from _looptape_server.model.conversation import Conversation, RequestContext
 from _looptape_server.model.memory import Memory
 from _looptape_server.model.reply import RecordedRequest, Usage
 from _looptape_server.redaction.scrubber import Scrubber
 from _looptape_server.usage import tokens
-
-if TYPE_CHECKING:
-    from _looptape_server.providers.interface import Api
+from _looptape_server.wire.json_values import JsonObject
 
 _NOISE_SHARE = 0.02
 _NOISE_TOKENS = 10
 
 
-def growth(api: Api, recorded: RecordedRequest, today: RecordedRequest, scrubber: Scrubber) -> int:
+class Reader(Protocol):
+    """The part of an API that reads its requests."""
+
+    @property
+    def history_key(self) -> str: ...
+
+    @property
+    def read(self) -> Callable[[JsonObject, RequestContext], Conversation]: ...
+
+
+def growth(api: Reader, recorded: RecordedRequest, today: RecordedRequest, scrubber: Scrubber) -> int:
     """Estimate by how many tokens a request has grown, or if negative, shrunk. A slight change counts as none."""
     before, after = (_estimate(api, request, scrubber) for request in (recorded, today))
     return after - before if abs(after - before) > max(_NOISE_SHARE * before, _NOISE_TOKENS) else 0
@@ -36,7 +43,7 @@ def corrected(usage: Usage, added: int) -> Usage:
     return replace(usage, input_tokens=uncached, cache_read_input_tokens=read, cache_creation_input_tokens=written)
 
 
-def _estimate(api: Api, request: RecordedRequest, scrubber: Scrubber) -> int:
+def _estimate(api: Reader, request: RecordedRequest, scrubber: Scrubber) -> int:
     """Estimate a request without its secrets, since a recording has none."""
     body = scrubber.value({**request.settings, api.history_key: request.items})
     return tokens.input_tokens(api.read(body, RequestContext({}, Memory())))

@@ -1,15 +1,14 @@
 """A server's simulated prompt cache. It starts cold, and nothing in it expires."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from itertools import accumulate
-from weakref import WeakValueDictionary
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from _looptape_server.engine.log import Log
-from _looptape_server.history.call import Call
 from _looptape_server.model.cache import CacheUse, Prompt, common_prefix
-from _looptape_server.model.conversation import Conversation
+from _looptape_server.model.problem import Problem
 from _looptape_server.usage import tokens
 from _looptape_server.usage.cache_rewrites import check_rewrite
 from _looptape_server.wire.json_values import decode
@@ -23,57 +22,43 @@ _SHARE_OF_CAP = 8
 """Each kind of entry may take this fraction of what the log may."""
 
 
+class Previous(NamedTuple):
+    """The call before, in the same conversation."""
+
+    number: int
+    use: CacheUse
+    prompt: Callable[[], Prompt | None]
+
+
 class PromptCache:
     """Works out what each call reads and writes, from what it really sent."""
 
-    def __init__(self, log: Log) -> None:
-        self._log = log
+    def __init__(self) -> None:
         self._marked = _MarkedPrefixes()
         self._whole = _WholePrompts()
-        self._latest: WeakValueDictionary[int, Call] = WeakValueDictionary()
-        """The last call of each conversation, for as long as the log keeps it."""
 
-    def use(self, call: Call, conversation: Conversation) -> None:
-        """Pass a call that the model answers through the cache, and note the result in its details."""
-        details = call.details
-        details.answered = True
-        caching = details.api.caching
-        prompt = caching.prompt(conversation) if caching else None
-        if prompt is None:
-            return
+    def use(self, prompt: Prompt, total: int, cap: int | None) -> CacheUse:
+        """Pass a prompt of `total` tokens through the cache. `cap` is the bytes that the server's log may take."""
         entries = self._marked if prompt.markers else self._whole
-        use = entries.use(prompt, tokens.input_tokens(conversation))
-        if self._log.cap:
-            entries.shrink(self._log.cap // _SHARE_OF_CAP)
-
-        details.history_length = len(conversation.items)
-        key = hash((conversation.api, conversation.model, _opening(conversation)))
-        previous = self._latest.get(key)
-        self._latest[key] = call
-        if previous and previous.details.history_length < details.history_length:
-            use = self._compare(previous, call, prompt, use)
-        details.simulated_cache = use
-
-    def _compare(self, previous: Call, call: Call, prompt: Prompt, use: CacheUse) -> CacheUse:
-        """Add how a call fared beside the one before it in its conversation, and warn of a needless rewrite."""
-        before = previous.details.simulated_cache
-        assert before
-        use = replace(use, follows=previous.number, broke=use.lost_since(before) > 0)
-        if not (use.broke and use.written and before.written):
-            return use
-        earlier = previous.details.prompt()
-        assert earlier
-        changed = prompt.first_change(earlier)
-        if changed is None or changed < before.read_segments:
-            return use
-        if problem := check_rewrite(earlier, prompt, changed, before.rewrites + 1):
-            self._log.report(problem, call)
-        return replace(use, rewrites=before.rewrites + 1)
+        use = entries.use(prompt, total)
+        if cap:
+            entries.shrink(cap // _SHARE_OF_CAP)
+        return use
 
 
-def _opening(conversation: Conversation) -> str:
-    """Return what the user said first, by which a conversation is known."""
-    return next((turn.text for turn in conversation.turns if turn.role == "user"), "")
+def compare(previous: Previous, prompt: Prompt, use: CacheUse) -> tuple[CacheUse, Problem | None]:
+    """Add how a call fared beside the one before it, and return the warning for a needless rewrite, if it is one."""
+    before = previous.use
+    use = replace(use, follows=previous.number, broke=use.lost_since(before) > 0)
+    if not (use.broke and use.written and before.written):
+        return use, None
+    earlier = previous.prompt()
+    assert earlier
+    changed = prompt.first_change(earlier)
+    if changed is None or changed < before.read_segments:
+        return use, None
+    rewrites = before.rewrites + 1
+    return replace(use, rewrites=rewrites), check_rewrite(earlier, prompt, changed, rewrites)
 
 
 class _MarkedPrefixes:

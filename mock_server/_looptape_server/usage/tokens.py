@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from operator import mul
 from typing import Any
 
-from _looptape_server.model.conversation import Conversation, Part
+from _looptape_server.model.conversation import Conversation, Part, Stretch
 from _looptape_server.model.estimator import Estimator, Weights
 from _looptape_server.wire.json_values import encode
 
@@ -35,8 +35,10 @@ _MARKS = _marking(string.punctuation + "\n")
 
 def input_tokens(conversation: Conversation) -> int:
     """Estimate a whole request."""
-    counts, images = count_request(conversation)
-    return round(_weigh(counts, conversation.estimator.weights)) + images
+    if conversation.input_tokens is None:
+        counts, images = count_request(conversation)
+        conversation.input_tokens = round(_weigh(counts, conversation.estimator.weights)) + images
+    return conversation.input_tokens
 
 
 def output_tokens(parts: Iterable[Part], estimator: Estimator = _ANY_MODEL) -> int:
@@ -61,15 +63,9 @@ def count_request(conversation: Conversation) -> tuple[tuple[float, ...], int]:
     """Return how many a request has of each thing in `Weights`, in that order, and the tokens of its images."""
     content = _Content(conversation.estimator)
     content.add(conversation.system)
-    texts = content.texts
-    for turn in conversation.turns:
-        for part in turn.parts:
-            if type(part.value) is str:
-                texts.append(part.value)
-            elif part.kind == "tool_use":
-                content.data.append(part.value)
-            else:
-                content.add(part.raw if part.kind == "other" else part.value)
+    content.texts += conversation.gather(_texts)
+    content.data += conversation.gather(_inputs)
+    content.add(conversation.gather(_other_blocks))
     tools, schema = conversation.tool_definitions, conversation.output_schema
     counts = (
         *_count_text(content.text()),
@@ -85,6 +81,40 @@ def count_request(conversation: Conversation) -> tuple[tuple[float, ...], int]:
         estimate(_json_text(schema)) if schema else 0,
     )
     return counts, content.image_tokens
+
+
+def _texts(stretch: Stretch) -> list[str]:
+    texts = []
+    for turn in stretch.turns:
+        for part in turn.parts:
+            if type(part.value) is str:
+                texts.append(part.value)
+            elif type(part.value) is list and part.kind != "tool_use":
+                texts += [block["text"] for block in part.value if _is_text_block(block)]
+    return texts
+
+
+def _inputs(stretch: Stretch) -> list[Any]:
+    """Return the inputs of tool calls that are not sent as text."""
+    return [call.value for call in stretch.calls if type(call.value) is not str]
+
+
+def _other_blocks(stretch: Stretch) -> list[Any]:
+    """Return all the content that is neither a text nor a tool's input."""
+    blocks: list[Any] = []
+    for turn in stretch.turns:
+        for part in turn.parts:
+            if type(part.value) is str or part.kind == "tool_use":
+                continue
+            if type(part.value) is list:
+                blocks += [block for block in part.value if not _is_text_block(block)]
+            else:
+                blocks.append(part.raw if part.kind == "other" else part.value)
+    return blocks
+
+
+def _is_text_block(block: Any) -> bool:
+    return type(block) is dict and "type" in block and type(block.get("text")) is str
 
 
 class _Content:
@@ -104,7 +134,7 @@ class _Content:
             elif type(block) is not dict:
                 if block is not None:
                     self.data.append(block)
-            elif "type" in block and type(block.get("text")) is str:
+            elif _is_text_block(block):
                 self.texts.append(block["text"])
             elif (image := self._estimator.image_tokens(block)) is not None:
                 self.image_tokens += image

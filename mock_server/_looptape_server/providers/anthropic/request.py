@@ -25,7 +25,6 @@ from _looptape_server.wire.json_values import (
     as_list,
     as_object,
     as_text,
-    decode,
     objects,
 )
 
@@ -57,10 +56,10 @@ def stored_history(body: JsonObject, memory: Memory) -> StoredHistory | None:
     if served is None or served.api != NAME:
         return None
     earlier = served.stored_history or StoredHistory([])
-    request = decode(served.request)
+    request = served.request
     items = [*earlier.items, *as_list(request.get("messages")), *served.output]
     settings = earlier.settings | {key: request[key] for key in _INHERITED if key in request}
-    return StoredHistory(items, settings, served.upstream)
+    return StoredHistory(items, settings, served.upstream, served.call)
 
 
 def read(body: JsonObject, context: RequestContext) -> Conversation:
@@ -75,7 +74,6 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         body,
         context,
         items,
-        item_paths=[("messages", i) for i in range(len(items))],
         system=body.get("system"),
         partial=not stored and bool(_previous_message_id(body)),
         tool_definitions=body.get("tools"),
@@ -93,8 +91,8 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
             conversation.offer(member)
         conversation.more_tools |= "name" not in tool
     _read_messages(conversation)
-    if conversation.calls or conversation.results:
-        conversation.unpaired = unpaired([turn for turn in conversation.turns if turn.role != "system"])
+    conversation.unpaired = unpaired([turn for turn in conversation.fresh.turns if turn.role != "system"])
+    conversation.settle()
     return conversation
 
 
@@ -110,7 +108,8 @@ def _tool_choice(choice: JsonObject) -> ToolChoice:
 def _read_messages(conversation: Conversation) -> None:
     """Fill in the turns. A message or a block that is no object is left out of them, for the rules to refuse."""
     turn = None
-    for i, message in enumerate(conversation.items):
+    start = conversation.take_over(lambda i: ("messages", i), "messages", "thread")
+    for i, message in enumerate(conversation.items[start:], start):
         if type(message) is not dict:
             continue
         role = message.get("role")
@@ -149,7 +148,9 @@ def _add_block(conversation: Conversation, turn: Turn, block: JsonObject, at: Js
         conversation.thoughts.append(part)
     else:
         part = Part("other", None, block, at)
-        conversation.more_tools |= kind == "tool_addition"
+        if kind == "tool_addition":
+            conversation.more_tools = True
+            conversation.never_settle(turn.start)
     turn.parts.append(part)
     conversation.blocks.append(part)
 

@@ -5,8 +5,9 @@ import re
 from bisect import bisect_left, bisect_right
 from typing import Any
 
+from _looptape_server.checks.pairing import other_parts
 from _looptape_server.model.cache import Caching, Marker, Prompt
-from _looptape_server.model.conversation import Conversation, Part, StoredHistory
+from _looptape_server.model.conversation import Conversation, Part, StoredHistory, Stretch
 from _looptape_server.model.estimator import Estimator, Weights
 from _looptape_server.model.images import read_header
 from _looptape_server.providers.anthropic.token_weights import WEIGHTS
@@ -67,8 +68,14 @@ def cache_markers(conversation: Conversation) -> list[tuple[JsonPath, JsonObject
     for key in ("tools", "system"):
         if key in conversation.body and conversation.body[key] is not stored.settings.get(key):
             markers += _markers_in((key,), conversation.body[key])
-    first_sent = bisect_left(conversation.blocks, len(stored.items), key=lambda block: int(block.at[1]))
-    for block in conversation.blocks[first_sent:]:
+    in_messages = conversation.gather(_markers_in_messages)
+    first_sent = bisect_left(in_messages, len(stored.items), key=lambda marker: int(marker[0][1]))
+    return markers + in_messages[first_sent:]
+
+
+def _markers_in_messages(stretch: Stretch) -> list[tuple[JsonPath, JsonObject]]:
+    markers = []
+    for block in stretch.blocks:
         if type(block.value) is list and block.kind == "tool_result":
             markers += _markers_in((*block.at, "content"), block.value)
         if "cache_control" in block.raw and type(block.raw["cache_control"]) is dict:
@@ -113,7 +120,7 @@ def _add_tools_and_system(cut: Prompt, conversation: Conversation) -> None:
     tools = [tool for tool in enumerate(objects(conversation.tool_definitions)) if not tool[1].get("defer_loading")]
     for index, tool in sorted(tools, key=lambda tool: as_text(tool[1].get("type")).startswith("web_search")):
         cut.add(("tools", index), encode(dict(sorted(drop_noise(tool, "cache_control").items()))))
-    cites = any(as_object(block.raw.get("citations")).get("enabled") for block in _attachments(conversation))
+    cites = any(as_object(block.raw.get("citations")).get("enabled") for block in other_parts(conversation))
     cut.add_setting(("citations",), encode(cites))
     cut.add_setting(("speed",), encode(conversation.body.get("speed") or "standard"))
     if isinstance(conversation.system, str):
@@ -128,7 +135,7 @@ def _add_message_settings(cut: Prompt, conversation: Conversation) -> None:
     body = conversation.body
     output = as_object(body.get("output_config"))
     thinking = without(as_object(body.get("thinking")), "display")
-    has_images = any(block.raw.get("type") == "image" for block in _attachments(conversation))
+    has_images = any(block.raw.get("type") == "image" for block in other_parts(conversation))
     cut.add_setting(("tool_choice",), canonical(body.get("tool_choice") or {"type": "auto"}))
     cut.add_setting(("thinking",), canonical(thinking or {"type": _default_thinking(conversation.model)}))
     cut.add_setting(("output_config", "effort"), encode(output.get("effort") or "high"))
@@ -140,22 +147,23 @@ def _default_thinking(model: str) -> str:
     return "adaptive" if facts(model).thinks_by_default else "disabled"
 
 
-def _attachments(conversation: Conversation) -> list[Part]:
-    return [block for block in conversation.blocks if block.kind == "other"]
-
-
 def _add_messages(cut: Prompt, conversation: Conversation, positions: list[int]) -> None:
     """Add each block, and its position for the look-back, in which a run of calls or of results counts once."""
     thinking_from = _first_turn_with_thinking(conversation)
+    segments = iter(conversation.gather(_segments))
     for number, turn in enumerate(conversation.turns):
         last_kind = ""
-        for part in turn.parts:
+        for part, segment in zip(turn.parts, segments, strict=False):
             if part.kind == "thinking" and number < thinking_from:
                 continue
-            cut.add(part.at, encode((turn.role, _content(part))))
+            cut.add(part.at, segment)
             in_run = part.kind == last_kind and part.kind in ("tool_use", "tool_result")
             positions.append(positions[-1] if in_run else positions[-1] + 1)
             last_kind = part.kind
+
+
+def _segments(stretch: Stretch) -> list[bytes]:
+    return [encode((turn.role, _content(part))) for turn in stretch.turns for part in turn.parts]
 
 
 def _first_turn_with_thinking(conversation: Conversation) -> int:

@@ -31,7 +31,6 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         body,
         context,
         items,
-        item_paths=[("messages", i) for i in range(len(items))],
         system="\n".join(as_text(block["text"]) for block in objects(body.get("system")) if "text" in block) or None,
         partial=":prompt/" in as_text(body.get("model")),  # A managed prompt brings messages and tools of its own.
         tool_definitions=specs,
@@ -46,9 +45,11 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
     for spec in specs:
         schema = as_object(spec.get("inputSchema")).get("json")
         conversation.offer(Tool(schema, spec.get("strict") is True, as_text(spec.get("name"))))
-    for i, message in enumerate(items):
+    start = conversation.take_over(lambda i: ("messages", i), "messages")
+    for i, message in enumerate(items[start:], start):
         _add_message(conversation, as_object(message), i)
-    conversation.unpaired = unpaired([turn for turn in conversation.turns if turn.role != "system"])
+    conversation.unpaired = unpaired([turn for turn in conversation.fresh.turns if turn.role != "system"])
+    conversation.settle()
     return conversation
 
 
@@ -89,7 +90,9 @@ def _add_message(conversation: Conversation, message: JsonObject, index: int) ->
     conversation.results += results
     conversation.thoughts += [part for part in parts if part.kind == "thinking"]
     conversation.blocks += parts
-    conversation.more_tools |= any("toolAddition" in part.raw for part in parts)
+    if any("toolAddition" in part.raw for part in parts):
+        conversation.more_tools = True
+        conversation.never_settle(index)
 
 
 def _read_block(block: JsonObject, at: JsonPath) -> Part:

@@ -29,8 +29,12 @@ _WRAPPERS = ("result", "output", "return_value")
 
 def read(body: JsonObject, context: RequestContext) -> Conversation:
     """Read a request, in the one spelling that `normalize` gives it. Each content is a turn."""
+    sent = body.get("contents")
     body = respell(body)
     items = body["contents"] = join_chunks(as_list(body.get("contents")))
+    if type(sent) is list and len(sent) == len(items):
+        # Most contents are spelled so already. Those stay the same objects, by which an earlier reading is found.
+        items[:] = [given if given == respelled else respelled for given, respelled in zip(sent, items, strict=True)]
     config = generation_config(body)
     instructions = objects(as_object(body.get("systemInstruction")).get("parts"))
     conversation = Conversation(
@@ -38,7 +42,6 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         body,
         context,
         items,
-        item_paths=[("contents", i) for i in range(len(items))],
         system="\n".join(as_text(part.get("text")) for part in instructions) or None,
         system_path=("systemInstruction",),
         partial="cachedContent" in body,
@@ -54,6 +57,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         schema = declaration.get("parametersJsonSchema") or as_json_schema(declaration.get("parameters"))
         conversation.offer(Tool(schema, name=as_text(declaration.get("name"))))
     _read_contents(conversation)
+    conversation.settle()
     return conversation
 
 
@@ -90,7 +94,8 @@ def _tool_choice(config: JsonObject) -> ToolChoice:
 def _read_contents(conversation: Conversation) -> None:
     open_calls: list[Part] = []
     answered: set[str] = set()
-    for i, content in enumerate(map(as_object, conversation.items)):
+    start = conversation.take_over(lambda i: ("contents", i), "contents")
+    for i, content in enumerate(map(as_object, conversation.items[start:]), start):
         parts = [
             _read_part(as_object(part), ("contents", i, "parts", j))
             for j, part in enumerate(as_list(content.get("parts")))

@@ -3,7 +3,7 @@
 import math
 
 from _looptape_server.model.cache import Caching, Prompt
-from _looptape_server.model.conversation import Conversation
+from _looptape_server.model.conversation import Conversation, Stretch
 from _looptape_server.model.estimator import Estimator
 from _looptape_server.model.images import read_header
 from _looptape_server.providers.google.models import facts
@@ -48,9 +48,13 @@ def prompt(conversation: Conversation) -> Prompt | None:
         cut.add(conversation.system_path, encode(conversation.system))
     for index, tool in enumerate(as_list(conversation.tool_definitions)):
         cut.add(("tools", index), encode(tool))
-    for path, content in zip(conversation.item_paths, conversation.items, strict=True):
-        cut.add(path, canonical(normalize(content)))
+    cut.paths += conversation.item_paths
+    cut.segments += conversation.gather(_segments)
     return cut
+
+
+def _segments(stretch: Stretch) -> list[bytes]:
+    return [canonical(normalize(content)) for content in stretch.items]
 
 
 CACHING = Caching(prompt=prompt, how_to_enable="Gemini caches unasked from version 2.5 on.")

@@ -5,12 +5,21 @@ import re
 from functools import partial
 
 from _looptape_server.model.cache import Caching, Marker, Prompt
-from _looptape_server.model.conversation import Conversation
+from _looptape_server.model.conversation import Conversation, Stretch
 from _looptape_server.model.estimator import Estimator, Weights
 from _looptape_server.model.images import read_header
 from _looptape_server.providers.normalize import drop_noise, normalize_content
 from _looptape_server.providers.openai.token_weights import WEIGHTS
-from _looptape_server.wire.json_values import JsonObject, as_object, as_text, canonical, encode, objects, without
+from _looptape_server.wire.json_values import (
+    JsonObject,
+    JsonPath,
+    as_object,
+    as_text,
+    canonical,
+    encode,
+    objects,
+    without,
+)
 
 _REASONING = re.compile(r"\b(gpt-[5-9]|o\d)")
 _IN_PATCHES = re.compile(r"gpt-(4\.1|5)-(mini|nano)|o4-mini|gpt-5\.[2-9]|gpt-[6-9]")
@@ -79,7 +88,7 @@ def prompt(conversation: Conversation) -> Prompt | None:
 
     if not _HAS_BREAKPOINTS.match(conversation.model):
         cut.paths += conversation.item_paths
-        cut.segments += map(canonical, conversation.items)
+        cut.segments += conversation.gather(_item_segments)
         return cut
     _add_items(cut, conversation)
     if as_object(body.get("prompt_cache_options")).get("mode") != "explicit":
@@ -88,18 +97,31 @@ def prompt(conversation: Conversation) -> Prompt | None:
     return cut if cut.markers else None
 
 
+def _item_segments(stretch: Stretch) -> list[bytes]:
+    return list(map(canonical, stretch.items))
+
+
 def _add_items(cut: Prompt, conversation: Conversation) -> None:
     """Add a segment for each block of content, since any may have a breakpoint."""
-    for path, item in zip(conversation.item_paths, map(as_object, conversation.items), strict=True):
+    for index, inside, segment, is_marked in conversation.gather(_block_segments):
+        cut.add((*conversation.item_paths[index], *inside), segment)
+        if is_marked:
+            cut.markers.append(Marker(len(cut.segments) - 1))
+
+
+def _block_segments(stretch: Stretch) -> list[tuple[int, JsonPath, bytes, bool]]:
+    """Return for each block its item's index, its path in that item, its segment, and whether it has a breakpoint."""
+    segments: list[tuple[int, JsonPath, bytes, bool]] = []
+    for index, item in enumerate(map(as_object, stretch.items), stretch.start):
         key = "output" if "output" in item else "content"
         rest = without(item, key)
         blocks = objects(item.get(key))
         if not blocks:
-            cut.add(path, canonical((rest, item.get(key))))
-        for index, block in enumerate(blocks):
-            cut.add((*path, key, index), canonical((rest, normalize_content([drop_noise(block, _BREAKPOINT)]))))
-            if block.get(_BREAKPOINT):
-                cut.markers.append(Marker(len(cut.segments) - 1))
+            segments.append((index, (), canonical((rest, item.get(key))), False))
+        for position, block in enumerate(blocks):
+            segment = canonical((rest, normalize_content([drop_noise(block, _BREAKPOINT)])))
+            segments.append((index, (key, position), segment, bool(block.get(_BREAKPOINT))))
+    return segments
 
 
 CACHING = Caching(

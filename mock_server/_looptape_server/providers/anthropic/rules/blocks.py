@@ -51,7 +51,7 @@ def _images(conversation: Conversation) -> Iterator[_Image]:
 )
 def openai_image_shape(conversation: Conversation) -> Findings:
     """A block has the type `image_url`."""
-    for block in conversation.blocks:
+    for block in conversation.unchecked.blocks:
         if block.kind == "other" and block.raw.get("type") == "image_url":
             tags = "'document', 'image', 'text', 'thinking', 'tool_result', 'tool_use'"
             message = f"Input tag 'image_url' found using 'type' does not match any of the expected tags: {tags}"

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from _looptape_server.checks.pairing import ANSWER_EVERY_CALL, lacking_results, stray_result_hint, unanswered_hint
 from _looptape_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable, Trait
-from _looptape_server.model.conversation import Conversation, Part
+from _looptape_server.model.conversation import Conversation, Part, Stretch
 from _looptape_server.providers.anthropic.rules.places import at_place, message_index, resumes
 from _looptape_server.wire.json_values import as_text
 
@@ -18,7 +18,11 @@ _UNIQUE = "`tool_use` ids must be unique"
 
 def _still_running(conversation: Conversation) -> set[str]:
     """Return the ids of the calls whose result says `running`. Those may be answered again later."""
-    return {str(result.raw.get("tool_use_id")) for result in conversation.results if result.provisional}
+    return set(conversation.gather(_running_ids))
+
+
+def _running_ids(stretch: Stretch) -> list[str]:
+    return [str(result.raw.get("tool_use_id")) for result in stretch.results if result.provisional]
 
 
 def _repeated(parts: Sequence[Part]) -> Iterator[Part]:
@@ -64,7 +68,7 @@ def _unanswered(calls: Sequence[Part], place: Part, hint: str = "") -> Finding:
 )
 def duplicate_id(conversation: Conversation) -> Findings:
     """Two tool calls in one turn share an id."""
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if len(turn.calls) > 1 and turn.role != "system":
             for call in _repeated(turn.calls):
                 yield at_place(call.at, _UNIQUE)
@@ -111,7 +115,7 @@ def use_without_result(conversation: Conversation) -> Findings:
 
 
 def _split_results(conversation: Conversation) -> Findings:
-    turns = [turn for turn in conversation.turns if turn.role != "system"]
+    turns = [turn for turn in conversation.unchecked.turns if turn.role != "system"]
     for before, turn in pairwise(turns):
         if len(turn.results) < 2 or not before.calls:
             continue
@@ -125,7 +129,7 @@ def _split_results(conversation: Conversation) -> Findings:
 def duplicate_result(conversation: Conversation) -> Findings:
     """Two results in one turn answer the same call."""
     running = _still_running(conversation)
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if len(turn.results) < 2 or turn.role == "system":
             continue
         for result in _repeated(turn.results):
@@ -158,6 +162,8 @@ def result_not_first(conversation: Conversation) -> Findings:
 )
 def id_reused(conversation: Conversation) -> Findings:
     """A tool call's id appears again in a later turn. It fails if this server served that id only once."""
+    if len(set(map(attrgetter("id"), conversation.calls))) == len(conversation.calls):
+        return
     for call in _repeated(conversation.calls):
         served = conversation.context.memory.get(call.key)
         yield at_place(call.at, _UNIQUE, fails=served is not None and not served.reissued)

@@ -95,7 +95,7 @@ def content_wrong_type(conversation: Conversation) -> Findings:
     """A message's content is neither a string nor a list, or a message or block is no object."""
     if type(conversation.body.get("messages", [])) is not list:
         yield at_place(("messages",), "Input should be a valid array", "Pass `messages` as a list.")
-    for i, message in enumerate(conversation.items):
+    for i, message in conversation.unchecked.numbered_items:
         if type(message) is not dict:
             hint = NESTED_LIST if type(message) is list else _MAKE_DICTS
             yield at_place(("messages", i), "Input should be an object", hint)
@@ -128,7 +128,7 @@ def field_required(conversation: Conversation) -> Findings:
 
 
 def _missing_in_messages(conversation: Conversation) -> Findings:
-    for i, message in enumerate(conversation.items):
+    for i, message in conversation.unchecked.numbered_items:
         if type(message) is not dict:
             continue
         if "role" not in message:
@@ -138,7 +138,7 @@ def _missing_in_messages(conversation: Conversation) -> Findings:
 
 
 def _missing_in_blocks(conversation: Conversation) -> Findings:
-    for block in conversation.blocks:
+    for block in conversation.unchecked.blocks:
         if "type" not in block.raw:
             yield at_place((*block.at, "type"), "Field required")
         for key in _REQUIRED_IN_BLOCK.get(block.kind, ()):
@@ -158,7 +158,7 @@ def _in_request_order(findings: list[Finding]) -> list[Finding]:
 @rules.reject("anthropic-unknown-role", THIN, "Use `user` or `assistant`. Tool results are blocks in a user message.")
 def unknown_role(conversation: Conversation) -> Findings:
     """A role is not `user`, `assistant` or `system`."""
-    for i, message in enumerate(conversation.items):
+    for i, message in conversation.unchecked.numbered_items:
         if type(message) is not dict:
             continue
         role = message.get("role", "user")
@@ -170,7 +170,7 @@ def unknown_role(conversation: Conversation) -> Findings:
 @rules.reject("anthropic-tool-result-content-object", STRONG, AS_JSON, needs=(Trait.TOOL_TURNS,))
 def result_content_object(conversation: Conversation) -> Findings:
     """A tool result's content is an object, a number or a boolean."""
-    for result in conversation.results:
+    for result in conversation.unchecked.results:
         if found := _NOT_CONTENT.get(type(result.value)):
             message = f"Found {found}, but `tool_result` content must either be a string or a list of content blocks."
             yield at_place(result.at, message, inside="tool_result.content")
@@ -184,7 +184,7 @@ def result_content_object(conversation: Conversation) -> Findings:
 )
 def input_not_object(conversation: Conversation) -> Findings:
     """A tool call's input is no object."""
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         if type(call.value) is not dict and "input" in call.raw:
             yield at_place(call.at, "Input should be an object", inside="tool_use.input")
 
@@ -197,7 +197,7 @@ def input_not_object(conversation: Conversation) -> Findings:
 )
 def id_pattern(conversation: Conversation) -> Findings:
     """A tool call's id has characters other than letters, digits, `_` and `-`."""
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         if not _TOOL_ID.fullmatch(call.id):
             yield at_place(call.at, "String should match pattern '^[a-zA-Z0-9_-]+$'", inside="tool_use.id")
 
@@ -213,7 +213,7 @@ def extra_field(conversation: Conversation) -> Findings:
 
 def _extra_in_messages(conversation: Conversation) -> Findings:
     hint = "A message has only a role and content: `{'role': 'assistant', 'content': reply.content}`."
-    for i, message in enumerate(conversation.items):
+    for i, message in conversation.unchecked.numbered_items:
         if type(message) is not dict:
             continue
         for key in message:
@@ -222,7 +222,7 @@ def _extra_in_messages(conversation: Conversation) -> Findings:
 
 
 def _extra_in_blocks(conversation: Conversation) -> Findings:
-    for block in conversation.blocks:
+    for block in conversation.unchecked.blocks:
         known = _KNOWN_IN_BLOCK.get(block.kind)
         if known and not known.issuperset(block.raw):
             for key in sorted(block.raw.keys() - known):
@@ -251,7 +251,7 @@ def _dumped_keys(at: JsonPath, text_block: JsonObject, inside: str) -> Findings:
 )
 def caller_null(conversation: Conversation) -> Findings:
     """A tool call has `caller: null`."""
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         if "caller" in call.raw and call.raw["caller"] is None:
             yield at_place(call.at, "Input should be an object", inside="tool_use.caller")
 
@@ -264,7 +264,7 @@ def caller_null(conversation: Conversation) -> Findings:
 )
 def result_in_assistant(conversation: Conversation) -> Findings:
     """A tool result is in an assistant message."""
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if turn.results and turn.role == "assistant":
             yield at_place(turn.results[0].at[:2], "`tool_result` blocks can only be in `user` messages")
 
@@ -274,7 +274,7 @@ def result_in_assistant(conversation: Conversation) -> Findings:
 )
 def use_in_user(conversation: Conversation) -> Findings:
     """A tool call is in a user message."""
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if turn.calls and turn.role == "user":
             yield at_place(turn.calls[0].at[:2], "`tool_use` blocks can only be in `assistant` messages")
 
@@ -287,7 +287,7 @@ def use_in_user(conversation: Conversation) -> Findings:
 )
 def error_result_empty(conversation: Conversation) -> Findings:
     """A tool result has `is_error` and no content."""
-    for result in conversation.results:
+    for result in conversation.unchecked.results:
         if result.error_flag and not result.value:
             yield at_place(result.at, "content cannot be empty if `is_error` is true", inside="tool_result")
 
@@ -295,7 +295,7 @@ def error_result_empty(conversation: Conversation) -> Findings:
 @rules.warn("anthropic-error-result-non-text", THIN, "Describe the error in text alone.", needs=(Trait.TOOL_TURNS,))
 def error_result_non_text(conversation: Conversation) -> Findings:
     """A tool result has `is_error` and a block that is not text."""
-    for result in conversation.results:
+    for result in conversation.unchecked.results:
         if result.error_flag and any(inner.get("type") != "text" for inner in objects(result.value)):
             yield at_place(result.at, "all content must be type `text` if `is_error` is true", inside="tool_result")
 
@@ -303,6 +303,6 @@ def error_result_non_text(conversation: Conversation) -> Findings:
 @rules.warn("anthropic-tool-use-name-length", THIN, "Replay the call with its tool's name.", needs=(Trait.TOOL_TURNS,))
 def name_length(conversation: Conversation) -> Findings:
     """A tool call's name has more than 200 characters."""
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         if len(call.name) > 200:
             yield at_place(call.at, "String should have at most 200 characters", inside="tool_use.name")

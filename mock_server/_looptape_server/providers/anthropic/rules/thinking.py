@@ -6,7 +6,7 @@ from _looptape_server.model.memory import Memory, ServedReply, thought_key
 from _looptape_server.providers.anthropic.request import NAME, normalize
 from _looptape_server.providers.anthropic.rules.places import at_place, message_index, resumes, thinking_type
 from _looptape_server.providers.claude import facts
-from _looptape_server.wire.json_values import JsonObject, as_list, as_object, decode, without
+from _looptape_server.wire.json_values import JsonObject, as_list, as_object, without
 
 rules: RuleTable = RuleTable()
 
@@ -51,7 +51,7 @@ def _origins(conversation: Conversation, turn: Turn) -> list[ServedReply]:
 def invalid_signature(conversation: Conversation) -> Findings:
     """A thinking block's signature is empty, is not the one that this server gave it, or is from another API."""
     memory = conversation.context.memory
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         unknown = [
             thought
             for thought in _thoughts(turn.parts)
@@ -174,7 +174,7 @@ def prefix_changed(conversation: Conversation) -> Findings:
     if served is None or binding.get("prefix_mismatch_behavior") == "drop_block":
         return
     stored = served.stored_history or StoredHistory([])
-    request = decode(served.request)
+    request = served.request
     then = _prefix(stored.settings | request, stored.items + as_list(request.get("messages")))
     now = _prefix(conversation.body, conversation.items[: message_index(thought)])
     if then != now:

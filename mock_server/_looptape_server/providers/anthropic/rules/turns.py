@@ -56,7 +56,7 @@ def system_unsupported(conversation: Conversation) -> Findings:
     """A later message has the role `system`, on a model up to 4.7."""
     if facts(conversation.model).system_role is not False:
         return
-    for i, message in enumerate(conversation.items):
+    for i, message in conversation.unchecked.numbered_items:
         if type(message) is dict and message.get("role") == "system" and message.get("content"):
             yield Finding(("messages", i), "role 'system' is not supported on this model")
 
@@ -67,7 +67,7 @@ def system_placement(conversation: Conversation) -> Findings:
     if not facts(conversation.model).system_role:
         return
     anywhere = "the directive-only form (content: [] with output_config) is accepted at any position"
-    for before, after in pairwise(conversation.turns):
+    for before, after in pairwise(conversation.unchecked.turns):
         if after.role == "user" and _instructs(before):
             must = "must precede an 'assistant' message or end the array"
             yield at_place(before.parts[-1].at[:2], f"role 'system' {must}; {anywhere}")
@@ -84,7 +84,7 @@ def system_placement(conversation: Conversation) -> Findings:
 )
 def empty_user_turn(conversation: Conversation) -> Findings:
     """A user turn has no content."""
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if not turn.parts and turn.role == "user":
             yield at_place(("messages", turn.start), "user messages must have non-empty content")
 
@@ -95,7 +95,7 @@ def empty_text(conversation: Conversation) -> Findings:
     for k, block in enumerate(objects(conversation.system)):
         if block.get("text") == "":
             yield Finding(("system", k), f"system: {_NON_EMPTY}")
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         for part in turn.parts:
             if part.kind != "text" or part.value != "":
                 continue
@@ -111,7 +111,7 @@ def whitespace_only(conversation: Conversation) -> Findings:
     """The system prompt or the last user turn is only whitespace. In other turns, this only warns."""
     if as_text(conversation.system).isspace():
         yield Finding(("system",), f"system: {_NON_BLANK}")
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if turn.calls or turn.results or not turn.parts:
             continue
         if all(part.kind == "text" and as_text(part.value).isspace() for part in turn.parts):

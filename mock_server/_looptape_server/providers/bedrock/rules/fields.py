@@ -54,7 +54,7 @@ def tool_name(conversation: Conversation) -> Findings:
     """The name of a tool, or of a call in the history, has a character that is not allowed, or is too long."""
     for at, spec in tool_specs(conversation.body):
         yield from _check_pattern((*at, "name"), as_text(spec.get("name")), _NAME)
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         yield from _check_pattern((*call.at, "toolUse", "name"), call.name, _NAME)
 
 
@@ -88,7 +88,7 @@ def empty_field(conversation: Conversation) -> Findings:
 @rules.reject("converse-unknown-role", THIN, "Use `user` or `assistant`. Results go in a `user` message.")
 def unknown_role(conversation: Conversation) -> Findings:
     """A message has an unknown role, or none."""
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if turn.role not in ("user", "assistant", "system"):
             constraint = "satisfy enum value set: [user, assistant, system]"
             yield _violation(("messages", turn.start, "role"), constraint, turn.role)
@@ -122,7 +122,7 @@ def schema_not_object(conversation: Conversation) -> Findings:
 )
 def input_not_object(conversation: Conversation) -> Findings:
     """A call's input is no object."""
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         at = (*call.at, "toolUse", "input")
         if call.value is None:
             yield Finding(at, f"The value at {dotted(at)} is empty.")
@@ -138,7 +138,7 @@ def input_not_object(conversation: Conversation) -> Findings:
 )
 def result_json_not_object(conversation: Conversation) -> Findings:
     """A `json` block of a result holds a list, a string or a number."""
-    for result in conversation.results:
+    for result in conversation.unchecked.results:
         for k, block in enumerate(_content(result.raw["toolResult"])):
             if not isinstance(as_object(block).get("json"), dict | None):
                 yield _not_an_object((*result.at, "toolResult", "content", k, "json"))
@@ -147,7 +147,7 @@ def result_json_not_object(conversation: Conversation) -> Findings:
 @rules.reject("converse-error-result-empty", THIN, "Say what failed, or that there was no output.", needs=_TOOL_TURNS)
 def error_result_empty(conversation: Conversation) -> Findings:
     """An error result has no content. Any other result with none, or with empty text, only warns."""
-    for result in conversation.results:
+    for result in conversation.unchecked.results:
         at = (*result.at, "toolResult")
         content = _content(result.raw["toolResult"])
         if result.error_flag and content in ([], [{"text": ""}]):

@@ -43,14 +43,14 @@ def tool_config_required(conversation: Conversation) -> Findings:
 )
 def duplicate_call(conversation: Conversation) -> Findings:
     """Two calls in one message share an id."""
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         yield from _doubled("toolUse", turn.calls)
 
 
 @rules.reject("converse-duplicate-tool-result", STRONG, "Send one result for each call.", needs=_TOOL_TURNS)
 def duplicate_result(conversation: Conversation) -> Findings:
     """Two results in one message share an id."""
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         yield from _doubled("toolResult", turn.results)
 
 

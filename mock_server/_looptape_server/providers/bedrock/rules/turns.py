@@ -20,7 +20,7 @@ _RESULTS_STAND_ALONE = ("llama", "pixtral", "writer")
 @rules.reject("converse-empty-content", STRONG, "Keep a reply with no content out of the history.")
 def empty_content(conversation: Conversation) -> Findings:
     """A message has no content."""
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if not turn.parts:
             yield Finding(
                 ("messages", turn.start),
@@ -35,7 +35,7 @@ def blank_text(conversation: Conversation) -> Findings:
     name = family(conversation.model)
     if name not in _REFUSE_BLANKS:
         return
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         blanks = [part for part in turn.parts if part.kind == "text" and not part.text.strip()]
         for part in blanks:
             if part.text and len(blanks) < len(turn.parts):
@@ -107,7 +107,7 @@ def prefill_unsupported(conversation: Conversation) -> Findings:
 def signature_missing(conversation: Conversation) -> Findings:
     """On Claude, a reasoning block has no signature."""
     if family(conversation.model) == "claude":
-        for thought in conversation.thoughts:
+        for thought in conversation.unchecked.thoughts:
             if "reasoningText" in as_object(thought.raw["reasoningContent"]) and not thought.signature:
                 yield Finding(thought.at, f"{_FROM_THE_MODEL}{dotted(thought.at)}.thinking.signature: Field required")
 

@@ -14,7 +14,7 @@ _TOOL_TURNS = (Trait.TOOL_TURNS,)
 
 
 def _parts(conversation: Conversation) -> list[Part]:
-    return [part for turn in conversation.turns for part in turn.parts]
+    return [part for turn in conversation.unchecked.turns for part in turn.parts]
 
 
 @rules.reject(
@@ -25,7 +25,7 @@ def _parts(conversation: Conversation) -> list[Part]:
 )
 def response_not_object(conversation: Conversation) -> Findings:
     """A function's `response` is a string, a number, a boolean or a list."""
-    for result in conversation.results:
+    for result in conversation.unchecked.results:
         response = as_object(result.raw["functionResponse"]).get("response", {})
         place = f"{show_path(result.at)}.function_response"
         if type(response) is list:
@@ -57,7 +57,7 @@ def empty_parts(conversation: Conversation) -> Findings:
     if not conversation.items:
         message = "* GenerateContentRequest.contents: contents is not specified\n"
         yield Finding(("contents",), message, hint="Send at least one content.")
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if turn.parts:
             continue
         message = f"* GenerateContentRequest.contents[{turn.start}].parts: contents.parts must not be empty.\n"
@@ -86,7 +86,7 @@ def part_without_data(conversation: Conversation) -> Findings:
 )
 def response_name_empty(conversation: Conversation) -> Findings:
     """A function's response has no name."""
-    for result in conversation.results:
+    for result in conversation.unchecked.results:
         if not result.name:
             place = f"{show_path(result.at)}.function_response.name"
             yield Finding(result.at, f"* GenerateContentRequest.{place}: Name cannot be empty.\n")
@@ -101,7 +101,7 @@ def role(conversation: Conversation) -> Findings:
     """A content has a role that the model does not take, or on Vertex AI none. Where that is not known, it warns."""
     is_vertex = conversation.body.get(VERTEX)
     refused = facts(conversation.model).refused_roles
-    for i, content in enumerate(conversation.items):
+    for i, content in conversation.unchecked.numbered_items:
         given = as_object(content).get("role", "")
         if given in ("user", "model", "USER", "MODEL") or not (given or is_vertex):
             continue
@@ -120,7 +120,7 @@ def role(conversation: Conversation) -> Findings:
 )
 def response_ref(conversation: Conversation) -> Findings:
     """A function's response holds a `$ref` that names none of its own parts, as a JSON Schema does."""
-    for result in conversation.results:
+    for result in conversation.unchecked.results:
         given = as_object(result.raw["functionResponse"])
         names = [as_object(data).get("displayName") for part in objects(given.get("parts")) for data in part.values()]
         for path, value in walk(given.get("response")):

@@ -40,7 +40,6 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         body,
         context,
         items,
-        item_paths=[("messages", i) for i in range(len(items))],
         tool_definitions=body.get("tools") or body.get("functions"),
         max_output_tokens=as_count(body.get("max_completion_tokens") or body.get("max_tokens")),
         stop_sequences=as_list(body.get("stop")) or [body.get("stop")],
@@ -54,10 +53,12 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         kind = "custom" if tool.get("custom") else "function"
         conversation.offer(named_tool(as_object(tool.get(kind)), kind))
     _read_messages(conversation)
-    turns = conversation.turns
-    if not all(part.id for part in conversation.calls + conversation.results):
+    fresh = conversation.fresh
+    turns = fresh.turns
+    if not all(part.id for part in fresh.calls + fresh.results):
         turns = [_without_legacy(turn) for turn in turns]
     conversation.unpaired = unpaired(turns)
+    conversation.settle()
     return conversation
 
 
@@ -82,7 +83,8 @@ def _without_legacy(turn: Turn) -> Turn:
 def _read_messages(conversation: Conversation) -> None:
     """Fill in the turns. A message that is no object is left out of them, for the rules to refuse."""
     turn = None
-    for i, message in enumerate(conversation.items):
+    start = conversation.take_over(lambda i: ("messages", i), "messages")
+    for i, message in enumerate(conversation.items[start:], start):
         if type(message) is not dict:
             continue
         at = conversation.item_paths[i]

@@ -14,7 +14,7 @@ from _looptape_server.providers.openai.responses.stream import stream
 from _looptape_server.providers.openai.values import list_page, missing_parameter, requested_page
 from _looptape_server.usage import tokens
 from _looptape_server.wire.events import Event, expand
-from _looptape_server.wire.json_values import JsonObject, as_object, as_text, decode, decode_or, dumps, objects
+from _looptape_server.wire.json_values import JsonObject, as_object, as_text, decode_or, dumps, objects
 
 endpoints = EndpointTable()
 
@@ -73,7 +73,7 @@ def delete_response(request: EndpointRequest, id: str) -> JsonObject:
 
 @endpoints.at("GET /v1/responses/{id}/input_items")
 def response_input(request: EndpointRequest, id: str) -> JsonObject:
-    return requested_page(request, _as_stored(id, input_items(decode(_served(request, id).request)))[::-1])
+    return requested_page(request, _as_stored(id, input_items(_served(request, id).request))[::-1])
 
 
 def _as_stored(owner: str, items: list[Any]) -> list[JsonObject]:

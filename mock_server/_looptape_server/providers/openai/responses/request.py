@@ -1,5 +1,6 @@
 """Read a Responses request, in one walk over its history."""
 
+from functools import partial
 from typing import Any
 
 from _looptape_server.model.conversation import (
@@ -22,7 +23,6 @@ from _looptape_server.wire.json_values import (
     as_list,
     as_object,
     as_text,
-    decode,
     objects,
     without,
 )
@@ -63,7 +63,8 @@ def stored_history(body: JsonObject, memory: Memory) -> StoredHistory | None:
     served = memory.get(as_text(body.get("previous_response_id")))
     if served and served.api == NAME:
         earlier = served.stored_history.items if served.stored_history else []
-        return StoredHistory([*earlier, *input_items(decode(served.request)), *served.output], upstream=served.upstream)
+        items = [*earlier, *input_items(served.request), *served.output]
+        return StoredHistory(items, upstream=served.upstream, last_call=served.call)
     return memory.conversations.get(conversation_id(body))
 
 
@@ -76,7 +77,6 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         body,
         context,
         stored + given,
-        item_paths=[("history", i) for i in range(len(stored))] + [("input", i) for i in range(len(given))],
         system=body.get("instructions"),
         system_path=("instructions",),
         partial=not context.stored_history and bool(body.get("previous_response_id") or body.get("conversation")),
@@ -90,12 +90,20 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         tool_choice=read_tool_choice(body),
     )
     tools.offer_tools(conversation, body.get("tools"))
-    for index, item in enumerate(conversation.items):
+    start = conversation.take_over(partial(_path_of, len(stored)), "input", "previous_response_id")
+    for index, item in enumerate(conversation.items[start:], start):
         if type(item) is dict:
             _add_item(conversation, item, index)
         else:
             _turn_for(conversation, "", index)
+    if stored:  # The request's own items will have other paths, once they are stored too.
+        conversation.never_settle(len(stored))
+    conversation.settle()
     return conversation
+
+
+def _path_of(stored_count: int, index: int) -> JsonPath:
+    return ("history", index) if index < stored_count else ("input", index - stored_count)
 
 
 def _turn_for(conversation: Conversation, role: str, index: int) -> Turn:
@@ -114,6 +122,7 @@ def _add_item(conversation: Conversation, item: JsonObject, index: int) -> None:
     kind = item.get("type")
     if kind in ("additional_tools", "tool_search_output"):
         tools.offer_tools(conversation, item.get("tools"))
+        conversation.never_settle(index)
     if type(kind) is str and kind in tools.CALLS and not tools.is_hosted(item):
         call = tools.read_call(item)
         call.at = at
@@ -133,6 +142,7 @@ def _add_item(conversation: Conversation, item: JsonObject, index: int) -> None:
         _turn_for(conversation, "assistant", index).parts.append(thought)
         conversation.thoughts.append(thought)
     elif is_reference(item):
+        conversation.never_settle(index)
         if original := _served_item(conversation.context.memory, item["id"]):
             _add_item(conversation, original, index)
         else:
@@ -164,7 +174,9 @@ def _served_item(memory: Memory, id: Any) -> JsonObject | None:
 def _add_other(conversation: Conversation, item: JsonObject, index: int) -> None:
     """Add an item that has no neutral meaning, such as a built-in tool's call or its output."""
     kind = as_text(item.get("type"))
-    conversation.partial |= kind == "compaction"
+    if kind == "compaction":
+        conversation.partial = True
+        conversation.never_settle(index)
     from_client = kind.endswith(("_output", "_response")) or "role" in item
     turn = _turn_for(conversation, "tool" if from_client else "assistant", index)
     turn.parts.append(Part("other", None, item, conversation.item_paths[index]))

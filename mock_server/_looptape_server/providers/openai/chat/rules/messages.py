@@ -12,7 +12,7 @@ from _looptape_server.checks.pairing import (
     unanswered_hint,
 )
 from _looptape_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable, Trait
-from _looptape_server.model.conversation import Conversation, Part
+from _looptape_server.model.conversation import Conversation, Part, Stretch
 from _looptape_server.model.wording import clip
 from _looptape_server.providers.openai.chat.request import is_legacy
 from _looptape_server.providers.openai.findings import (
@@ -37,7 +37,7 @@ def _content_lists(conversation: Conversation) -> list[tuple[JsonPath, JsonObjec
     """Return each message whose content is a list, with its place."""
     return [
         (("messages", i), message)
-        for i, message in enumerate(conversation.items)
+        for i, message in conversation.unchecked.numbered_items
         if type(message) is dict and type(message.get("content")) is list
     ]
 
@@ -55,7 +55,7 @@ def _stray_hint(conversation: Conversation, result: Part, unanswered: list[Part]
 @rules.reject("chat-unknown-role", THIN, "Use system, developer, user, assistant or tool.")
 def unknown_role(conversation: Conversation) -> Findings:
     """A message has an unknown role, or none."""
-    for i, message in enumerate(conversation.items):
+    for i, message in conversation.unchecked.numbered_items:
         if type(message) is not dict:
             hint = NESTED_LIST if type(message) is list else "Make every message a dict with a role."
             yield wrong_type(("messages", i), "an object", message, hint)
@@ -69,7 +69,7 @@ def unknown_role(conversation: Conversation) -> Findings:
 @rules.reject("chat-content-wrong-type", STRONG, AS_JSON)
 def content_wrong_type(conversation: Conversation) -> Findings:
     """A message's content is an object, a number or a boolean."""
-    for i, message in enumerate(conversation.items):
+    for i, message in conversation.unchecked.numbered_items:
         if type(message) is not dict:
             continue
         content = message.get("content")
@@ -91,7 +91,7 @@ def part_without_type(conversation: Conversation) -> Findings:
 @rules.reject("chat-tool-calls-empty", THIN, "Leave `tool_calls` out when there are none.")
 def tool_calls_empty(conversation: Conversation) -> Findings:
     """An assistant message has an empty list of tool calls."""
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if turn.role == "assistant" and conversation.items[turn.start].get("tool_calls") == []:
             yield empty_array(("messages", turn.start, "tool_calls"))
 
@@ -104,7 +104,7 @@ def tool_calls_empty(conversation: Conversation) -> Findings:
 )
 def call_shape(conversation: Conversation) -> Findings:
     """A tool call lacks its id, type, function, name or arguments, or its name is empty."""
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         if is_legacy(call):
             continue
         if call.raw.get("id") is None:
@@ -128,7 +128,7 @@ def call_shape(conversation: Conversation) -> Findings:
 @rules.reject("chat-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED, needs=(Trait.TOOL_TURNS,))
 def arguments_not_string(conversation: Conversation) -> Findings:
     """A tool call's arguments are no string."""
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         if type(call.value) is not str and "arguments" in as_object(call.raw.get("function")):
             yield wrong_type((*call.at, "function", "arguments"), "a string", call.value)
 
@@ -141,7 +141,7 @@ def arguments_not_string(conversation: Conversation) -> Findings:
 )
 def id_length(conversation: Conversation) -> Findings:
     """A tool call's id has more than 64 characters."""
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         if len(call.id) > 64:
             yield too_long((*call.at, "id"), call.id, 64)
 
@@ -167,7 +167,7 @@ def image_outside_user(conversation: Conversation) -> Findings:
 )
 def id_missing(conversation: Conversation) -> Findings:
     """A tool message has no `tool_call_id`."""
-    for result in conversation.results:
+    for result in conversation.unchecked.results:
         if result.raw.get("tool_call_id") is None and not is_legacy(result):
             why = "Missing parameter 'tool_call_id': messages with role 'tool' must have a 'tool_call_id'."
             yield _about(result.at, "tool_call_id", why)
@@ -190,7 +190,7 @@ def id_unknown(conversation: Conversation) -> Findings:
 @rules.reject("chat-duplicate-tool-message", STRONG, "Send each result once.", needs=(Trait.TOOL_TURNS,))
 def duplicate_result(conversation: Conversation) -> Findings:
     """Two tool messages in a row answer the same call."""
-    for turn in conversation.turns:
+    for turn in conversation.unchecked.turns:
         if len(turn.results) < 2:
             continue
         seen: dict[str, Part] = {}
@@ -237,7 +237,7 @@ def result_without_call(conversation: Conversation) -> Findings:
 @rules.reject("chat-content-null", STRONG, "Send a string. For a tool that returns None, send `json.dumps(None)`.")
 def content_null(conversation: Conversation) -> Findings:
     """A message has no content, and is no assistant message with a call, a refusal or audio."""
-    for i, message in enumerate(conversation.items):
+    for i, message in conversation.unchecked.numbered_items:
         if type(message) is not dict or message.get("content") is not None or _may_lack_content(message):
             continue
         at = ("messages", i)
@@ -266,9 +266,15 @@ def _may_lack_content(message: JsonObject) -> bool:
 )
 def function_call_unanswered(conversation: Conversation) -> Findings:
     """A served `function_call` has no `function` message that answers it. This fails."""
+    if not conversation.gather(_legacy_calls):
+        return
     turns = conversation.turns
     for position, turn in enumerate(turns):
         if calls := [call for call in turn.calls if is_legacy(call)]:
             later = takewhile(lambda one: not one.calls, islice(turns, position + 1, None))
             for call in lost_calls(conversation, calls, [result for one in later for result in one.results]):
                 yield Finding(call.at, f"The call to {clip(call.name)} has no 'function' message.", fails=True)
+
+
+def _legacy_calls(stretch: Stretch) -> list[Part]:
+    return [call for call in stretch.calls if not call.id and is_legacy(call)]

@@ -1,12 +1,15 @@
 """Rules on stored state, and on pairing each tool call with its output."""
 
+from bisect import bisect_left
+from functools import cache, partial
 from itertools import pairwise
+from operator import itemgetter
 
 from _looptape_server.checks.pairing import ANSWER_EVERY_CALL, lacking_results, other_parts, stray_result_hint
 from _looptape_server.checks.rules import DISPUTED, STRONG, Finding, Findings, RuleTable, Trait
-from _looptape_server.model.conversation import Conversation, Part
+from _looptape_server.model.conversation import Conversation, Part, Stretch
 from _looptape_server.model.memory import Memory
-from _looptape_server.providers.openai.responses.request import is_reference
+from _looptape_server.providers.openai.responses.request import is_reference, stored_items
 from _looptape_server.providers.openai.responses.rules.places import sent_objects
 from _looptape_server.wire.json_values import JsonObject, JsonPath, as_text, objects
 
@@ -16,13 +19,27 @@ _WHOLE_OUTPUT = "Replay the whole output, reasoning included: `input += response
 _NEED_A_CALL = ("function_call_output", "custom_tool_call_output")
 
 
-def _item_ids(conversation: Conversation) -> list[tuple[JsonPath, str]]:
-    """Return the place and id of each item that has one, stored or sent."""
-    return [
-        (conversation.item_paths[i], item["id"])
-        for i, item in enumerate(conversation.items)
-        if type(item) is dict and "id" in item and type(item["id"]) is str
-    ]
+def _item_ids(stretch: Stretch) -> list[tuple[int, str]]:
+    """Return the index and the id of each item that has one, stored or sent."""
+    return [(i, item["id"]) for i, item in stretch.numbered_items if type(item) is dict and type(item.get("id")) is str]
+
+
+def _all_ids(conversation: Conversation) -> set[str]:
+    return set(map(itemgetter(1), conversation.gather(_item_ids)))
+
+
+def _only_named(stretch: Stretch) -> list[tuple[int, str]]:
+    """Return the index and the id of each item that does not bring its own content."""
+    return [(i, id) for i, id in _item_ids(stretch) if _is_only_named(stretch.items[i - stretch.start])]
+
+
+def _calls_without_output(stretch: Stretch) -> list[Part]:
+    return lacking_results(stretch.calls, stretch.results)
+
+
+def _outputs_without_call(stretch: Stretch) -> list[Part]:
+    called = {call.id for call in stretch.calls}
+    return [result for result in stretch.results if result.id and result.id not in called]
 
 
 def _stored_neighbours(memory: Memory, id: str) -> list[tuple[JsonObject, JsonObject]]:
@@ -35,7 +52,9 @@ def _stored_neighbours(memory: Memory, id: str) -> list[tuple[JsonObject, JsonOb
 
 def _unanswered(conversation: Conversation) -> list[Part]:
     """Return the calls that have no output, and need one now."""
-    lacking = lacking_results(conversation.calls, conversation.results)
+    lacking = conversation.gather(_calls_without_output)
+    if lacking:  # An output may stand in another stretch.
+        lacking = lacking_results(lacking, conversation.results)
     return [call for call in lacking if not _is_async(conversation, call)]
 
 
@@ -84,14 +103,14 @@ def previous_not_found(conversation: Conversation) -> Findings:
 )
 def item_not_found(conversation: Conversation) -> Findings:
     """An item is only named, and this server served it with `store: false`."""
-    for i, item in sent_objects(conversation):
-        if "id" not in item or not _is_only_named(item):
-            continue
-        served = conversation.context.memory.get(as_text(item["id"]))
+    named = conversation.gather(_only_named)
+    first_sent = bisect_left(named, len(stored_items(conversation.context)), key=itemgetter(0))
+    for index, id in named[first_sent:]:
+        served = conversation.context.memory.get(id)
         if served and not served.stored:
             yield Finding(
-                ("input", i),
-                f"Item with id '{item['id']}' not found. Items are not persisted when `store` is set to false. "
+                conversation.item_paths[index],
+                f"Item with id '{id}' not found. Items are not persisted when `store` is set to false. "
                 "Try again with `store` set to true, or remove this item from your input.",
                 "input",
             )
@@ -104,8 +123,12 @@ def _is_only_named(item: JsonObject) -> bool:
 @rules.reject("responses-duplicate-item-id", STRONG, "Append each item once.")
 def duplicate_item(conversation: Conversation) -> Findings:
     """Two items share an id, also where the server already holds one of them."""
+    item_ids = conversation.gather(_item_ids)
+    if len(set(map(itemgetter(1), item_ids))) == len(item_ids):
+        return
     first_places: dict[str, JsonPath] = {}
-    for at, id in _item_ids(conversation):
+    for index, id in item_ids:
+        at = conversation.item_paths[index]
         if id not in first_places:
             first_places[id] = at
         elif id and at[0] == "input":
@@ -120,22 +143,22 @@ def item_without_reasoning(conversation: Conversation) -> Findings:
     """A stored item of this server comes back with its id, but without the reasoning item before it."""
     if not conversation.stored or len(conversation.items) < 2:
         return
-    item_ids = _item_ids(conversation)
-    present = {id for _, id in item_ids}
-    for at, id in item_ids:
+    present = cache(partial(_all_ids, conversation))
+    for index, id in _item_ids(conversation.unchecked):
         for before, item in _stored_neighbours(conversation.context.memory, id):
             if item.get("id") != id or item.get("type") not in ("function_call", "message"):
                 continue
-            if before.get("type") == "reasoning" and before.get("id") not in present:
+            if before.get("type") == "reasoning" and before.get("id") not in present():
                 without = f"without its required 'reasoning' item: '{before.get('id')}'"
-                yield Finding(at, f"Item '{id}' of type '{item['type']}' was provided {without}.", "input")
+                message = f"Item '{id}' of type '{item['type']}' was provided {without}."
+                yield Finding(conversation.item_paths[index], message, "input")
 
 
 @rules.warn("responses-reasoning-without-following-item", DISPUTED, _WHOLE_OUTPUT, needs=(Trait.THOUGHTS,))
 def reasoning_without_following(conversation: Conversation) -> Findings:
     """A stored reasoning item of this server comes back without the item that followed it."""
-    present = {id for _, id in _item_ids(conversation)}
-    for thought in conversation.thoughts:
+    present = _all_ids(conversation)
+    for thought in conversation.unchecked.thoughts:
         id = thought.signature
         for item, after in _stored_neighbours(conversation.context.memory, id):
             if item.get("id") == id and "id" in after and as_text(after["id"]) not in present:
@@ -150,15 +173,13 @@ def output_without_call(conversation: Conversation) -> Findings:
     """A function's output answers no call, in the request or in the history that this server holds."""
     if conversation.partial:
         return
-    called = {call.id for call in conversation.calls}
-    strays = [
-        result for result in conversation.results if result.id and result.id not in called and result.at[0] == "input"
-    ]
+    strays = [result for result in conversation.gather(_outputs_without_call) if result.at[0] == "input"]
     if not strays:
         return
-    called_otherwise = {as_text(part.raw.get("call_id")) for part in other_parts(conversation)}
+    called = {call.id for call in conversation.calls}  # A call may stand in another stretch.
+    called |= {as_text(part.raw.get("call_id")) for part in other_parts(conversation)}
     for result in strays:
-        if result.id not in called_otherwise and result.raw["type"] in _NEED_A_CALL:
+        if result.id not in called and result.raw["type"] in _NEED_A_CALL:
             append = "`input += response.output`, or pass `previous_response_id=response.id`"
             id_key = "`call_id=item.call_id`, and not `item.id`"
             hint = stray_result_hint(conversation, result, _unanswered(conversation), append=append, id_key=id_key)
@@ -196,7 +217,7 @@ def chained_call_without_output(conversation: Conversation) -> Findings:
 )
 def approval_unanswered(conversation: Conversation) -> Findings:
     """An MCP approval request is neither approved nor denied."""
-    others = list(other_parts(conversation))
+    others = other_parts(conversation)
     if any(is_reference(part.raw) for part in others):
         return  # The answer may be an item that this server cannot see.
     answered = {as_text(part.raw.get("approval_request_id")) for part in others}

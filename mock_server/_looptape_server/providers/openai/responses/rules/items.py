@@ -79,7 +79,7 @@ def _unknown_key(at: JsonPath, kind: str, key: str) -> Finding:
 @rules.reject("responses-call-shape", THIN, "Replay a call whole: pass the item itself.", needs=(Trait.TOOL_TURNS,))
 def call_shape(conversation: Conversation) -> Findings:
     """A function call lacks its `call_id`, name or arguments, or its `call_id` is empty."""
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         for key in ("call_id", "name", "arguments"):
             if key not in call.raw and is_sent_as(conversation, call, "function_call"):
                 yield missing((*call.at, key))
@@ -90,7 +90,7 @@ def call_shape(conversation: Conversation) -> Findings:
 @rules.reject("responses-arguments-not-string", STRONG, ARGUMENTS_AS_SERVED, needs=(Trait.TOOL_TURNS,))
 def arguments_not_string(conversation: Conversation) -> Findings:
     """A function call's arguments are no string."""
-    for call in conversation.calls:
+    for call in conversation.unchecked.calls:
         if type(call.value) is not str and "arguments" in call.raw and is_sent_as(conversation, call, "function_call"):
             yield wrong_type((*call.at, "arguments"), "a string", call.value)
 
@@ -98,7 +98,7 @@ def arguments_not_string(conversation: Conversation) -> Findings:
 @rules.reject("responses-output-wrong-type", STRONG, AS_JSON, needs=(Trait.TOOL_TURNS,))
 def output_wrong_type(conversation: Conversation) -> Findings:
     """A function's output is neither a string nor a list of typed parts."""
-    for result in conversation.results:
+    for result in conversation.unchecked.results:
         output = result.value
         if type(output) is str or not is_sent_as(conversation, result, "function_call_output"):
             continue

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from _looptape_server.model.conversation import Conversation, Part
-from _looptape_server.providers.openai.responses.request import input_items
+from _looptape_server.providers.openai.responses.request import input_items, stored_items
 from _looptape_server.wire.json_values import JsonObject
 
 
 def sent_objects(conversation: Conversation) -> Iterator[tuple[int, JsonObject]]:
-    """Yield each item of `input` that is an object, with its index."""
-    for i, item in enumerate(input_items(conversation.body)):
+    """Yield each item of `input` that is an object and has not been checked before, with its index."""
+    first = max(0, conversation.checked.items - len(stored_items(conversation.context)))
+    for i, item in enumerate(input_items(conversation.body)[first:], first):
         if type(item) is dict:
             yield i, item
 

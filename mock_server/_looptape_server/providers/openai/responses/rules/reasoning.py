@@ -46,7 +46,7 @@ def sampling_while_reasoning(conversation: Conversation) -> Findings:
 )
 def foreign_reasoning(conversation: Conversation) -> Findings:
     """A reasoning item's `encrypted_content` is a signature that this server issued on another API."""
-    for thought in conversation.thoughts:
+    for thought in conversation.unchecked.thoughts:
         content = as_text(thought.raw.get("encrypted_content"))
         served = conversation.context.memory.get(content)
         if served and served.api != conversation.api:
@@ -62,7 +62,7 @@ def foreign_reasoning(conversation: Conversation) -> Findings:
 )
 def without_summary(conversation: Conversation) -> Findings:
     """A reasoning item has no `summary`."""
-    for thought in conversation.thoughts:
+    for thought in conversation.unchecked.thoughts:
         if "summary" not in thought.raw and is_sent_as(conversation, thought, "reasoning"):
             yield missing((*thought.at, "summary"))
 
@@ -74,7 +74,7 @@ def reasoning_content(conversation: Conversation) -> Findings:
     """A reasoning item that this server did not issue has `content`, on one of OpenAI's reasoning models."""
     if facts(conversation.model).default_effort is None:
         return
-    for thought in conversation.thoughts:
+    for thought in conversation.unchecked.thoughts:
         content = as_list(thought.raw.get("content"))
         if content and not conversation.context.memory.get(thought.signature):
             yield too_many((*thought.at, "content"), len(content), 0)
