@@ -46,7 +46,7 @@ lint: .venv/lint.stamp
 	$(BIN)/lint-imports
 
 docs: .venv/test.stamp
-	$(BIN)/python -m tests.mock_server.providers.rules.page
+	$(BIN)/python -m tests.support.rules.page
 
 # Needs Node, and a machine that is otherwise idle for a quarter of an hour. PARTS='replay memory' runs only those.
 bench: .venv-bench/peers.stamp

@@ -1,7 +1,6 @@
 """The docs are tests: their files run, their cassettes load and their links lead somewhere."""
 
 import re
-import textwrap
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -12,31 +11,12 @@ import pytest
 
 from _looptape_server.cassette.document import parse_document
 from _looptape_server.cassette.load import from_document
+from tests import ROOT
+from tests.support.docs import FENCE, PAGES, WALKED, WITH_FRAMEWORKS, blocks, read
 
-ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", "CHANGELOG.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]
-WITH_FRAMEWORKS = ["docs/tasks/coding-agents.md", "docs/frameworks.md"]
-WALKED = [page for page in PAGES if page.startswith(("docs/tutorial", "docs/tasks/")) and page not in WITH_FRAMEWORKS]
-"""The pages that `make test-frameworks` follows step by step."""
-
-FENCE = re.compile(r"^( *)(`{3,})(\w*)[^\n]*\n(.*?)^\1\2 *$", re.M | re.S)
-FILE_NAME = re.compile(r"(?:#|//) ((?:[\w.-]+/)*[\w.-]+\.\w+)\n")
 LINK = re.compile(r"\]\((?![a-z]+:)([^)#\s]*)(?:#([^)\s]*))?\)")
 
 pytestmark = pytest.mark.parametrize("page", PAGES)
-
-
-def read(page):
-    return (ROOT / page).read_text(encoding="utf-8")
-
-
-def blocks(page):
-    """The line, language, file name and text of each fenced block."""
-    text = read(page)
-    for found in FENCE.finditer(text):
-        body = textwrap.dedent(found[4])
-        named = FILE_NAME.match(body)
-        yield text.count("\n", 0, found.start()) + 1, found[3], named and named[1], body
 
 
 def anchors(page):

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.frameworks import isolated
-from tests.frameworks.conftest import AGENTS_PAGE, write_examples
-from tests.test_docs import blocks
+from tests.support.docs import blocks
+from tests.support.examples import AGENTS_PAGE, write_examples
 
 TESTS_IN = {"test_claude.py": 2, "test_codex.py": 1}
 

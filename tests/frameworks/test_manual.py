@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.test_docs import WALKED, blocks
+from tests.support.docs import WALKED, blocks
 
 USUAL_URL = "http://127.0.0.1:4815"
 FAILS = re.compile(r"\d failed|FAILED|rose by more than")

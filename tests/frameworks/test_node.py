@@ -9,9 +9,9 @@ import pytest
 
 from _looptape_server.cassette.load import load
 from looptape import Tape
-from tests.frameworks.conftest import PAGE
 from tests.frameworks.isolated import MODULES
-from tests.test_docs import blocks
+from tests.support.docs import blocks
+from tests.support.examples import PAGE
 
 COMMANDS = [line for _, language, _, body in blocks(PAGE) if language == "sh" for line in body.splitlines()]
 

@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from _looptape_server.cassette.load import load
-from tests.frameworks.conftest import AGENTS_PAGE, PAGE
-from tests.test_docs import read
+from tests.support.docs import read
+from tests.support.examples import AGENTS_PAGE, PAGE
 
 HERE = Path(__file__).parent
 

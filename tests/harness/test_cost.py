@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from looptape import MockServer, Tape
 from looptape.cli import main
-from tests.upstream import recording
+from tests.support.upstream import recording
 
 REPLY = {"text": "a", "usage": {"input_tokens": 10_000, "output_tokens": 1000}}
 HELLO = [{"role": "user", "content": "Hi"}]

@@ -7,9 +7,9 @@ import yaml
 
 from _looptape_server.recording.summary import summarize
 from looptape import MockServer, Tape
-from tests.harness.cli.test_cli import looptape
-from tests.harness.plugin.project import ask, put, run
-from tests.wire import CHAT, LOOP, Raw, Talk
+from tests.support.cli import looptape
+from tests.support.project import ask, put, run
+from tests.support.wire import CHAT, LOOP, Raw, Talk
 
 THEN, NOW, REWORDED = "Close ticket T-48151623.", "Close ticket T-90210777.", "Open ticket T-48151623."
 CHANGE = "  [-Close-]{+Open+} ticket T-48151623."

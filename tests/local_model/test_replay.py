@@ -5,7 +5,7 @@ from pathlib import Path
 from _looptape_server.cassette.load import load
 from looptape import Tape
 from tests.local_model.session import converse
-from tests.wire import CHAT, MESSAGES, RESPONSES
+from tests.support.wire import CHAT, MESSAGES, RESPONSES
 
 CASSETTE = Path(__file__).with_name("smollm2.yaml")
 

@@ -24,9 +24,9 @@ from _looptape_server.model.http import HttpRequest
 from _looptape_server.providers.registry import rule_ids
 from _looptape_server.standalone import Standalone
 from looptape import CassetteError, MockServer, Tape
-from tests.mock_server.providers.rules import converse_cases, gemini_cases
-from tests.mock_server.providers.rules.cases import ACCEPTED, BROKEN
-from tests.wire import APIS, CALL, CHAT, MESSAGES, PATHS, RESPONSES, Raw, body_for, every_api, rules_of
+from tests.support.rules import converse_cases, gemini_cases
+from tests.support.rules.cases import ACCEPTED, BROKEN
+from tests.support.wire import APIS, CALL, CHAT, MESSAGES, PATHS, RESPONSES, Raw, body_for, every_api, rules_of
 
 # More rounds, from another seed, make these a fuzzer: see docs/architecture.md.
 ROUNDS, SEED = int(os.environ.get("LOOPTAPE_FUZZ_ROUNDS", "1500")), os.environ.get("LOOPTAPE_FUZZ_SEED", "0")

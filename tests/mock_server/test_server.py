@@ -7,7 +7,7 @@ import pytest
 
 import looptape
 from looptape import MockServer
-from tests.wire import CALL, CHAT, LOOP, MESSAGES, Raw, Talk, body_for, every_api, rules_of, sdk_of, text_of
+from tests.support.wire import CALL, CHAT, LOOP, MESSAGES, Raw, Talk, body_for, every_api, rules_of, sdk_of, text_of
 
 
 def ask(server, question="Hi", api=CHAT):

@@ -7,8 +7,8 @@ from _looptape_server.standalone import Standalone
 from _looptape_server.wire.json_values import encode
 from looptape import MockServer
 from looptape.cli import demo_loops
-from tests.upstream import recording
-from tests.wire import CHAT, LOOP, MESSAGES, PATHS, Raw, Talk, body_for, rules_of, text_of
+from tests.support.upstream import recording
+from tests.support.wire import CHAT, LOOP, MESSAGES, PATHS, Raw, Talk, body_for, rules_of, text_of
 
 APP = "http://localhost:5173"
 

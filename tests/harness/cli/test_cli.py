@@ -6,69 +6,27 @@ import signal
 import socket
 import subprocess
 import sys
-import urllib.error
-import urllib.request
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from looptape.cli import main
-from tests import ROOT
-from tests.test_docs import blocks
-
-CASSETTES = ROOT / "cassettes"
-LOOPTAPE = [sys.executable, "-m", "looptape"]
-KEY = "sk-ant-" + "made-up-0123456789"
-HELLO = {"model": "gpt-5.5", "messages": [{"role": "user", "content": "Hi"}]}
-ASK = f"""
-import contextlib, os, urllib.request
-headers = {{"content-type": "application/json", "authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}}
-def ask():
-    request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", {json.dumps(HELLO).encode()})
-    request.headers = headers
-    with contextlib.suppress(OSError):
-        urllib.request.urlopen(request).close()
-"""
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-
-
-@pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("hello.yaml").write_text("- Hello\n")
-    Path("bad.yaml").write_text("replies:\n  - txet: Hello\n")
-
-
-def looptape(*arguments):
-    return CliRunner().invoke(main, [str(one) for one in arguments], catch_exceptions=False)
+from tests.support.cli import (
+    ASK,
+    CASSETTES,
+    HELLO,
+    KEY,
+    LOOPTAPE,
+    looptape,
+    posix,
+    post,
+    project,  # noqa: F401
+    started,
+)
+from tests.support.docs import blocks
 
 
 def run_python(code):
     return looptape("run", "hello.yaml", "--", sys.executable, "-c", ASK + code)
-
-
-@contextmanager
-def started(*arguments):
-    with subprocess.Popen(
-        [*LOOPTAPE, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def post(url, body):
-    headers = {"content-type": "application/json", "authorization": "Bearer k"}
-    request = urllib.request.Request(f"{url}/v1/chat/completions", json.dumps(body).encode(), headers)
-    try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-            return response.status
-    except urllib.error.HTTPError as error:
-        with error:
-            return error.code
 
 
 def test_demo(monkeypatch):
@@ -88,7 +46,7 @@ def test_demo(monkeypatch):
 
 
 def test_help_imports_no_sdk_and_no_server():
-    code = "import sys, looptape.cli; print(*{'anthropic', 'openai', 'aiohttp', 'pytest', 'rich'} & set(sys.modules))"
+    code = "import sys, looptape.cli; print(*{'anthropic', 'openai', 'aiohttp', 'pytest'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

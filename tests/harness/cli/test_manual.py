@@ -6,8 +6,9 @@ import shlex
 import click
 
 from looptape.cli import main
-from tests.harness.cli.test_cli import looptape
-from tests.test_docs import PAGES, ROOT, blocks
+from tests import ROOT
+from tests.support.cli import looptape
+from tests.support.docs import PAGES, blocks
 
 COMMAND_LINE = re.compile(r"^(?:\$ )?looptape ([a-z].*)", re.M)
 

@@ -9,10 +9,9 @@ import yaml
 
 from _looptape_server.cassette.load import load
 from looptape import MockServer
-from tests.harness.cli.test_cli import ASK, HELLO, KEY, looptape, project, started  # noqa: F401
-from tests.harness.cli.test_recording import ANSWER, vcr_response, write_vcr
-from tests.upstream import recording
-from tests.wire import CHAT, Raw
+from tests.support.cli import ANSWER, ASK, HELLO, KEY, looptape, project, started, vcr_response, write_vcr  # noqa: F401
+from tests.support.upstream import recording
+from tests.support.wire import CHAT, Raw
 
 WARNS = {**HELLO, "tools": []}
 

@@ -16,15 +16,25 @@ from _looptape_server.cassette.load import load
 from _looptape_server.engine.preview import preview
 from looptape import MockServer, Tape
 from tests import ROOT
-from tests.harness.cli.test_cli import ASK, CASSETTES, HELLO, KEY, looptape, posix, post, started
-from tests.wire import CHAT, MESSAGES, Raw, Talk, client_for
+from tests.support.cli import (
+    ANSWER,
+    ASK,
+    CASSETTES,
+    HEAD,
+    HELLO,
+    KEY,
+    looptape,
+    posix,
+    post,
+    started,
+    vcr_response,
+    write_vcr,
+)
+from tests.support.wire import CHAT, MESSAGES, Raw, Talk, client_for
 
 FILE = Path("new.yaml")
 OLD = "- Old\n"
 LOCAL_MODEL = ROOT / "tests" / "local_model" / "smollm2.yaml"
-HEAD = {"id": "chatcmpl-1", "created": 1, "model": "gpt-5.5"}
-MESSAGE = {"index": 0, "message": {"role": "assistant", "content": "Hello"}, "finish_reason": "stop"}
-ANSWER = json.dumps({**HEAD, "object": "chat.completion", "choices": [MESSAGE]})
 
 
 @pytest.fixture(autouse=True)
@@ -163,18 +173,6 @@ def test_bad_usage_exits_2(arguments, words, upstream):
     result = looptape(*arguments.replace("URL", upstream.url).split())
     assert (result.exit_code, FILE.exists()) == (2, False)
     assert words in result.output
-
-
-def write_vcr(response, **request):
-    uri, headers = "https://api.openai.com/v1/chat/completions", {"Authorization": [f"Bearer {KEY}"]}
-    sent = {"method": "POST", "uri": uri, "headers": headers, "body": json.dumps({**HELLO, **request})}
-    other = {"request": {"method": "GET", "uri": "https://example.com/", "body": None}, "response": {}}
-    Path("vcr.yaml").write_text(yaml.safe_dump({"interactions": [{"request": sent, "response": response}, other]}))
-
-
-def vcr_response(body, kind="application/json", encoding=None):
-    headers = {"Content-Type": [kind], **({"Content-Encoding": [encoding]} if encoding else {})}
-    return {"status": {"code": 200, "message": "OK"}, "headers": headers, "body": {"string": body}}
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from looptape import MockServer
-from tests.harness.drills.agents import ORDER
-from tests.harness.plugin.project import put, run
+from tests.support.agents import ORDER
+from tests.support.project import put, run
 
-HEAD = "from tests.harness.drills.agents import reference, tutorial\n"
+HEAD = "from tests.support.agents import reference, tutorial\n"
 
 
 @pytest.fixture(autouse=True)
@@ -88,4 +88,4 @@ def test_a_side_call_keeps_its_reply(pytester):
     title = "tape.anthropic.messages.create(model='m', max_tokens=9, system='Title', messages=[ASK]).content[0].text"
     body = f"reference(tape.url); {title} == 'A title' or pytest.fail('another reply')"
     code = source(body, "'endless-calls', 'refusal'", repr([*ORDER, "A title"]))
-    run(pytester, f"from tests.harness.drills.agents import ASK\n{code}", passed=3)
+    run(pytester, f"from tests.support.agents import ASK\n{code}", passed=3)

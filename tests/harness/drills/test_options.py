@@ -7,7 +7,7 @@ from looptape.drills import DRILLS
 from looptape.drills.drill import AgentTraits, Outcome
 from looptape.drills.runner import attempt, play
 from looptape.loop import run
-from tests.wire import APIS, LOOP, Raw, body_for, client_for
+from tests.support.wire import APIS, LOOP, Raw, body_for, client_for
 
 
 def get_order_status(order_id: str) -> str:

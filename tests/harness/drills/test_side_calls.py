@@ -6,7 +6,7 @@ from _looptape_server.cassette.load import load
 from looptape import MockServer, loop
 from looptape.drills import DRILLS
 from looptape.drills.runner import attempt
-from tests.harness.drills.agents import APIS, ASK, CALL, ORDER, as_agent, client, having, reference, verdicts
+from tests.support.agents import APIS, ASK, CALL, ORDER, as_agent, client, having, reference, verdicts
 
 LOOK_UP = [{"tool_use": {"name": "look_up", "input": {}}}, "In Oslo."]
 

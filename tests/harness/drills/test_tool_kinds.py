@@ -5,8 +5,8 @@ import pytest
 from _looptape_server.cassette.load import load
 from looptape.drills import DRILLS
 from looptape.drills.runner import play
-from tests.harness.drills.agents import ASK, ORDER, as_agent, client, having, reference, verdicts
-from tests.mock_server.providers.test_tool_kinds import KINDS, script
+from tests.support.agents import ASK, ORDER, as_agent, client, having, reference, verdicts
+from tests.support.tool_kinds import KINDS, script
 
 NAMES = ["parallel-calls", "text-before-call", "unknown-tool", "bad-arguments", "max-tokens"]
 SKIPPED = {"custom": {"bad-arguments"}, "shell": {"bad-arguments", "unknown-tool"}}

@@ -10,8 +10,8 @@ from _looptape_server.cassette.load import load
 from looptape import MockServer, loop
 from looptape.drills import DRILLS
 from looptape.drills.runner import play
-from tests.harness.drills import agents
-from tests.harness.drills.agents import (
+from tests.support import agents
+from tests.support.agents import (
     APIS,
     CALL,
     ORDER,

@@ -1,6 +1,6 @@
 """The guard at the end of the process."""
 
-from tests.harness.other_tools.script import output_of
+from tests.support.script import output_of
 
 
 def test_a_tape_that_is_never_stopped_exits_quietly(tmp_path):

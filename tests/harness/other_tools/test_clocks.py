@@ -9,7 +9,7 @@ import pytest
 import time_machine
 
 from looptape import Tape
-from tests.harness.other_tools.script import output_of
+from tests.support.script import output_of
 
 SLOW = {"text": "one two three", "delay": 0.02, "pace": 500}
 CLOCKS = {

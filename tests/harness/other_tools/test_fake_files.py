@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.plugin.project import live, put
+from tests.support.project import live, put
 
 SOURCE = """
 import os, pytest

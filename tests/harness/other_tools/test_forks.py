@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.harness.other_tools.script import output_of
-from tests.harness.plugin.project import run
+from tests.support.project import run
+from tests.support.script import output_of
 
 HEAD = """
     import os, signal, socket, sys, threading, time
@@ -72,7 +72,7 @@ def test_a_child_does_not_keep_a_closed_port_open(tmp_path):
 
 def test_a_lock_that_another_thread_holds_at_the_fork_is_free_in_the_child(tmp_path):
     script = """
-        from _looptape_server.for_harness import fork_safe_lock
+        from _looptape_server.net.forks import fork_safe_lock
         lock, held = fork_safe_lock(), threading.Event()
 
         def hold():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.other_tools.script import output_of
+from tests.support.script import output_of
 
 PATCH = "from gevent import monkey; monkey.patch_all(ssl=False)"
 IMPORT = "import asyncio; from looptape import Tape"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.plugin.project import run
+from tests.support.project import run
 
 PROJECT = """
 from contextlib import ExitStack

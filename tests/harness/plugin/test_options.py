@@ -1,6 +1,6 @@
 """The server's options as ini settings and on the marker."""
 
-from tests.harness.plugin.project import put, recording, run
+from tests.support.project import put, recording, run
 
 WARNS = """
     @pytest.mark.cassette([{{"tool_use": {{"name": "other"}}}}], {})
@@ -22,7 +22,7 @@ def test_strict_is_set_by_the_ini_or_the_marker_and_the_marker_wins(pytester):
 
 def test_a_drilled_tape_has_the_markers_options(pytester):
     source = """
-        from tests.wire import LOOP, Talk
+        from tests.support.wire import LOOP, Talk
 
         @pytest.mark.cassette(LOOP, strict=True)
         @pytest.mark.drills("unknown-tool")

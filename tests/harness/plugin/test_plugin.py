@@ -8,7 +8,7 @@ import pytest
 from looptape.plugin import run as _loaded  # noqa: F401  (pytester unloads whatever a nested run imports)
 from looptape.plugin.naming import default_name
 
-NOISE = ("site-packages", "harness/", "mock_server/", "During handling", "entries are hidden")
+NOISE = ("site-packages", "looptape/", "_looptape_server/", "During handling", "entries are hidden")
 HEAD = """\
 import contextlib, os, unittest
 import anthropic, pytest
@@ -121,7 +121,7 @@ def test_a_tests_own_failure_is_kept_and_gets_the_transcript(run):
     output = run(source, failed=1)
     assert "AssertionError: expected 2 calls, and the code made 1" in output
     assert "Captured looptape call" in output and "reply    One" in output
-    assert "unused-replies" not in output and "harness/" not in output
+    assert "unused-replies" not in output and "looptape/" not in output
 
 
 @pytest.mark.parametrize(("fixture", "passed"), [("yield; swallow()", 1), ("ask(); yield", 0)])
@@ -148,7 +148,7 @@ def test_errors_in_other_fixtures(run, fixture, passed):
 def test_a_cassette_that_cannot_be_used_is_failed_with_just_the_message(run, pytester, arguments, message):
     pytester.makefile(".yaml", **{"cassettes/bad": "- txet: Hello"})
     output = run(f"@pytest.mark.cassette({arguments})\ndef test_it(): print('it', 'ran')", failed=1)
-    assert message in output and "it ran" not in output and "harness/" not in output
+    assert message in output and "it ran" not in output and "looptape/" not in output
 
 
 def test_the_cassette_that_is_named_after_the_test(run, pytester):
@@ -171,7 +171,7 @@ def test_settings(run, pytester):
         def test_missing(tape): tape.load("none.yaml")
     """
     output = run(source, passed=1, failed=1)
-    assert f"no cassette at {pytester.path / 'tapes/none.yaml'}" in output and "mock_server/" not in output
+    assert f"no cassette at {pytester.path / 'tapes/none.yaml'}" in output and "_looptape_server/" not in output
     assert "looptape_disable: there is no rule 'x'" in run(source, "-o", "looptape_disable=x", failed=2)
 
 

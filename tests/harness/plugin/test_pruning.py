@@ -3,7 +3,7 @@
 import pytest
 
 from looptape.plugin.pruning.removal import move
-from tests.harness.plugin.project import put, recording, run
+from tests.support.project import put, recording, run
 
 PASSING = "@pytest.mark.cassette\ndef test_a(tape): tape.allow('unused-replies')\ndef test_b(): pass\n"
 

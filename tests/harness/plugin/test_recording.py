@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from looptape import Tape
-from tests.harness.plugin.project import HEAD, ask, live, put, recording, run
+from tests.support.project import HEAD, ask, live, put, recording, run
 
 ONE = "@pytest.mark.cassette('a.yaml')\ndef test_a(): assert ask({!r}) == {!r}"
 
@@ -145,7 +145,7 @@ def test_a_save_that_fails(pytester, upstream):
     source = "@pytest.mark.cassette('a.yaml')\ndef test_a(): ask(); open('cassettes', 'w').close()"
     output = run(pytester, source, *flags("all", upstream), passed=1, errors=1)
     assert "a.yaml was not saved" in output and "not saved: " in output
-    assert "mock_server/" not in output and "harness/" not in output
+    assert "_looptape_server/" not in output and "looptape/" not in output
 
 
 def test_a_tape_saves_only_without_errors(tmp_path, upstream):

@@ -1,6 +1,6 @@
 """A secret among a test's parameters reaches no file's name and no report."""
 
-from tests.harness.plugin.project import live, put, recording, run
+from tests.support.project import live, put, recording, run
 
 FIRST, SECOND = "faketoken0123456789abcdef", "fakeother9876543210fedcba"
 SOURCE = f"""

@@ -3,7 +3,7 @@
 import pytest
 
 from looptape import MockServer
-from tests.harness.plugin.project import ask, run
+from tests.support.project import ask, run
 
 SUITE = """
     from looptape import Tape

@@ -6,8 +6,8 @@ import pytest
 
 from _looptape_server.cassette.load import load
 from looptape import MockServer
-from tests.mock_server.providers.test_tool_kinds import CHAT_KINDS, KINDS
-from tests.wire import CHAT, MESSAGES, RESPONSES, Raw, body_for, both_forms
+from tests.support.tool_kinds import CHAT_KINDS, KINDS
+from tests.support.wire import CHAT, MESSAGES, RESPONSES, Raw, body_for, both_forms
 
 CALLS = {
     **{kind: (RESPONSES, {"tools": [tool]}, name, input) for kind, (tool, name, input, *_) in KINDS.items()},

@@ -5,8 +5,19 @@ import pytest
 
 from _looptape_server.engine import other_request
 from looptape import MockServer
-from tests.upstream import recording
-from tests.wire import CALL, LOOP, QUESTION, RESPONSES, body_for, both_forms, client_for, ids_of, results_for, rules_of
+from tests.support.upstream import recording
+from tests.support.wire import (
+    CALL,
+    LOOP,
+    QUESTION,
+    RESPONSES,
+    body_for,
+    both_forms,
+    client_for,
+    ids_of,
+    results_for,
+    rules_of,
+)
 
 
 def start(gpt, history=(QUESTION,), **more):

@@ -10,8 +10,8 @@ import pytest
 
 from _looptape_server.net import delivery
 from looptape import MockServer
-from tests.upstream import recording
-from tests.wire import (
+from tests.support.upstream import recording
+from tests.support.wire import (
     CHAT,
     LOOP,
     MESSAGES,

@@ -11,7 +11,7 @@ from _looptape_server.engine.preview import preview
 from looptape.drills.catalog import DRILLS
 from looptape.drills.drill import Outcome
 from looptape.drills.runner import attempt
-from tests.wire import (
+from tests.support.wire import (
     CALL,
     CHAT,
     MESSAGES,

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from looptape import MockServer, Tape
-from tests.wire import CHAT, MESSAGES, Raw, Talk, body_for, every_api
+from tests.support.wire import CHAT, MESSAGES, Raw, Talk, body_for, every_api
 
 
 def ask(server, api=MESSAGES):

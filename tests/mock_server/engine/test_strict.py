@@ -4,8 +4,8 @@ import openai
 import pytest
 
 from looptape import MockServer, Tape
-from tests.upstream import recording
-from tests.wire import APIS, CALL, CHAT, LOOP, MESSAGES, Raw, Talk, body_for
+from tests.support.upstream import recording
+from tests.support.wire import APIS, CALL, CHAT, LOOP, MESSAGES, Raw, Talk, body_for
 
 
 def found(server):

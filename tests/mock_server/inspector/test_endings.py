@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.harness.plugin.project import run
-from tests.mock_server.inspector.talk import data_in
+from tests.support.project import run
+from tests.support.talk import data_in
 
 
 def report(pytester, suite, *arguments):

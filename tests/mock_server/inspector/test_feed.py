@@ -8,8 +8,8 @@ from _looptape_server import MockServer
 from _looptape_server.inspector import page, sessions
 from _looptape_server.inspector.live import inspector_response
 from _looptape_server.model.http import HttpRequest
-from tests.mock_server.inspector import loops
-from tests.mock_server.inspector.talk import KEY, LOOKUP, ask, feed, go_on, post, user
+from tests.support import loops
+from tests.support.talk import KEY, LOOKUP, ask, feed, go_on, post, user
 
 
 def looping():

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 from looptape import MockServer
 from looptape.cli import main
 from tests import ROOT
-from tests.harness.plugin import project as plugin_project
-from tests.mock_server.inspector.talk import KEY, MARKUP, data_in
+from tests.support import project as plugin_project
+from tests.support.talk import KEY, MARKUP, data_in
 
 SUITE = f"""
     def test_a_passes(tape):

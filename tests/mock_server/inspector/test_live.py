@@ -6,7 +6,7 @@ import pytest
 
 from _looptape_server.standalone import Standalone
 from looptape.cli import demo_loops
-from tests.mock_server.inspector.talk import LOOKUP, MARKUP, ask, go_on, user
+from tests.support.talk import LOOKUP, MARKUP, ask, go_on, user
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from click.testing import CliRunner
 
 from looptape.cli import main
 from tests import ROOT
-from tests.mock_server.inspector import loops
-from tests.mock_server.inspector.talk import KEY, data_in
+from tests.support import loops
+from tests.support.talk import KEY, data_in
 
 AGENT = """
 import json, os, urllib.request
@@ -30,7 +30,7 @@ if __name__ == "__main__":
 CASES = ["rate-limit@first", "cut-answer@first", "server-error@first", "parallel-calls@every"]
 SUITE = f"""
 import os, pytest, agent
-from tests.mock_server.inspector import loops
+from tests.support import loops
 
 def test_assert(tape):
     assert {{"said": "Hello", "key": {KEY!r}}} == {{"said": "Bye"}}

@@ -14,7 +14,7 @@ import time_machine
 
 from _looptape_server.matching.varying.looks import id_looks_like
 from looptape import MockServer, Tape
-from tests.mock_server.matching.test_varying import record_echo, record_result, say, tell
+from tests.support.varying import record_echo, record_result, say, tell
 
 TOKEN = "FAKEtoken0123456789abcdef"
 BROKEN_TOKENS = ["None", "undefined", "", "{settings.api_token}", "${API_TOKEN_V2}", "<your-token-here>"]

@@ -6,7 +6,7 @@ import pytest
 
 from _looptape_server import MockServer
 from _looptape_server.matching.difference import describe_difference, differences
-from tests.wire import Raw, body_for, every_api
+from tests.support.wire import Raw, body_for, every_api
 
 
 def described(recorded, sent):

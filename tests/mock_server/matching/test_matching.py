@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from looptape import MockServer
-from tests.upstream import recording, upstream
-from tests.wire import (
+from tests.support.upstream import recording, upstream
+from tests.support.wire import (
     CALL,
     CHAT,
     LOOP,

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from looptape import Tape
-from tests.mock_server.matching.service import run
-from tests.upstream import recording
-from tests.wire import MESSAGES, both_forms, every_api
+from tests.support.service import run
+from tests.support.upstream import recording
+from tests.support.wire import MESSAGES, both_forms, every_api
 
 MARK = "[redacted]"
 MADE_UP = "curl -H 'Authorization: Bearer abc123def456ghi789jkl'"

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from looptape import MockServer
-from tests.upstream import recording
-from tests.wire import MESSAGES, Raw, Talk, body_for, both_forms, client_for, every_api, resource_of, sdk_of
+from tests.support.upstream import recording
+from tests.support.wire import MESSAGES, Raw, Talk, body_for, both_forms, client_for, every_api, resource_of, sdk_of
 
 SLOW = {"text": "one two three", "fault": {"stall": 600}}
 

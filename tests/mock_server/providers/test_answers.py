@@ -4,7 +4,7 @@ import openai
 import pytest
 
 from looptape import MockServer
-from tests.wire import (
+from tests.support.wire import (
     CALL,
     CHAT,
     MESSAGES,

@@ -3,8 +3,20 @@
 import pytest
 
 from looptape import MockServer
-from tests.upstream import recording, upstream
-from tests.wire import CHAT, LOOP, MESSAGES, PATHS, Raw, Talk, body_for, both_forms, client_for, every_api, rules_of
+from tests.support.upstream import recording, upstream
+from tests.support.wire import (
+    CHAT,
+    LOOP,
+    MESSAGES,
+    PATHS,
+    Raw,
+    Talk,
+    body_for,
+    both_forms,
+    client_for,
+    every_api,
+    rules_of,
+)
 
 either_ending = pytest.mark.parametrize("ending", ["", "/v1"])
 

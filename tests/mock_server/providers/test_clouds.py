@@ -11,8 +11,20 @@ from _looptape_server.model.problem import Unanswerable
 from _looptape_server.providers.registry import find_route
 from _looptape_server.recording.destination import Destination
 from looptape import MockServer, Tape
-from tests.upstream import recording
-from tests.wire import CHAT, LOOP, MESSAGES, PATHS, QUESTION, RESPONSES, Talk, body_for, both_forms, results_for, sdk_of
+from tests.support.upstream import recording
+from tests.support.wire import (
+    CHAT,
+    LOOP,
+    MESSAGES,
+    PATHS,
+    QUESTION,
+    RESPONSES,
+    Talk,
+    body_for,
+    both_forms,
+    results_for,
+    sdk_of,
+)
 
 pytestmark = pytest.mark.newest_sdks
 

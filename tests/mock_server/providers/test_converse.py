@@ -15,8 +15,8 @@ from _looptape_server.wire.aws_events import AwsEvents
 from looptape import MockServer, Tape
 from looptape.loop import run
 from looptape.loop.apis import converse as adapter
-from tests.upstream import upstream
-from tests.wire import CALL, LOOP, OTHER_CALL, SCHEMA, Raw, both_forms, rules_of
+from tests.support.upstream import upstream
+from tests.support.wire import CALL, LOOP, OTHER_CALL, SCHEMA, Raw, both_forms, rules_of
 
 boto3 = pytest.importorskip("boto3")
 botocore = pytest.importorskip("botocore")

@@ -21,32 +21,35 @@ pytestmark = pytest.mark.newest_sdks
 SNAPSHOT = yaml.safe_load(Path(__file__).with_name("known_types.yaml").read_text(encoding="utf-8"))
 A, B, C, R = "anthropic.types", "anthropic.types.beta", "openai.types.chat", "openai.types.responses"
 
-# For each section of the snapshot: the files in mock_server/apis that deal with it, and where the SDKs have its names,
+# For each section of the snapshot: the files in providers/ that deal with it, and where the SDKs have its names,
 # as a type and the fields that lead from it to a literal.
 KINDS = {
     "messages-blocks": (
-        "anthropic/{read,response}.py",
+        "anthropic/{request,response}.py",
         [f"{prefix}ContentBlock{suffix} type" for prefix in (f"{A}:", f"{B}:Beta") for suffix in ("", "Param")],
     ),
     "messages-events": (
-        "anthropic/fold.py",
+        "anthropic/stream.py",
         [f"{A}:RawMessageStreamEvent type", f"{B}:BetaRawMessageStreamEvent type"],
     ),
-    "messages-deltas": ("anthropic/fold.py", [f"{A}:RawContentBlockDelta type", f"{B}:BetaRawContentBlockDelta type"]),
-    "chat-roles": ("chat/read.py", [f"{C}:ChatCompletionMessageParam role"]),
-    "chat-parts": ("chat/read.py", [f"{C}:ChatCompletionContentPartParam type"]),
-    "chat-tool-calls": ("chat/{read,response,fold}.py", [f"{C}:ChatCompletionMessageToolCallUnion type"]),
-    "chat-finish-reasons": ("chat/response.py", [f"{C}.chat_completion:Choice finish_reason"]),
+    "messages-deltas": (
+        "anthropic/stream.py",
+        [f"{A}:RawContentBlockDelta type", f"{B}:BetaRawContentBlockDelta type"],
+    ),
+    "chat-roles": ("openai/chat/request.py", [f"{C}:ChatCompletionMessageParam role"]),
+    "chat-parts": ("openai/chat/request.py", [f"{C}:ChatCompletionContentPartParam type"]),
+    "chat-tool-calls": ("openai/chat/{request,response,stream}.py", [f"{C}:ChatCompletionMessageToolCallUnion type"]),
+    "chat-finish-reasons": ("openai/chat/response.py", [f"{C}.chat_completion:Choice finish_reason"]),
     "responses-items": (
-        "responses/{read,response}.py",
+        "openai/responses/{request,response}.py",
         [f"{R}:ResponseOutputItem type", f"{R}:ResponseInputItemParam type"],
     ),
     "responses-parts": (
-        "responses/{read,response}.py",
+        "openai/responses/{request,response}.py",
         [f"{R}:ResponseOutputMessage content type", f"{R}:ResponseInputContentParam type"],
     ),
-    "responses-events": ("responses/stream.py", [f"{R}:ResponseStreamEvent type"]),
-    "responses-incomplete-reasons": ("responses/response.py", [f"{R}:Response incomplete_details reason"]),
+    "responses-events": ("openai/responses/stream.py", [f"{R}:ResponseStreamEvent type"]),
+    "responses-incomplete-reasons": ("openai/responses/response.py", [f"{R}:Response incomplete_details reason"]),
 }
 REQUESTS = [
     (shape, f"{A}.message_create_params:MessageCreateParamsStreaming"),
@@ -61,7 +64,7 @@ def find(place):
     try:
         return getattr(import_module(module), name)
     except (ImportError, AttributeError):
-        pytest.fail(f"The SDK no longer has {place}. Find where it went, and change tests/test_drift.py.")
+        pytest.fail(f"The SDK no longer has {place}. Find where it went, and change test_drift.py.")
 
 
 def fields(kind):
@@ -92,7 +95,7 @@ def names_in(places):
     for place in places:
         start, *path = place.split()
         found = literals(find(start), *path)
-        assert found, f"No names were found at {place}, so the SDK has changed shape. Change tests/test_drift.py."
+        assert found, f"No names were found at {place}, so the SDK has changed shape. Change test_drift.py."
         names |= found
     return names
 
@@ -107,14 +110,14 @@ def expect_known(found, known, what, advice):
 def test_types(section):
     files, places = KINDS[section]
     advice = (
-        f"Check what mock_server/apis/{files} does with each. One that only passes through needs no code; one that "
+        f"Check what providers/{files} does with each. One that only passes through needs no code; one that "
         f"carries text, a tool call or history does. Then add it under `{section}` in tests/known_types.yaml."
     )
     expect_known(names_in(places), SNAPSHOT[section].split(), section.replace("-", " "), advice)
 
 
 def test_stop_reasons():
-    advice = "Add each to STOP_REASONS in mock_server/cassette/replies.py, and to docs/cassette.schema.json."
+    advice = "Add each to STOP_REASONS in cassette/replies.py, and to docs/cassette.schema.json."
     expect_known(names_in([f"{A}:StopReason", f"{B}:BetaStopReason"]), STOP_REASONS, "stop reasons", advice)
 
 

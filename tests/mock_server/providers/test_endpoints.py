@@ -8,8 +8,8 @@ import openai
 import pytest
 
 from looptape import MockServer
-from tests.upstream import recording
-from tests.wire import (
+from tests.support.upstream import recording
+from tests.support.wire import (
     CHAT,
     LOOP,
     MESSAGES,

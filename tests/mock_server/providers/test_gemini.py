@@ -14,8 +14,8 @@ from _looptape_server.providers.registry import find_route
 from _looptape_server.recording.destination import Destination
 from looptape import MockServer, Tape
 from looptape.loop import arun, run
-from tests.upstream import recording, upstream
-from tests.wire import CALL, LOOP, OTHER_CALL, Raw, both_forms, rules_of
+from tests.support.upstream import recording, upstream
+from tests.support.wire import CALL, LOOP, OTHER_CALL, Raw, both_forms, rules_of
 
 genai = pytest.importorskip("google.genai")
 types, errors = genai.types, genai.errors

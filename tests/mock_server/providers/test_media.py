@@ -10,7 +10,7 @@ import openai
 import pytest
 
 from looptape import MockServer
-from tests.wire import CHAT, Raw, client_for
+from tests.support.wire import CHAT, Raw, client_for
 
 pytestmark = pytest.mark.newest_sdks
 

@@ -8,7 +8,7 @@ import pydantic
 import pytest
 
 from looptape import MockServer
-from tests.wire import (
+from tests.support.wire import (
     CALL,
     CHAT,
     LOOP,

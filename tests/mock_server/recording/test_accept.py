@@ -5,10 +5,10 @@ import difflib
 import pytest
 
 from looptape import MockServer, Tape
-from tests.mock_server.matching.service import SYSTEM, HelpDesk, model, run
-from tests.mock_server.matching.test_varying import ANOTHER_DAY, on_another_day
-from tests.upstream import recording
-from tests.wire import CHAT, MESSAGES, RESPONSES, Raw, Talk, body_for, both_forms, every_api
+from tests.support.service import SYSTEM, HelpDesk, model, run
+from tests.support.upstream import recording
+from tests.support.varying import ANOTHER_DAY, on_another_day
+from tests.support.wire import CHAT, MESSAGES, RESPONSES, Raw, Talk, body_for, both_forms, every_api
 
 LONG = "".join(f"Rule {number}: be exact.\n" for number in range(40))
 LOOKUP = [{"tool_use": {"name": "get_order", "input": {"id": "7"}}}, "It has shipped."]

@@ -5,8 +5,8 @@ import openai
 import pytest
 
 from looptape import MockServer
-from tests.upstream import upstream
-from tests.wire import CHAT, MESSAGES, RESPONSES, Raw, Talk, body_for, client_for
+from tests.support.upstream import upstream
+from tests.support.wire import CHAT, MESSAGES, RESPONSES, Raw, Talk, body_for, client_for
 
 SECRET = "sk-ant-api03-" + "Zq7" * 20
 LIMIT = {"error": {"message": "daily limit"}}

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from looptape import CassetteError, MockServer
-from tests.upstream import recording, upstream
-from tests.wire import (
+from tests.support.upstream import recording, upstream
+from tests.support.wire import (
     APIS,
     CALL,
     CHAT,

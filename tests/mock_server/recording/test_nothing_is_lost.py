@@ -1,6 +1,5 @@
 """A recording survives other writers, kills, commit hooks, retries and later rules, and keeps what a person added."""
 
-import base64
 import errno
 import os
 import random
@@ -20,25 +19,11 @@ from _looptape_server.cassette.load import load
 from _looptape_server.standalone import Standalone
 from looptape import CassetteError, MockServer, Tape
 from tests import ROOT
-from tests.upstream import recording
-from tests.wire import CHAT, MESSAGES, RESPONSES, Raw, Talk, body_for, both_forms, every_api, rules_of
+from tests.support.attachments import attachment, binary, say
+from tests.support.upstream import recording
+from tests.support.wire import CHAT, MESSAGES, RESPONSES, Raw, Talk, both_forms, every_api, rules_of
 
 SECRET = "made-up-0123456789-credential"
-
-
-def say(server, content, headers=None, **more):
-    body = body_for(MESSAGES, [{"role": "user", "content": content}], **more)
-    answer = Raw(server.url, MESSAGES, body, headers=headers)
-    return answer.json["content"][0]["text"] if answer.status == 200 else answer.status
-
-
-def attachment(data):
-    source = {"type": "base64", "media_type": "application/pdf", "data": base64.b64encode(data).decode()}
-    return [{"type": "document", "source": source}]
-
-
-def binary(seed):
-    return attachment(random.Random(seed).randbytes(9000))
 
 
 def test_cassettes_that_differ_in_their_suffix_keep_each_others_side_files(path):
@@ -65,7 +50,8 @@ def test_a_linked_cassette_finds_its_side_files(path, tmp_path):
 WRITERS = """
 import itertools, os, sys
 from pathlib import Path
-from tests.mock_server.recording.test_nothing_is_lost import binary, recording, say
+from tests.support.attachments import binary, say
+from tests.support.upstream import recording
 
 for name in sys.stdin:
     if pid := os.fork():

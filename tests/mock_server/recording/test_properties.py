@@ -9,8 +9,8 @@ from _looptape_server.providers.registry import APIS
 from _looptape_server.wire.json_values import canonical
 from _looptape_server.wire.sse import SseReader
 from looptape import MockServer
-from tests.upstream import recording
-from tests.wire import CHAT, Raw, body_for, every_api
+from tests.support.upstream import recording
+from tests.support.wire import CHAT, Raw, body_for, every_api
 
 seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 

@@ -17,8 +17,8 @@ from _looptape_server.providers.registry import find_route
 from _looptape_server.recording.destination import Destination
 from _looptape_server.redaction.scrubber import PLACEHOLDER_KEY
 from looptape import CassetteError, MockServer
-from tests.upstream import recording, upstream
-from tests.wire import CHAT, MESSAGES, Raw, Talk, body_for, client_for, every_api, rules_of, sdk_of, text_of
+from tests.support.upstream import recording, upstream
+from tests.support.wire import CHAT, MESSAGES, Raw, Talk, body_for, client_for, every_api, rules_of, sdk_of, text_of
 
 HELLO = {"choices": [{"index": 0, "message": {"role": "assistant", "content": "Hello"}, "finish_reason": "stop"}]}
 PIECE = b'data: {"choices":[{"index":0,"delta":{"content":"Hel"}}]}\n\n'

@@ -8,8 +8,8 @@ import pytest
 
 from _looptape_server.recording.saving import write_report
 from looptape import MockServer
-from tests.upstream import recording
-from tests.wire import MESSAGES, body_for, client_for
+from tests.support.upstream import recording
+from tests.support.wire import MESSAGES, body_for, client_for
 
 
 def ask(server, *texts):

@@ -9,8 +9,8 @@ from _looptape_server.cassette.side_files import as_stored, extract, folder_of
 from _looptape_server.redaction.scrubber import Scrubber
 from looptape import MockServer
 from tests.mock_server.redaction.samples import TOKEN
-from tests.upstream import recording
-from tests.wire import CHAT, Raw, body_for
+from tests.support.upstream import recording
+from tests.support.wire import CHAT, Raw, body_for
 
 
 def packed(token, lines=0, encoding="utf-8", encode=base64.b64encode):

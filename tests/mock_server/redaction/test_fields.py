@@ -9,7 +9,7 @@ from _looptape_server.inspector.sessions import server_session
 from _looptape_server.providers.registry import secret_fields
 from _looptape_server.redaction.scrubber import Scrubber
 from looptape import MockServer
-from tests.upstream import recording
+from tests.support.upstream import recording
 
 TOKEN = "open-sesame-please"
 

@@ -19,8 +19,8 @@ from tests.mock_server.redaction.samples import (
     STRUCTURES,
     TOKEN,
 )
-from tests.upstream import recording, upstream
-from tests.wire import CHAT, Raw, body_for
+from tests.support.upstream import recording, upstream
+from tests.support.wire import CHAT, Raw, body_for
 
 
 def is_clean(text):

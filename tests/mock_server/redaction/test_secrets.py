@@ -5,8 +5,8 @@ import pytest
 from _looptape_server.providers.registry import secret_fields
 from _looptape_server.redaction.scrubber import Scrubber
 from looptape import MockServer
-from tests.upstream import recording, upstream
-from tests.wire import CALL, CHAT, Raw, Talk, body_for, both_forms, every_api
+from tests.support.upstream import recording, upstream
+from tests.support.wire import CALL, CHAT, Raw, Talk, body_for, both_forms, every_api
 
 FILLER = "Zq7xWv3KmN8pLr2TyB5cHd9FgJ4sAe6Uo1iXn0MbVk"
 KEY = f"sk-ant-api03-{FILLER}"

@@ -3,7 +3,7 @@
 import pytest
 
 from looptape import CassetteError, MockServer, Tape
-from tests.wire import (
+from tests.support.wire import (
     CALL,
     CHAT,
     LOOP,

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from looptape import MockServer
-from tests.mock_server.providers.rules import cases
-from tests.wire import (
+from tests.support.rules import cases
+from tests.support.wire import (
     APIS,
     CALL,
     CHAT,

@@ -8,8 +8,8 @@ import pytest
 
 from _looptape_server.providers.registry import APIS
 from looptape import MockServer
-from tests.mock_server.providers.rules import cases, converse_cases, gemini_cases, page, test_memory
-from tests.mock_server.providers.rules.cases import (
+from tests.support.rules import cases, converse_cases, gemini_cases, memory_cases, page
+from tests.support.rules.cases import (
     ASK,
     FALLBACK,
     MARKER,
@@ -29,8 +29,8 @@ from tests.mock_server.providers.rules.cases import (
     use,
     user,
 )
-from tests.mock_server.providers.rules.reports import REPORTS
-from tests.wire import MESSAGES, Raw, body_for, every_api, rules_of
+from tests.support.rules.reports import REPORTS
+from tests.support.wire import MESSAGES, Raw, body_for, every_api, rules_of
 
 BROKEN = cases.BROKEN | gemini_cases.BROKEN | converse_cases.BROKEN
 ACCEPTED = cases.ACCEPTED | gemini_cases.ACCEPTED | converse_cases.ACCEPTED
@@ -51,7 +51,7 @@ def server():
 
 def test_every_rule_has_a_test():
     elsewhere = ("responses-foreign-reasoning", "gemini-call-unanswered", "chat-function-call-unanswered")
-    assert {*BROKEN, *HEADERS, *test_memory.BROKEN, *elsewhere} == set(RULES)
+    assert {*BROKEN, *HEADERS, *memory_cases.BROKEN, *elsewhere} == set(RULES)
 
 
 @pytest.mark.parametrize("id", BROKEN)

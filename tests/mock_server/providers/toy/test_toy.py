@@ -10,11 +10,11 @@ from _looptape_server.inspector.sessions import cassette_page
 from _looptape_server.providers import registry
 from looptape import MockServer, Tape
 from looptape.intercept.interceptor import is_provider_host
-from tests.harness.drills.agents import having, verdicts
-from tests.mock_server.inspector.talk import feed
 from tests.mock_server.providers.toy import TOY
 from tests.mock_server.providers.toy.client import ToyError, ask, run
-from tests.wire import MESSAGES, Raw, both_forms, rules_of
+from tests.support.agents import having, verdicts
+from tests.support.talk import feed
+from tests.support.wire import MESSAGES, Raw, both_forms, rules_of
 
 WEATHER, TIME = ({"name": name, "input": {"city": "Oslo"}} for name in ("weather", "time"))
 ANSWER = "Sunny, and it is noon."

@@ -3,7 +3,7 @@
 import base64
 import struct
 
-from tests.wire import CHAT, MESSAGES, RESPONSES, SCHEMA, body_for
+from tests.support.wire import CHAT, MESSAGES, RESPONSES, SCHEMA, body_for
 
 ASK = {"role": "user", "content": "Hi"}
 CLOSED = {**SCHEMA, "additionalProperties": False}

@@ -3,7 +3,7 @@
 import base64
 import struct
 
-from tests.mock_server.inspector.talk import ask, post, user
+from tests.support.talk import ask, post, user
 
 HEBREW = "שלום Python עולם"
 ARABIC = "iPhone لا يعمل \u2066v2\u2069 اليوم"

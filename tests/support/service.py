@@ -5,7 +5,7 @@ import sqlite3
 import uuid
 from datetime import datetime, timezone
 
-from tests.wire import CHAT, MESSAGES, Talk, results_for, text_of, turn_of
+from tests.support.wire import CHAT, MESSAGES, Talk, results_for, text_of, turn_of
 
 SYSTEM = "You run the help desk for 12 shops. Refunds take 5 days. The sale ends on 2031-03-04 at 18:00."
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from looptape import MockServer, Tape
-from tests.wire import (
+from tests.support.wire import (
     CHAT,
     MESSAGES,
     RESPONSES,

@@ -6,7 +6,7 @@ gateway, which passed on the provider's words.
 
 from typing import NamedTuple
 
-from tests.mock_server.providers.rules.cases import (
+from tests.support.rules.cases import (
     ASK,
     CLEAR_THINKING,
     CLOSED,
@@ -30,7 +30,7 @@ from tests.mock_server.providers.rules.cases import (
     with_output,
     with_tool,
 )
-from tests.wire import SCHEMA
+from tests.support.wire import SCHEMA
 
 
 class Report(NamedTuple):

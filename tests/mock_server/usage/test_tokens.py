@@ -8,7 +8,7 @@ import pytest
 
 from _looptape_server.usage import tokens
 from looptape import MockServer
-from tests.wire import CHAT, MESSAGES, RESPONSES, body_for, client_for, every_api, resource_of
+from tests.support.wire import CHAT, MESSAGES, RESPONSES, body_for, client_for, every_api, resource_of
 
 SENTENCE = "Check the label before you ship anything at all. "
 """Nine common words and a full stop: ten tokens."""

@@ -5,8 +5,8 @@ import pytest
 from _looptape_server.model.reply import Usage
 from _looptape_server.usage.correction import corrected
 from looptape import Tape
-from tests.upstream import recording
-from tests.wire import MESSAGES, body_for, client_for, every_api, resource_of
+from tests.support.upstream import recording
+from tests.support.wire import MESSAGES, body_for, client_for, every_api, resource_of
 
 QUESTION = "Where is my order? It was due on Monday, and I have heard nothing since then."
 RULES = " Check the label before you ship anything at all." * 500
