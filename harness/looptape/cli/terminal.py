@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
+import click
+
 if TYPE_CHECKING:
     from _looptape_server import Problem
 
@@ -28,16 +30,20 @@ def say(text: str = "", *, style: str = "", stderr: bool = False) -> None:
     encoding = stream.encoding or "utf-8"
     text = printable(text).encode(encoding, "backslashreplace").decode(encoding)
     try:
-        if style and stream.isatty():
-            from rich.console import Console
-            from rich.text import Text
-
-            Console(file=stream, soft_wrap=True).print(Text(text, style))
+        if style and stream.isatty() and not os.environ.get("NO_COLOR"):
+            click.echo(_styled(text, style), file=stream)
         else:
             print(text, file=stream, flush=True)
     except BrokenPipeError:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def _styled(text: str, style: str) -> str:
+    """Add a terminal's escapes for a style, which is any of the words `bold` and `dim`, and a colour."""
+    words = set(style.split())
+    colour = "".join(words - {"bold", "dim"})
+    return click.style(text, fg=colour or None, bold="bold" in words or None, dim="dim" in words or None)
 
 
 def say_problem(problem: Problem) -> None:
