@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import math
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -79,6 +80,13 @@ class Document(Struct):
         if at and isinstance(at[0], str):
             return show_path(at)
         return show_path((self.name, *at))
+
+    def short_place(self, at: JsonPath) -> str:
+        """Return `place` as the problems of a run give it: from the working folder, if the file is inside."""
+        try:
+            return self.place(at).removeprefix(f"{Path.cwd()}{os.sep}")
+        except FileNotFoundError:  # A test has deleted the working folder.
+            return self.place(at)
 
     def fail(self, at: JsonPath, message: str) -> NoReturn:
         """Raise a CassetteError about the value at a path."""

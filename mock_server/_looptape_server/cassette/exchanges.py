@@ -111,7 +111,7 @@ def read_exchange(node: Node) -> Exchange:
         status=optional(response, "status", read_status, 200),
         headers=optional(response, "headers", read_headers, {"content-type": "application/json"}),
         body=body,
-        place=node.document.place(node.at),
+        place=node.document.short_place(node.at),
     )
 
 

@@ -37,7 +37,7 @@ _CALL_SHAPE = "A call is `{name: ..., input: {...}}`."
 
 def read_reply(node: Node) -> Reply:
     """Read a reply that is a function, plain text, or a mapping. `cassette.recorded` reads the recorder's keys."""
-    place = node.document.place(node.at)
+    place = node.document.short_place(node.at)
     if callable(node.value):
         return Reply(function=node.value, place=place)
     _check_not_a_key(node, KEYS)

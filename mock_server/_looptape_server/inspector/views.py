@@ -1,13 +1,11 @@
 """Calls, parts and problems as the page shows them: scrubbed, clipped, and without what is empty."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from _looptape_server.history.call import Call, error_message
 from _looptape_server.inspector import raw
@@ -16,7 +14,7 @@ from _looptape_server.inspector.history import RolePart, tool_names
 from _looptape_server.inspector.threads import Place
 from _looptape_server.model.blocks import Block, blocks_of
 from _looptape_server.model.conversation import Conversation, Part, text_of
-from _looptape_server.model.problem import Problem
+from _looptape_server.model.problem import OWN_PROBLEMS, Problem
 from _looptape_server.model.wording import printable, without_escapes
 from _looptape_server.redaction.messages import LONGEST_SECRET
 from _looptape_server.redaction.scrubber import Scrubber
@@ -101,7 +99,6 @@ class Views:
 
     def problem(self, problem: Problem, quoted: Sequence[JsonObject] = ()) -> JsonObject:
         """Return the view of a problem. `quoted` are the parts that it is about, if its call does not show them."""
-        problem = replace(problem, message=_with_relative_paths(problem.message))
         texts = {key: self.text(getattr(problem, key), 2 * _WIDTH) for key in ("path", "message", "hint")}
         view = {"rule": problem.rule, "severity": problem.severity, "call": problem.call, **texts}
         return without_empty({**view, "quoted": quoted})
@@ -159,34 +156,29 @@ class Views:
             "cacheBroke": cache is not None and cache.broke,
             "problems": [self.problem(problem, quoted_by(problem)) for problem in problems],
         }
-        return without_empty(view | self._outcome(call, place))
+        return without_empty(view | self._outcome(call, place, problems))
 
     def _part_of(self, call: Call, place: Place, role: str, part: Part) -> JsonObject:
         view = self.part(role, part, call.details.api.blocks)
         return view | without_empty({"pair": place.thread.pair(part)})
 
-    def _outcome(self, call: Call, place: Place) -> JsonObject:
+    def _outcome(self, call: Call, place: Place, problems: Sequence[Problem]) -> JsonObject:
         details = call.details
         outcome: JsonObject = {}
         if details.served:
             outcome["reply"] = [self._part_of(call, place, "assistant", part) for part in details.served.parts]
             outcome["stop"] = self.text(details.served.stop_reason, 200)
-        error = error_message(call)
-        if not error.startswith("looptape:"):  # Those are shown as problems.
-            outcome["error"] = self.text(error)
+        if details.refused or not any(map(_replaced_the_reply, problems)):
+            outcome["error"] = self.text(error_message(call))
         return outcome | {"refused": details.refused, "fault": str(details.fault or "")}
+
+
+def _replaced_the_reply(problem: Problem) -> bool:
+    """Return whether looptape answered the call with this problem, so that the call's error would only repeat it."""
+    return problem.rule in OWN_PROBLEMS and problem.severity == "error" and not problem.answered
 
 
 def _overlap(one: str, other: str) -> bool:
     """Return whether two paths are the same, or one lies inside the other."""
     short, long = sorted((one, other), key=len)
     return long == short or long.startswith((f"{short}.", f"{short}["))
-
-
-def _with_relative_paths(message: str) -> str:
-    """Name cassettes from the working folder, as the terminal does."""
-    try:
-        folder = re.escape(f"{Path.cwd()}{os.sep}")
-    except FileNotFoundError:
-        return message
-    return re.sub(rf"{folder}(?=\S+\.(yaml|yml|json):\d)", "", message)

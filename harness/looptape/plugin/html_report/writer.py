@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -100,15 +101,15 @@ class Writer:
 
     def _scrubbed(self, texts: Any, patterns: Sequence[str] = ()) -> Any:
         """Scrub by the settings and a marker's `patterns`. What pytest reports while a tape is open is scrubbed too."""
-        from _looptape_server import MockServer
+        from _looptape_server.cassette.load import Cassette
+        from _looptape_server.cassette.secrets import scrubber_for
         from _looptape_server.inspector.sessions import for_page
 
-        everywhere = settings.redact_patterns(self._config)
-        try:
-            server = MockServer(redact=[*everywhere, *patterns])
-        except ValueError:  # The marker is malformed, which has failed its test.
-            server = MockServer(redact=everywhere)
-        return for_page(texts, server.core.state.player.scrubber)
+        scrubber = scrubber_for(Cassette())
+        for pattern in [*settings.redact_patterns(self._config), *patterns]:
+            with suppress(re.error):  # A malformed marker has failed its test.
+                scrubber.add([re.compile(pattern)])
+        return for_page(texts, scrubber)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.USAGE_ERROR and not self._started and not self._sessions:

@@ -20,8 +20,7 @@ function problemBox(problem, session) {
 
 /** Each line is a path and then the user's text, which has a direction of its own. */
 function diffLines(message) {
-  const withLegend = message.replace(", as [-recorded-]{+sent+}:", ". Marked are what was [-recorded-] and what was {+sent+}:");
-  return withLegend.split(/^( +\S+: )/m).map((piece, at) => (at % 2 ? piece : userText(piece, marked)));
+  return message.split(/^( +\S+: )/m).map((piece, at) => (at % 2 ? piece : userText(piece, marked)));
 }
 
 function marked(message) {
