@@ -90,6 +90,13 @@ def module_folder(file: Path, config: pytest.Config) -> Path:
     return Path(*names)
 
 
+def may_have_module(folder: Path, config: pytest.Config) -> bool:
+    """True if there is a module whose `module_folder` this may be, or if a hash in its name hides where to look."""
+    if any(re.search("-[0-9a-f]{8}$", part) for part in folder.parts):
+        return True
+    return any((config.rootpath / top / f"{folder}.py").exists() for top in ("", *_TEST_FOLDERS))
+
+
 def display_path(file: Path, config: pytest.Config) -> str:
     """Return a path relative to the folder in which pytest was started, if it is inside."""
     start = config.invocation_params.dir

@@ -51,4 +51,4 @@ def _register_early_parts(config: pytest.Config, *, prunes: bool) -> None:
     if (prunes or settings.cassette_folder(config).is_dir()) and not plugins.has_plugin("looptape-pruning"):
         from looptape.plugin.pruning import Pruning
 
-        plugins.register(Pruning(config, prunes=prunes), "looptape-pruning")
+        plugins.register(Pruning(config), "looptape-pruning")

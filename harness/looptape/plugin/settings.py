@@ -115,7 +115,7 @@ def _add_flags(parser: pytest.Parser) -> None:
     group.addoption(
         "--tape-prune",
         action="store_true",
-        help="After a complete, passing run, move the recordings that are proved unused to .looptape-pruned.",
+        help="After a complete, passing run, move the recordings whose test is gone to .looptape-pruned.",
     )
     group.addoption(
         "--tape-report", metavar="FILE", help="Write the calls of every test to one HTML file, failed tests first."

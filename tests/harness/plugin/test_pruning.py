@@ -1,10 +1,13 @@
 """Unused recordings and `--tape-prune`."""
 
+import re
+
 import pytest
 
 from looptape.plugin.pruning.removal import move
 from tests.support.project import put, recording, run
 
+STALE = "test_it/test_stale.yaml"
 PASSING = "@pytest.mark.cassette\ndef test_a(tape): tape.allow('unused-replies')\ndef test_b(): pass\n"
 
 
@@ -33,9 +36,10 @@ def test_only_what_no_test_owns_is_deleted(pytester, old, workers):
     """
     owned = "early loaded served absent later test_absent/test_x-1 test_skips/test_own-1 test_skips/test_own-2".split()
     kept = put(pytester, old, *(f"{name}.yaml" for name in owned))
-    kept += put(pytester, "looptape: 1\nreplies: [Mine]", "mine.yaml") + put(pytester, old + "a: [", "broken.yaml")
-    gone = put(pytester, old, "test_gone/test_x.yaml", "stale.yaml")
-    gone += put(pytester, "data", "stale.files/" + "0" * 32)
+    kept += put(pytester, "looptape: 1\nreplies: [Mine]", "test_it/test_mine.yaml")
+    kept += put(pytester, old + "a: [", "test_it/test_broken.yaml")
+    gone = put(pytester, old, "test_gone/test_x.yaml", STALE)
+    gone += put(pytester, "data", "test_it/test_stale.files/" + "0" * 32)
     if not workers:
         assert run(pytester, source, passed=2, skipped=3).count("\nunused cassettes") == 2
         assert all(file.exists() for file in gone)
@@ -62,80 +66,78 @@ def test_only_what_no_test_owns_is_deleted(pytester, old, workers):
 )
 def test_a_partial_or_failed_run_deletes_nothing(pytester, old, args, more, reason):
     pytester.makepyfile(test_other="def test_other(): pass")
-    [file] = put(pytester, old, "stale.yaml")
+    [file] = put(pytester, old, STALE)
     output = run(pytester, PASSING + more, "--tape-prune", *args.split())
     assert "deleted nothing" in output and reason in output and file.exists()
 
 
 def test_a_path_that_holds_the_whole_suite_is_complete(pytester, old):
-    [file] = put(pytester, old, "stale.yaml")
+    [file] = put(pytester, old, STALE)
     assert "unused recordings" not in run(pytester, PASSING, "-k", "test_a", passed=1)
     run(pytester, PASSING, "--tape-prune", "test_it.py", passed=2)
     assert not file.exists()
 
 
 def test_an_unused_plugin_is_silent(pytester, old):
-    put(pytester, old, "stale.yaml")
+    put(pytester, old, STALE)
     pytester.makeconftest("import sys\ndef pytest_unconfigure(): assert '_looptape_server' not in sys.modules")
     pytester.makepyfile("def test_a(): pass")
     result = pytester.runpytest_subprocess("-q")
     assert result.ret == 0 and "looptape" not in result.stdout.str()
 
 
-COMPUTED = "'cassettes/' + 'dnufer'[::-1] + '.yaml'"
-LOAD = f"MockServer({COMPUTED})"
-UNFINISHED = "not every test in test_other.py ran to its end"
+FILE = "test_other/test_x.yaml"
+COMPUTED = f"'cassettes/' + {FILE[::-1]!r}[::-1]"
+SKIP_MODULE = "pytest.importorskip('not_installed')"
 
 
 @pytest.mark.parametrize(
-    ("other", "reason"),
+    ("name", "other"),
     [
-        (f"@pytest.mark.skip\ndef test_x(): {LOAD}", UNFINISHED),
-        (f"@pytest.mark.xfail\ndef test_x(): 1 / 0; {LOAD}", UNFINISHED),
-        (f"@pytest.fixture\ndef f(): pytest.skip(); {LOAD}\ndef test_x(f): pass", UNFINISHED),
-        (f"pytest.importorskip('not_installed')\ndef test_x(): {LOAD}", UNFINISHED),
-        (f"@pytest.mark.parametrize('on', [0])\ndef test_x(on): on and {LOAD}", "other parameters"),
-        (f"def test_x(): os.getenv('NOT_SET') and {LOAD}", "depends on its environment"),
-        (f"def test_x():\n if not os.fork(): open({COMPUTED}); os._exit(0)\n os.wait()", "a test forked"),
-        (f"import subprocess\ndef test_x(): subprocess.run(['cat', {COMPUTED}])", "another process"),
+        pytest.param(FILE, "@pytest.mark.skip\n@pytest.mark.cassette\ndef test_x(): pass", id="skipped"),
+        pytest.param(FILE, f"{SKIP_MODULE}\nfrom elsewhere import *", id="skipped module"),
+        pytest.param(FILE, "def test_y(): pass\nif os.getenv('NOT_SET'):\n def test_x(): pass", id="under an if"),
+        pytest.param(FILE, f"def test_y(): MockServer({COMPUTED})", id="loaded"),
+        pytest.param(
+            "test_gone/test_x.yaml",
+            f"{SKIP_MODULE}\n@pytest.mark.cassette('test_gone/test_x.yaml')\ndef test_y(): pass",
+            id="taken over",
+        ),
+        pytest.param("refund.yaml", "def test_y(): pass", id="chosen name"),
+        pytest.param("test_other/refund.yaml", "def test_y(): pass", id="chosen name in a module's folder"),
+        pytest.param("shared/test_x.yaml", "def test_y(): pass", id="chosen folder"),
     ],
-    ids=["skip", "xfail", "fixture", "module", "parameters", "environment", "fork", "subprocess"],
 )
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_name_that_another_run_may_compute_is_kept(pytester, old, other, reason):
+def test_a_recording_that_a_test_may_need_stays(pytester, old, name, other):
     pytester.makepyfile(test_other=f"import os, pytest\nfrom looptape import MockServer\n{other}")
-    [file] = put(pytester, old, "refund.yaml")
-    assert "unused recordings" not in run(pytester, PASSING)
-    output = run(pytester, PASSING, "--tape-prune")
-    assert "kept cassettes/refund.yaml: test_other.py:" in output and reason in output and file.exists()
+    kept, stale = put(pytester, old, name, STALE)
+    assert re.findall(r"^unused cassettes/(.*)", run(pytester, PASSING), re.M) == [STALE]
+    run(pytester, PASSING, "--tape-prune")
+    assert (kept.exists(), stale.exists()) == (True, False)
+
+
+def test_a_module_that_pytest_does_not_look_for_keeps_its_recordings(pytester, old):
+    pytester.makeini("[pytest]\nnorecursedirs = slow")
+    pytester.makepyfile(**{"tests/slow/test_other": "def test_x(): pass"})
+    kept, stale = put(pytester, old, f"slow/{FILE}", "slow/test_gone/test_x.yaml")
+    run(pytester, PASSING, "--tape-prune", passed=2)
+    assert (kept.exists(), stale.exists()) == (True, False)
 
 
 @pytest.mark.parametrize("workers", [(), ("-n2",)])
-def test_a_doubt_covers_only_the_names_that_fit(pytester, old, workers):
+def test_every_case_of_a_test_that_exists_stays(pytester, old, workers):
     source = """
-        @pytest.mark.skip
-        def test_slow(tape, n): tape.load(f"slow_{n}.yaml")
         @pytest.mark.cassette
         @pytest.mark.parametrize("model", os.getenv("MODELS", "small").split())
         def test_model(model): pass
     """
-    kept = put(pytester, old, "slow_1.yaml", "test_it/test_model-large.yaml", "linked.yaml")
-    (pytester.path / "cassettes/link.yaml").symlink_to("linked.yaml")
-    gone = put(pytester, old, "quick_1.yaml", "test_it/test_gone-large.yaml")
-    output = run(pytester, source, "--tape-prune", *workers, passed=1, skipped=1)
+    kept = put(pytester, old, "test_it/test_model-large.yaml", "test_it/test_linked.yaml")
+    (pytester.path / "cassettes/link.yaml").symlink_to("test_it/test_linked.yaml")
+    gone = put(pytester, old, "test_it/TestGone.test_model.yaml", "test_it/test_gone-large.yaml")
+    run(pytester, source, "--tape-prune", *workers, passed=1)
     assert all(file.exists() for file in kept) and not any(file.exists() for file in gone)
-    destination = pytester.path / output.partition("is now in ")[2].splitlines()[0]
-    assert (destination / "test_it/test_gone-large.yaml").read_text() == old
-
-
-@pytest.mark.parametrize(("reader", "listed"), [("MockServer", True), ("open", False)])
-def test_a_computed_name_that_was_read_is_not_unused(pytester, old, reader, listed):
-    used, stale = put(pytester, old, "refund.yaml", "stale.yaml")
-    source = PASSING + f"def test_c():\n with {reader}({COMPUTED}): pass"
-    output = run(pytester, source, passed=3)
-    assert "refund.yaml" not in output and ("unused cassettes/stale.yaml" in output) == listed
-    run(pytester, source, "--tape-prune", passed=3)
-    assert used.exists() and not stale.exists()
+    [moved] = pytester.path.glob(".looptape-pruned/*/test_it/test_gone-large.yaml")
+    assert moved.read_text() == old
 
 
 def test_a_side_file_that_a_sibling_refers_to_stays(pytester):
@@ -145,15 +147,3 @@ def test_a_side_file_that_a_sibling_refers_to_stays(pytester):
     move(cassette, pytester.path / "away/s.yaml")
     assert list(own.parent.iterdir()) == [shared]
     assert {file.name for file in (pytester.path / "away/s.files").iterdir()} == {own.name, shared.name}
-
-
-def test_only_pruning_installs_an_audit_hook(pytester, old):
-    put(pytester, old, "stale.yaml")
-    pytester.makepyfile(
-        """
-        from looptape.plugin.pruning.opened_files import _install_audit_hook
-        def test_it(request): assert _install_audit_hook.cache_info().currsize == request.config.option.tape_prune
-        """
-    )
-    pytester.runpytest_subprocess().assert_outcomes(passed=1)
-    pytester.runpytest_subprocess("--tape-prune").assert_outcomes(passed=1)

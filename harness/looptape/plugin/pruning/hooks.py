@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import time
-from collections.abc import Generator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from looptape.plugin import settings
-from looptape.plugin.drill_cases import is_drilled
 from looptape.plugin.naming import display_path
-from looptape.plugin.pruning import opened_files, ownership, removal, selection
-from looptape.plugin.pruning.claims import Claims
+from looptape.plugin.pruning import removal, selection
+from looptape.plugin.pruning.ownership import Claims, Owners, identity, is_recording, load_counts
 
 if TYPE_CHECKING:
     from _pytest.terminal import TerminalReporter
@@ -30,44 +26,35 @@ class Pruning:
     Under xdist, each worker hands its claims to the controller, which alone decides.
     """
 
-    def __init__(self, config: pytest.Config, *, prunes: bool) -> None:
+    def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._folder = settings.cassette_folder(config)
         self._started = time.time()
         self._claims = Claims()
+        self._owners = Owners(config, self._claims)
         self._items: list[pytest.Item] = []
         self._collected = 0
         self._ran: set[str] = set()
         self._breakdown: str | None = None
         self._summary_lines: list[str] = []
-        self._watching = self._folder.is_dir()
-        self._earlier_loads = opened_files.load_counts()
-        if self._watching and prunes:
-            config.add_cleanup(opened_files.watch(self._claims.files))
-        if hasattr(os, "register_at_fork"):  # Windows does not fork.
-            os.register_at_fork(before=partial(self._claims.gaps.add, "a test forked"))
+        self._earlier_loads = load_counts()
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Module):
+            self._claims.modules.add(str(collector.path))
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._items.append(item)
 
     def pytest_collection_finish(self) -> None:
         self._collected = len({item.nodeid for item in self._items})
-        if self._watching:
+        if self._folder.is_dir():
             for item in self._items:
                 self._claims.add(item)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self._breakdown = "there was an error in collection"
-        elif report.skipped:
-            self._claims.gaps.add("some tests were skipped in collection")
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if not report.passed and not is_drilled(item):  # A drill loads what its plain case did.
-            self._claims.unfinished.add(str(item.path))
-        return report
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self._ran.add(nodeid)
@@ -84,7 +71,7 @@ class Pruning:
             getattr(self._claims, name).update(values)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        self._claims.files.update(map(opened_files.identity, opened_files.load_counts() - self._earlier_loads))
+        self._claims.files.update(map(identity, load_counts() - self._earlier_loads))
         if (output := getattr(self._config, "workeroutput", None)) is not None:
             claims = {name: sorted(values) for name, values in vars(self._claims).items()}
             output[_WORKER_OUTPUT_KEY] = {"collected": self._collected, "claims": claims}
@@ -101,13 +88,8 @@ class Pruning:
 
     def _is_in_use(self) -> bool:
         """True if the run claims any file in the cassette folder."""
-        folder = opened_files.identity(self._folder)
+        folder = identity(self._folder)
         return any(Path(file).is_relative_to(folder) for file in list(self._claims.files))
-
-    def _unclaimed(self) -> list[Path]:
-        if not self._watching:
-            return []
-        return ownership.unclaimed(self._config, self._claims, self._started)
 
     def _why_incomplete(self, session: pytest.Session, status: int) -> str | None:
         """Return why the run did not cover every test, or None if it did."""
@@ -125,10 +107,10 @@ class Pruning:
         """Return the summary's lines for a run without `--tape-prune`. The cheapest checks come first."""
         if not self._is_in_use():
             return []
-        unclaimed = self._unclaimed()
+        unclaimed = self._owners.unclaimed(self._started)
         if not unclaimed or self._why_incomplete(session, status):
             return []
-        files = ownership.examine(unclaimed, self._config, self._claims).unused
+        files = [file for file in unclaimed if not self._owners.why_kept(file) and is_recording(file)]
         if not files:
             return []
         return [*self._listed(files), "Remove them with --tape-prune."]
@@ -137,8 +119,12 @@ class Pruning:
         """Move the unused recordings away if the run was complete and passed. Returns the summary's lines."""
         if reason := self._why_incomplete(session, status):
             return [f"--tape-prune deleted nothing, because the run was not complete: {reason}."]
-        unused, doubtful = ownership.examine(self._unclaimed(), self._config, self._claims)
-        kept = [f"kept {self._show(file)}: {reason}" for file, reason in doubtful.items()]
+        unused, kept = [], []
+        for file in filter(is_recording, self._owners.unclaimed(self._started)):
+            if reason := self._owners.why_kept(file):
+                kept.append(f"kept {self._show(file)}: {reason}")
+            else:
+                unused.append(file)
         if status != pytest.ExitCode.OK:
             return [*kept, *self._listed(unused), "--tape-prune deleted nothing, because the run did not pass."]
         if not unused:

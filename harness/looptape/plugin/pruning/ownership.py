@@ -1,148 +1,131 @@
-"""Tell the recordings that are proved unused from those that a test may use in another run."""
+"""Tell which recordings are unused: those that are named after a test which is gone.
 
+No run can show that a name of the user's choice is unused, since a skipped test or another process may load it. So
+only a default name, which says whose recording it is, is ever judged.
+"""
+
+import os
 import re
-from collections.abc import Iterator
+import sys
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
 from looptape.plugin import settings
-from looptape.plugin.naming import display_path, module_folder
-from looptape.plugin.pruning.claims import Claims, test_of
-from looptape.plugin.pruning.opened_files import SUFFIXES, identity
+from looptape.plugin.naming import default_name, display_path, may_have_module, module_folder
 from looptape.plugin.pruning.removal import PRUNED_FOLDER
-from looptape.plugin.pruning.selection import is_test_module, project_files
-from looptape.plugin.pruning.sources import Name, Source
-
-_SOURCE_ENDINGS = (".py", ".sh", ".js", ".mjs", ".ts", ".toml", ".ini", ".cfg", ".md", ".rst", "Makefile", "justfile")
+from looptape.plugin.pruning.selection import is_test_module
 
 
-class Findings(NamedTuple):
-    unused: list[Path]
-    doubtful: dict[Path, str]
-    """The recordings that this run did not use, each with the reason why another might."""
+@dataclass
+class Claims:
+    """What one process has seen. Each is a set of strings, which an xdist worker can send to its controller."""
+
+    files: set[str] = field(default_factory=set)
+    """The `identity` of each file that a marker names, or that was loaded."""
+    tests: set[str] = field(default_factory=set)
+    """The `_test_of` each default name."""
+    modules: set[str] = field(default_factory=set)
+    """The modules that pytest tried to collect."""
+    modules_with_tests: set[str] = field(default_factory=set)
+
+    def add(self, item: pytest.Item) -> None:
+        """Claim a test's module, and the cassettes that its markers name."""
+        self.modules_with_tests.add(str(item.path))
+        folder = settings.cassette_folder(item.config)
+        for marker in item.iter_markers("cassette"):
+            name = marker.args[0] if marker.args else marker.kwargs.get("name")
+            with suppress(OSError, ValueError):  # The test itself reports a bad name.
+                if name is None:
+                    name = default_name(item)
+                    self.tests.add(_test_of(name))
+                if isinstance(name, str | os.PathLike):
+                    self.files.add(identity(folder / name))
 
 
-def unclaimed(config: pytest.Config, claims: Claims, since: float) -> list[Path]:
-    """Return the YAML files in the cassette folder that nothing claims or links to, and that are older than `since`."""
-    files = sorted(settings.cassette_folder(config).rglob("*.y*ml"))
-    claimed = claims.files | {identity(file) for file in files if file.is_symlink()}
-    files = [file for file in files if file.suffix in SUFFIXES and PRUNED_FOLDER not in file.parts]
-    return [file for file in files if identity(file) not in claimed and file.is_file() and file.stat().st_mtime < since]
-
-
-def examine(files: list[Path], config: pytest.Config, claims: Claims) -> Findings:
-    """Sort the recordings among the unclaimed files."""
-    project = _Project(config, claims)
-    findings = Findings([], {})
-    for file in filter(_has_version_line, files):
-        doubt = next(project.doubts(file), None)
-        if doubt and not config.getoption("tape_prune"):
-            continue  # A plain run does not list it, so it need not be loaded.
-        if not _is_recording(file):
-            continue
-        if doubt:
-            findings.doubtful[file] = doubt
-        else:
-            findings.unused.append(file)
-    return findings
-
-
-class _Project:
-    """The project's files beside what the run claimed. They are read when the first recording is in question."""
+class Owners:
+    """Finds the owners of the files in the cassette folder, from the claims of a complete run."""
 
     def __init__(self, config: pytest.Config, claims: Claims) -> None:
         self._config = config
         self._claims = claims
         self._folder = settings.cassette_folder(config)
 
-    def doubts(self, file: Path) -> Iterator[str]:
-        """Yield the reasons why a test might use a recording."""
-        if test_of(file) in self._claims.tests:
-            yield "its test may have this case elsewhere"
-        if module := self._modules_by_folder.get(file.parent):
-            if str(module.path) not in self._claims.modules:
-                yield f"{self._show(module)} gave no tests in this run"
-            if self._may_define(module, Path(test_of(file)).name):
-                yield f"{self._show(module)} may still have its test"
-        for source in self._sources:
-            if source.has_word(file.name) or (self._is_unfinished(source) and source.has_word(file.stem)):
-                yield f"{self._show(source)} names it"
-        for source in self._sources:
-            for name in source.names:
-                if name.matches(file) and (gap := self._why_unseen(source, name)):
-                    yield f"{self._show(source)}:{name.line} may compute its name, and {gap}"
+    def unclaimed(self, since: float) -> list[Path]:
+        """Return the YAML files that nothing claims or links to, and that are older than `since`."""
+        files = sorted([*self._folder.rglob("*.yaml"), *self._folder.rglob("*.yml")])
+        claimed = self._claims.files | {identity(file) for file in files if file.is_symlink()}
+        files = [file for file in files if file.is_file() and PRUNED_FOLDER not in file.parts]
+        return [file for file in files if identity(file) not in claimed and file.stat().st_mtime < since]
 
-    def _may_define(self, module: Source, test: str) -> bool:
-        """True if a module names a test function, or names its class, which may inherit the function."""
-        *classes, function = test.split(".")
-        if module.has_word(function):
-            return True
-        if not classes or not module.has_word(classes[0]):
-            return False
-        return any(f"def {function}(" in source.text for source in self._sources)
-
-    def _why_unseen(self, source: Source, name: Name) -> str | None:
-        """Return why the run may not show every file that a name stands for, or None if it does."""
-        if "*" not in name.pattern:
-            return "that line was not seen to read it"
-        if not name.for_looptape and not self._config.getoption("tape_prune"):
-            return "only --tape-prune watches what other code opens"
-        if self._gaps:
-            return self._gaps[0]
-        if source.reads_environment:
-            return "that file depends on its environment"
+    def why_kept(self, file: Path) -> str | None:
+        """Return why another run may need an unclaimed file, or None if its test is gone."""
+        name = file.relative_to(self._folder)
+        if not self._is_default_name(name):
+            return "it is not named after a test, so any code may load it"
+        if _test_of(name) in self._claims.tests:
+            return "its test may have this case elsewhere"
+        if module := self._modules_by_folder.get(name.parent):
+            # A test that is defined under an `if` is not collected everywhere.
+            words = set(re.findall(r"\w+", _read(module)))
+            if words.issuperset(Path(_test_of(name)).name.split(".")):
+                return f"{display_path(module, self._config)} may still have its test"
+        elif may_have_module(name.parent, self._config):
+            return "its module gave no tests in this run"
+        for module, text in self._module_texts.items():
+            if name.name in text:
+                return f"{display_path(module, self._config)} names it"
         return None
 
-    @cached_property
-    def _gaps(self) -> list[str]:
-        gaps = sorted(self._claims.gaps)
-        for source in self._sources:
-            if self._is_unfinished(source):
-                gaps.insert(0, f"not every test in {self._show(source)} ran to its end")
-            elif source.starts_processes:
-                gaps.append(f"{self._show(source)} may start another process")
-        return gaps
+    def _is_default_name(self, name: Path) -> bool:
+        function = Path(_test_of(name)).name.rpartition(".")[2]
+        is_test = any(fnmatch(function, f"{start}*") for start in self._config.getini("python_functions"))
+        is_module = name.parent in self._modules_by_folder or is_test_module(Path(f"{name.parent}.py"), self._config)
+        return is_test and is_module and name.suffix == ".yaml"
 
     @cached_property
-    def _sources(self) -> list[Source]:
-        files = {*project_files(self._config.rootpath, self._config, _SOURCE_ENDINGS), *map(Path, self._claims.modules)}
-        return [Source(file, self._folder) for file in sorted(files)]
+    def _modules_by_folder(self) -> dict[Path, Path]:
+        modules = map(Path, self._claims.modules_with_tests)
+        return {module_folder(module, self._config): module for module in modules}
 
     @cached_property
-    def _modules_by_folder(self) -> dict[Path, Source]:
-        """Each test module, by the folder of its default names."""
-        modules = [source for source in self._sources if self._is_test_module(source)]
-        return {self._folder / module_folder(module.path, self._config): module for module in modules}
-
-    def _is_test_module(self, source: Source) -> bool:
-        return str(source.path) in self._claims.modules or is_test_module(source.path, self._config)
-
-    def _is_unfinished(self, source: Source) -> bool:
-        """True for a test module that gave no tests, or has one that did not pass."""
-        return source in self._unfinished
-
-    @cached_property
-    def _unfinished(self) -> set[Source]:
-        finished = self._claims.modules - self._claims.unfinished
-        return {source for source in self._sources if self._is_test_module(source) and str(source.path) not in finished}
-
-    def _show(self, source: Source) -> str:
-        return display_path(source.path, self._config)
+    def _module_texts(self) -> dict[Path, str]:
+        return {module: _read(module) for module in map(Path, sorted(self._claims.modules))}
 
 
-def _has_version_line(file: Path) -> bool:
-    """True if the file has a `looptape:` line, as every recording does. Avoids importing the YAML loader."""
-    try:
-        return re.search(rb"(?m)^looptape:", file.read_bytes()) is not None
-    except OSError:
-        return False
+def identity(file: str | Path) -> str:
+    """Return a key that is the same for every name that a file may go by."""
+    return os.path.realpath(file).casefold()
 
 
-def _is_recording(file: Path) -> bool:
+def load_counts() -> Counter[str]:
+    """Return how often looptape has loaded each file so far, without importing the server to ask."""
+    if "_looptape_server.cassette.load" not in sys.modules:
+        return Counter()
+    from _looptape_server.cassette.load import LOAD_COUNTS
+
+    return LOAD_COUNTS.copy()
+
+
+def is_recording(file: Path) -> bool:
     """True if the cassette was recorded, and not written by hand. Imports the server, so it is asked last."""
-    from _looptape_server.cassette.load import is_recording
+    from _looptape_server.cassette import load
 
-    return is_recording(file)
+    return load.is_recording(file)
+
+
+def _test_of(name: Path) -> str:
+    """Return the part of a default name that all the cases of a test share."""
+    return str(name.parent / name.stem.partition("-")[0])
+
+
+def _read(module: Path) -> str:
+    try:
+        return module.read_text("utf-8", errors="replace")
+    except FileNotFoundError:
+        return ""

@@ -32,14 +32,14 @@ def why_narrowed(config: pytest.Config) -> str | None:
     chosen = [(config.invocation_params.dir / argument).resolve() for argument in config.args]
     for top in _test_paths(config):
         if not _within(top, chosen):
-            for file in project_files(top, config, (".py",)):
+            for file in _python_files(top, config):
                 if is_test_module(file, config) and not _within(file, chosen):
                     return f"the paths given leave out {file.name}"
     return None
 
 
-def project_files(top: Path, config: pytest.Config, endings: tuple[str, ...]) -> Iterator[Path]:
-    """Yield the files under `top` whose names have these endings, in the folders that pytest would enter."""
+def _python_files(top: Path, config: pytest.Config) -> Iterator[Path]:
+    """Yield the Python files under `top`, in the folders that pytest would enter."""
     if top.is_file():
         yield top
     skipped_patterns = [*config.getini("norecursedirs"), "__pycache__"]
@@ -48,7 +48,7 @@ def project_files(top: Path, config: pytest.Config, endings: tuple[str, ...]) ->
             folders.clear()
             continue
         folders[:] = [name for name in folders if not any(map(Path(folder, name).match, skipped_patterns))]
-        yield from (Path(folder, name) for name in names if name.endswith(endings))
+        yield from (Path(folder, name) for name in names if name.endswith(".py"))
 
 
 def is_test_module(file: Path, config: pytest.Config) -> bool:
