@@ -1,6 +1,8 @@
 """looptape as a user gets it: installed in a new environment, away from the checkout."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -24,23 +26,14 @@ def test_order_status(tape: Tape) -> None:
     tape.assert_call_count(2)
     tape.assert_tool_ids()
 """
-OLD_NAMES = """
-import harness, harness.loop, harness.tape, looptape, looptape.loop, mock_server
-from harness.loop import run
-
-assert (harness.Tape, harness.LooptapeWarning) == (looptape.Tape, looptape.LooptapeWarning)
-assert harness.loop is looptape.loop and run is looptape.loop.run and harness.tape.Tape is looptape.Tape
-assert all(getattr(mock_server, name) is getattr(looptape, name) for name in mock_server.__all__)
-"""
 TYPED = """
-from harness import Tape as OldTape
-from harness.loop import run
-from looptape import Tape, loop
-from mock_server import MockServer
+from looptape import MockServer, Tape, loop
 
-reveal_type((Tape().calls, OldTape().url, MockServer().problems))
-reveal_type((loop.run(1, "", model="").steps, run(1, "", model="").text))
+reveal_type(Tape().calls)
+reveal_type(MockServer().problems)
+reveal_type(loop.run(1, "", model="").steps)
 """
+REVEALED = ["list[Call]", "list[Problem]", "int"]
 LIGHT_TEST = """
 import harness, mock_server
 from looptape import Tape
@@ -96,21 +89,29 @@ def test_the_demo_and_a_new_project_run(scripts, tmp_path):
     assert "1 passed" in call(scripts / "pytest", cwd=tmp_path)
 
 
-def test_the_old_names_give_the_same_objects(scripts, tmp_path):
-    (tmp_path / "harness").mkdir()  # A folder with no code in it is no clash.
-    call(scripts / "python", "-c", OLD_NAMES, cwd=tmp_path)
-    for name in ("looptape", "harness"):
-        assert call(scripts / "python", "-m", name, "--version", cwd=tmp_path).startswith("looptape ")
+def test_the_source_roots_are_not_import_names(scripts, tmp_path):
+    code = "import looptape, importlib.util; print(*map(importlib.util.find_spec, ['harness', 'mock_server']))"
+    assert call(scripts / "python", "-c", code, cwd=tmp_path) == "None None\n"
+    assert call(scripts / "python", "-m", "looptape", "--version", cwd=tmp_path).startswith("looptape ")
 
 
-def test_new_and_old_names_type_check(scripts, tmp_path):
+def test_mypy_follows_the_import(scripts, tmp_path):
     write(tmp_path / "typed.py", TYPED)
-    write(
-        tmp_path / "mypy.ini", "[mypy]\n[mypy-anthropic.*,openai.*,aiohttp.*]\nfollow_imports = skip"
-    )  # They are slow.
+    slow_to_check = "anthropic.*,openai.*,aiohttp.*"
+    write(tmp_path / "mypy.ini", f"[mypy]\n[mypy-{slow_to_check}]\nfollow_imports = skip")
     mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", scripts / "python"]
     output = call(*mypy, "typed.py", cwd=tmp_path)
-    assert "model.call.Call]" in output and "Any" not in output
+    revealed = re.findall(r'Revealed type is "(.*)"', output)
+    assert [re.sub(r"\w+\.", "", name) for name in revealed] == REVEALED
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="pyright would download Node")
+def test_pyright_follows_the_import(scripts, tmp_path):
+    write(tmp_path / "typed.py", TYPED)
+    # With --outputjson, pyright does not ask the network for a newer version.
+    pyright = [sys.executable, "-m", "pyright", "--outputjson", "--pythonpath", scripts / "python"]
+    notes = json.loads(call(*pyright, "typed.py", cwd=tmp_path))["generalDiagnostics"]
+    assert [note["message"].split('"')[-2] for note in notes] == REVEALED
 
 
 @pytest.mark.parametrize("layout", CLASHES)
@@ -120,13 +121,3 @@ def test_a_project_keeps_its_own_harness_and_mock_server(scripts, tmp_path, layo
     write(tmp_path / "tests/test_it.py", LIGHT_TEST)
     assert "1 passed" in call(scripts / "python", "-m", "pytest", cwd=tmp_path)
     assert "1 passed" in call(scripts / "pytest", "-o", "pythonpath=.", cwd=tmp_path)
-
-
-def test_a_users_module_wins_from_later_on_the_path_or_with_no_init(scripts, tmp_path):
-    write(tmp_path / "later/harness/__init__.py", "from .inner import MINE")
-    write(tmp_path / "later/harness/inner.py", "MINE = True")
-    write(tmp_path / "mock_server/part.py", "MINE = True")
-    code = (
-        "import sys; sys.path.append('later'); import harness, mock_server.part as part; print(harness.MINE, part.MINE)"
-    )
-    assert call(scripts / "python", "-c", code, cwd=tmp_path) == "True True\n"
