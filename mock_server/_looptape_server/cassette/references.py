@@ -38,7 +38,7 @@ def _reference(node: Node, at: JsonPath) -> Reference:
     if not (tool := fields["$from"].text()):
         fields["$from"].expected("the name of a tool", _SHAPE)
     selector = _path(fields["path"]) if "path" in fields else fields["regex"].regex()
-    return Reference(at, tool, selector, node.document.place(node.at))
+    return Reference(at, tool, selector, node.document.short_place(node.at))
 
 
 def _path(node: Node) -> JsonPath:

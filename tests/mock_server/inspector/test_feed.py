@@ -64,7 +64,7 @@ def test_a_gemini_key_is_paired_but_never_shown():
 @pytest.mark.parametrize("escape", ["[39;49;00m", "[38:5:1m", "[2K", "[?25l", "]8;;a\x1b\\", "]0;title\x07", "(B", "7"])
 def test_a_failure_loses_its_terminal_escapes_before_it_is_scrubbed(escape):
     failure = f"a\x1b{escape}b {KEY[:4]}\x1b{escape}{KEY[4:]}"
-    assert sessions.server_session(looping()._core.state, failure=failure)["failure"] == "ab [redacted]"
+    assert sessions.server_session(looping().core.state, failure=failure)["failure"] == "ab [redacted]"
 
 
 def test_both_openai_apis():

@@ -16,28 +16,6 @@ from tests.support.wire import (
 RICH = {
     "content": [{"thinking": "First."}, {"thinking": "Second."}, {"text": "On it."}, {"tool_use": [CALL, OTHER_CALL]}]
 }
-BOUND = {"model": "claude-opus-5-5"}
-BROKEN = {
-    "anthropic-thinking-invalid-signature": [
-        (MESSAGES, lambda s: s.blocks[0].update(signature=s.blocks[0]["signature"][:-4]), {}, 400),
-        (MESSAGES, lambda s: s.blocks[0].update(signature="made-up", thinking="Other."), {}, 400),
-    ],
-    "anthropic-thinking-modified": [
-        (MESSAGES, lambda s: s.blocks[0].update(thinking="Edited."), {}, 400),
-        (MESSAGES, lambda s: s.blocks.pop(1), {}, 400),
-        (MESSAGES, lambda s: swap(s.blocks, 0, 1), {}, 400),
-    ],
-    "anthropic-thinking-prefix-changed": [(MESSAGES, lambda s: s.more.update(system="New."), BOUND, 200)],
-    "responses-previous-response-not-found": [(RESPONSES, Second.chain, {"store": False}, 400)],
-    "responses-chained-call-without-output": [(RESPONSES, lambda s: (s.chain(), s.ids.pop()), {}, 400)],
-    "responses-output-without-call": [(RESPONSES, lambda s: (s.chain(), s.ids.append("call_stray")), {}, 400)],
-    "responses-item-not-found": [(RESPONSES, lambda s: s.turn[0].pop("encrypted_content"), {"store": False}, 404)],
-    "responses-duplicate-item-id": [
-        (RESPONSES, lambda s: s.more.update(previous_response_id=s.response["id"]), {}, 400)
-    ],
-    "responses-item-without-reasoning": [(RESPONSES, lambda s: s.turn[1].pop("id"), {}, 400)],
-    "responses-reasoning-without-following-item": [(RESPONSES, lambda s: s.turn[2].pop("id"), {}, 200)],
-}
 
 
 class Second:
@@ -73,3 +51,27 @@ def spoil(api, change, reply=RICH, **first):
 
 def swap(members, a, b):
     members[a], members[b] = members[b], members[a]
+
+
+BOUND = {"model": "claude-opus-5-5"}
+BROKEN = {
+    "anthropic-thinking-invalid-signature": [
+        (MESSAGES, lambda s: s.blocks[0].update(signature=s.blocks[0]["signature"][:-4]), {}, 400),
+        (MESSAGES, lambda s: s.blocks[0].update(signature="made-up", thinking="Other."), {}, 400),
+    ],
+    "anthropic-thinking-modified": [
+        (MESSAGES, lambda s: s.blocks[0].update(thinking="Edited."), {}, 400),
+        (MESSAGES, lambda s: s.blocks.pop(1), {}, 400),
+        (MESSAGES, lambda s: swap(s.blocks, 0, 1), {}, 400),
+    ],
+    "anthropic-thinking-prefix-changed": [(MESSAGES, lambda s: s.more.update(system="New."), BOUND, 200)],
+    "responses-previous-response-not-found": [(RESPONSES, Second.chain, {"store": False}, 400)],
+    "responses-chained-call-without-output": [(RESPONSES, lambda s: (s.chain(), s.ids.pop()), {}, 400)],
+    "responses-output-without-call": [(RESPONSES, lambda s: (s.chain(), s.ids.append("call_stray")), {}, 400)],
+    "responses-item-not-found": [(RESPONSES, lambda s: s.turn[0].pop("encrypted_content"), {"store": False}, 404)],
+    "responses-duplicate-item-id": [
+        (RESPONSES, lambda s: s.more.update(previous_response_id=s.response["id"]), {}, 400)
+    ],
+    "responses-item-without-reasoning": [(RESPONSES, lambda s: s.turn[1].pop("id"), {}, 400)],
+    "responses-reasoning-without-following-item": [(RESPONSES, lambda s: s.turn[2].pop("id"), {}, 200)],
+}
