@@ -112,6 +112,7 @@ def test_the_providers_verdict_outranks_the_rules(path):
     with MockServer(path) as server:
         assert Raw(server.url, CHAT, odd).status == 200
     assert recorder.problems == server.problems == []
+    path.unlink()  # An error never replaces a recorded answer.
 
     with recording(path, ["unused"]) as recorder:
         live = Raw(recorder.url, CHAT, odd)
