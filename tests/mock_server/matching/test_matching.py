@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from looptape import MockServer
-from tests.upstream import recording, upstream
-from tests.wire import (
+from tests.support.upstream import recording, upstream
+from tests.support.wire import (
     CALL,
     CHAT,
     LOOP,
@@ -112,6 +112,7 @@ def test_the_providers_verdict_outranks_the_rules(path):
     with MockServer(path) as server:
         assert Raw(server.url, CHAT, odd).status == 200
     assert recorder.problems == server.problems == []
+    path.unlink()  # An error never replaces a recorded answer.
 
     with recording(path, ["unused"]) as recorder:
         live = Raw(recorder.url, CHAT, odd)
