@@ -15,6 +15,7 @@ from _looptape_server.cassette.load import Cassette, Source, load
 from _looptape_server.engine import engine
 from _looptape_server.engine.log import Log
 from _looptape_server.engine.state import State
+from _looptape_server.matching.player import Player
 from _looptape_server.model.http import Handler, HttpRequest, HttpResponse, Relay
 from _looptape_server.model.next_steps import NextSteps
 from _looptape_server.model.problem import Problem, as_unanswerable
@@ -26,7 +27,9 @@ from _looptape_server.net.forks import fork_safe_lock
 from _looptape_server.net.listener import Listener
 from _looptape_server.net.termination import interrupt_on_termination, restore_termination
 from _looptape_server.recording.destination import Destination
+from _looptape_server.recording.live import LiveRecorder
 from _looptape_server.recording.recorder import Recorder
+from _looptape_server.recording.rewriting import Accepter, Learner, Rewriter
 from _looptape_server.recording.summary import Update, print_summary, update_by
 from _looptape_server.redaction.messages import hiding
 
@@ -104,7 +107,7 @@ class Core:
         self.state.player.scrubber.learn_environment(environment())
         if self.mode != "none" and self._file:
             destination = Destination(upstream, environment())
-            self.state.recorder = Recorder(self._file, self.mode, destination, self.state.player)
+            self.state.recorder = _recorder_for(self.mode, self._file, destination, self.state.player)
 
     def start(self, handler: Handler, host: str = "127.0.0.1", port: int = 0) -> None:
         if self._listener is None:
@@ -134,8 +137,8 @@ class Core:
         finally:
             if not open_recorders():
                 restore_termination()
-        if save and (update := update_by(recorder)):
-            self.on_update(update)
+        if save and isinstance(recorder, Rewriter) and not recorder.broken:
+            self.on_update(update_by(recorder))
 
     def may_block(self) -> bool:
         """True if a request may run a function of the user's, which can take any time."""
@@ -213,6 +216,14 @@ def listening_ports() -> set[int | None]:
 def open_recorders() -> set[Recorder]:
     """Return the recorders of all the servers that are running in this process."""
     return {core.recorder for core in list(_RUNNING) if core.recorder and not core.is_inherited}
+
+
+def _recorder_for(mode: str, file: Path, destination: Destination, player: Player) -> Recorder:
+    if mode == "accept":
+        return Accepter(file, destination, player)
+    if mode == "learn":
+        return Learner(file, destination, player)
+    return LiveRecorder(file, destination, player, afresh=mode == "all")
 
 
 def _open(cassette: Source | Cassette | None, record: str) -> tuple[str, Cassette]:

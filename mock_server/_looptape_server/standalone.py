@@ -13,6 +13,7 @@ from _looptape_server.model.next_steps import ON_OTHER_COMMANDS
 from _looptape_server.model.problem import Problem
 from _looptape_server.model.reply import Reply
 from _looptape_server.net.access import CONTROL, AccessPolicy, is_loopback
+from _looptape_server.recording.live import LiveRecorder
 from _looptape_server.server import MockServer
 
 LOG_CAP = 48 * 2**20
@@ -57,8 +58,9 @@ class Standalone(MockServer):
         state.log.on_finished = on_request
         state.player.default_play = "repeat"
         state.pacing = self._set_timing if pace else None
-        if state.recorder:
+        if isinstance(state.recorder, LiveRecorder):
             state.recorder.as_it_goes = True
+        if state.recorder:
             self._file = None
 
     @property

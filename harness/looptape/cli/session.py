@@ -61,7 +61,7 @@ def run_session(
             failure = report(errors, server.calls, cassette)
             say(failure, stderr=True)
             status = status or ERRORS
-        if (recorder := server.core.recorder) and recorder.refusal:
+        if (recorder := server.core.recorder) and recorder.saver.refusal:
             status = status or ERRORS
         if output:
             output.say_outcome("The run failed" if status else "Nothing new was recorded")

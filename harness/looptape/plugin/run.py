@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from _looptape_server import CassetteError, Problem
-from _looptape_server.recording.recorder import Recorder
+from _looptape_server.recording.saving import Saver
 from _looptape_server.recording.summary import Update
 from looptape.plugin import settings
 from looptape.plugin.naming import display_path
@@ -113,23 +113,23 @@ class Run:
             self.tape.stop(save=save)
         except (CassetteError, OSError) as error:
             failure = _pytest_failure(f"looptape: {error}")
-        if recorder and (note := self._note_on(recorder)):
+        if recorder and (note := self._note_on(recorder.saver)):
             self._item.stash[NOTE] = note
-        if self._turn and save and not self._recorded_by and not failure and not (recorder and recorder.rescued):
+        if self._turn and save and not self._recorded_by and not failure and not (recorder and recorder.saver.rescued):
             self._turn.note_recorded(self._item)
         return failure
 
-    def _note_on(self, recorder: Recorder) -> str | None:
+    def _note_on(self, saver: Saver) -> str | None:
         """Return a line for pytest's summary on what became of a recording."""
-        name = display_path(recorder.file, self._item.config)
-        if recorder.rescued:
-            why = f": {recorder.refusal}" if recorder.refusal else ""
-            return f"not saved: {name}{why}. The recording is at {recorder.rescued}"
-        if not recorder.saved:
+        name = display_path(saver.file, self._item.config)
+        if saver.rescued:
+            why = f": {saver.refusal}" if saver.refusal else ""
+            return f"not saved: {name}{why}. The recording is at {saver.rescued}"
+        if not saver.saved:
             return None
         note = f"saved {name}"
-        if recorder.copy:
-            note += f"\n  the old one is at {recorder.copy}"
+        if saver.copy:
+            note += f"\n  the old one is at {saver.copy}"
         if left_out := [test for test in other_users(self._item) if test not in self._item.session.items]:
             note += f"\n  {left_out[0].nodeid} uses it too, and did not run"
         return note

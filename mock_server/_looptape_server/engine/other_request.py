@@ -16,7 +16,8 @@ from _looptape_server.model.reply import ApiError
 from _looptape_server.model.wording import clip
 from _looptape_server.providers.endpoints import EndpointError, EndpointRequest
 from _looptape_server.providers.registry import APIS, Route, find_route, providers
-from _looptape_server.recording.recorder import Recorder
+from _looptape_server.recording.live import LiveRecorder
+from _looptape_server.recording.rewriting import Accepter
 from _looptape_server.wire.json_values import JsonObject, encode, without
 from _looptape_server.wire.sse import SSE
 
@@ -40,7 +41,7 @@ class OtherRequest:
             self._check()
             if response := self._replay():
                 return self._finish_exchange(response, upstream=False)
-            if recorder and recorder.relays and self._route.proper.path.count("/") > 1:
+            if isinstance(recorder, LiveRecorder) and self._route.proper.path.count("/") > 1:
                 return self._relay(recorder)
             return self._finish(self._built_in())
         except Exception as error:
@@ -58,13 +59,12 @@ class OtherRequest:
     def _replay(self) -> HttpResponse | None:
         """Return the recorded response, if the cassette has one that may be used."""
         recorder = self._state.recorder
-        if recorder and recorder.live:
+        if isinstance(recorder, LiveRecorder) and recorder.live:
             return None
-        accepts_changes = recorder is not None and recorder.mode == "accept"
         try:
-            replay = self._state.exchanges.take(self._route.proper, any_content=accepts_changes)
+            replay = self._state.exchanges.take(self._route.proper, any_content=isinstance(recorder, Accepter))
         except Unanswerable:
-            if recorder and recorder.relays:  # It has changed, so it goes upstream.
+            if isinstance(recorder, LiveRecorder):  # It has changed, so it goes upstream.
                 return None
             raise
         if replay is None:
@@ -77,7 +77,7 @@ class OtherRequest:
         skip_waits(self._provider, response)
         return response
 
-    def _relay(self, recorder: Recorder) -> Relay:
+    def _relay(self, recorder: LiveRecorder) -> Relay:
         request = self._route.proper
         attempt = recorder.begin(request, self._provider.retry_count(request.headers))
 

@@ -16,7 +16,7 @@ from _looptape_server.model.http import HttpRequest, Relay
 from _looptape_server.model.settings import Settings
 from _looptape_server.providers.registry import APIS, providers
 from _looptape_server.recording.destination import Destination
-from _looptape_server.recording.recorder import Recorder
+from _looptape_server.recording.live import LiveRecorder
 from _looptape_server.wire.json_values import JsonObject, as_list, as_object, as_text, encode
 
 
@@ -27,7 +27,7 @@ class NothingToImport(CassetteError):
 def import_vcr(source: Path, target: Path) -> Counter[str]:
     """Write `target`, and count the interactions that became `calls` or `exchanges`, or were `skipped`."""
     state = State(Cassette(), Log(Settings()))
-    recorder = state.recorder = Recorder(target, "all", Destination("http://localhost", {}), state.player)
+    recorder = state.recorder = LiveRecorder(target, Destination("http://localhost", {}), state.player, afresh=True)
     recorder.run = None
     skipped = 0
     for number, interaction in enumerate(_interactions(source), 1):

@@ -48,6 +48,8 @@ class Draft:
         self._version = version
         self._scrubber = scrubber
         self._items: dict[bytes, Any] = {}
+        self._item_ids: set[int] = set()
+        """The identities of `_items`, by which one that comes again is known without being encoded."""
         self._writer = self._new_writer()
         self._written: list[Entry | Exchange] = []
         self._last_text = ""
@@ -57,9 +59,14 @@ class Draft:
         """Whether a call has been answered with a 200."""
         return any(entry.reply.recorded and entry.reply.recorded.status == 200 for entry in self.replies)
 
+    @property
+    def apis(self) -> set[str]:
+        """The names of the APIs that its requests were sent to."""
+        return {entry.request.api for entry in self.replies if entry.request}
+
     def add(self, entry: Entry) -> None:
-        if entry.request:  # Each request repeats the history of the one before, which is kept only once.
-            items = [self._items.setdefault(encode(item), item) for item in entry.request.items]
+        if entry.request:
+            items = [self._kept_once(item) for item in entry.request.items]
             entry.request = replace(entry.request, items=items)
             for secret in entry.secrets().values():
                 if secret in dumps([entry.request.settings, items]):  # There it may have had no label.
@@ -89,6 +96,13 @@ class Draft:
         written = self._write_the_rest().written(settings, share=False)
         self._last_text = written.text
         return written
+
+    def _kept_once(self, item: Any) -> Any:
+        """Return the draft's own copy of an item, since each request repeats the history of the one before."""
+        if id(item) not in self._item_ids:
+            item = self._items.setdefault(encode(item), item)
+            self._item_ids.add(id(item))
+        return item
 
     def _start_again(self) -> None:
         self._writer = self._new_writer()

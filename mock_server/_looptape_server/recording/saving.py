@@ -15,9 +15,57 @@ from itertools import takewhile
 from pathlib import Path
 
 from _looptape_server.cassette import side_files
-from _looptape_server.cassette.document import parse_document
+from _looptape_server.cassette.document import CassetteError, parse_document
 from _looptape_server.cassette.load import from_document
 from _looptape_server.recording.writer import Written
+
+
+class Saver:
+    """Saves the recordings of one run to `file`, and knows what became of them."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.saved = False
+        self.copy: Path | None = None
+        """Where the file is that it has replaced."""
+        self.rescued: Path | None = None
+        """Where the recording is, if it could not become the cassette."""
+        self.refusal = ""
+        """Why a run that passed did not replace the cassette."""
+
+    def save(self, written: Written) -> None:
+        """Make a finished recording the cassette. If that fails, keep it somewhere else and raise CassetteError."""
+        try:
+            self._replace_file(written, check=True)
+        except (OSError, CassetteError) as error:
+            raise CassetteError(f"{self.file} was not saved: {error}. {self._rescue(written)}") from None
+
+    def save_so_far(self, written: Written) -> None:
+        """Save a recording that goes on. A failure is only reported, since a later save may work."""
+        try:
+            self._replace_file(written, check=not self.saved)
+        except (OSError, CassetteError) as error:
+            print(f"looptape: {self.file} cannot be saved yet: {error}", file=sys.stderr)
+
+    def set_aside(self, written: Written) -> None:
+        """Keep a recording that must not replace the cassette, and say where."""
+        why = f": {self.refusal}" if self.refusal else ""
+        print(f"looptape: {self.file} was not saved{why}. {self._rescue(written)}", file=sys.stderr)
+
+    def _replace_file(self, written: Written, *, check: bool) -> None:
+        if not self.saved and self.file.is_file():
+            self.copy = back_up(self.file)
+            print(f"looptape: A copy of the file that it replaced is at {self.copy}", file=sys.stderr)
+        save(written, self.file, check=check)
+        self.saved = True
+
+    def _rescue(self, written: Written) -> str:
+        """Keep the recording somewhere else, and return a sentence that says where."""
+        try:
+            self.rescued = rescue(written, self.file)
+        except OSError as error:
+            return f"It could not be kept in the temporary folder either: {error.strerror or error}."
+        return f"The recording is at {self.rescued}"
 
 
 def heading_of(file: Path) -> str:

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from _looptape_server.cassette.vary import VaryPattern
 from _looptape_server.model.wording import count, printable
-from _looptape_server.recording.recorder import Recorder
+from _looptape_server.recording.rewriting import Rewriter
 
 
 class Update(TypedDict):
@@ -21,15 +21,13 @@ class Update(TypedDict):
     """The patterns that were learned, as YAML."""
 
 
-def update_by(recorder: Recorder) -> Update | None:
-    """Return what a recorder has accepted or learned, once it has closed. None in other modes, or if it failed."""
-    if recorder.relays or recorder.broken:
-        return None
+def update_by(rewriter: Rewriter) -> Update:
+    """Return what a rewriter has accepted or learned, once it has closed."""
     return Update(
-        cassette=str(recorder.file),
-        mode=recorder.mode,
-        changes=[(change.subject, change.description) for change in recorder.changes],
-        patterns=[_as_yaml(pattern) for pattern in recorder.learned],
+        cassette=str(rewriter.saver.file),
+        mode=rewriter.mode,
+        changes=[(change.subject, change.description) for change in rewriter.changes],
+        patterns=[_as_yaml(pattern) for pattern in rewriter.learned],
     )
 
 
