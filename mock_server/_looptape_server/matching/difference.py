@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from _looptape_server.matching.alignment import counterparts
+from _looptape_server.model import varying
 from _looptape_server.model.next_steps import NextSteps
 from _looptape_server.model.problem import Unanswerable
 from _looptape_server.model.wording import clip, printable
@@ -20,14 +21,14 @@ _SHOWN_SPANS = 12
 _CONTEXT_WORDS = 4
 _COMPARED_WORDS = 600
 _ABSENT: Any = object()
-_VOLATILE = (
-    r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
-    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?",
-    r"\d{4}-\d\d-\d\d",
-    r"\b\d\d?/\d\d?/\d{4}\b",
-    r"\b[A-Z][a-z]{2,8} \d\d?, \d{4}\b",
-    r"\b\d\d:\d\d:\d\d\b",
-    r"\b[0-9a-f]{32}\b",
+_SAFE_TO_IGNORE = (
+    varying.UUID,
+    varying.DATE_AND_TIME,
+    varying.ISO_DATE,
+    varying.SLASHED_DATE,
+    varying.WRITTEN_DATE,
+    varying.TIME_WITH_SECONDS,
+    varying.HEX_ID,
 )
 
 
@@ -121,7 +122,9 @@ def _volatile(difference: Difference) -> str | None:
     """Return the regex for a date, a time or an id that accounts for the whole difference, if there is one."""
     old, new = difference.recorded, difference.sent
     if isinstance(old, str) and isinstance(new, str):
-        return next((regex for regex in _VOLATILE if re.sub(regex, "\0", old) == re.sub(regex, "\0", new)), None)
+        for shape in _SAFE_TO_IGNORE:
+            if varying.blurred(old, [shape]) == varying.blurred(new, [shape]):
+                return shape
     return None
 
 

@@ -1,17 +1,11 @@
 """Tell a marked prefix that is rewritten by mistake from one that changes on purpose, as at a handoff."""
 
-import re
-
 from _looptape_server.model.cache import Prompt, common_prefix
 from _looptape_server.model.problem import Problem, own_problem
+from _looptape_server.model.varying import TIME_OF_DAY, UNIX_TIME, UUID, blurred
 from _looptape_server.wire.json_values import show_path
 
-_TIME_OR_ID = re.compile(
-    rb"""[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}  # a UUID
-    | \d\d?:\d\d(:\d\d(\.\d+)?)?                    # a time of day
-    | \b1\d{9}(\d{3}|\.\d+)?\b                      # a Unix time""",
-    re.VERBOSE,
-)
+_NEW_ON_EACH_CALL = (UUID, TIME_OF_DAY, UNIX_TIME)
 _MANY_REWRITES = 3
 _MOSTLY = 0.9
 _HINT = "Keep what comes before a cache marker the same on every call, and put what changes after the last marker."
@@ -26,7 +20,7 @@ def check_rewrite(earlier: Prompt, prompt: Prompt, changed: int, rewrites: int) 
         return None
     end = next(marker.segment for marker in earlier.markers if marker.segment >= changed) + 1
     old, new = b"".join(earlier.segments[:end]), b"".join(prompt.segments[:end])
-    if _TIME_OR_ID.sub(b"", old) == _TIME_OR_ID.sub(b"", new):
+    if _without_times_and_ids(old) == _without_times_and_ids(new):
         cause = "holds a time or an id that changes"
     elif rewrites >= _MANY_REWRITES and _mostly_same(old, new):
         cause = "changes on every call"
@@ -35,6 +29,10 @@ def check_rewrite(earlier: Prompt, prompt: Prompt, changed: int, rewrites: int) 
     path = show_path(prompt.paths[changed])
     message = f"{path} {cause}, so the marked prefix is written to the cache again and never read"
     return own_problem("cache-never-read", message, _HINT, path)
+
+
+def _without_times_and_ids(prefix: bytes) -> str:
+    return blurred(prefix.decode(errors="replace"), _NEW_ON_EACH_CALL)
 
 
 def _mostly_same(old: bytes, new: bytes) -> bool:

@@ -17,9 +17,10 @@ from _looptape_server.matching.varying.looks import (
     looks_like_a_secret,
     uuid_looks_like,
 )
+from _looptape_server.model import varying
 from _looptape_server.redaction.spans import REDACTED
 
-UUID = re.compile(r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}")
+UUID = re.compile(varying.UUID)
 
 # What pytest, `tempfile`, `mktemp` and Node's `mkdtemp` make inside the temporary folder.
 _GENERATED_FOLDER = (

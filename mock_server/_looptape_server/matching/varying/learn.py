@@ -7,6 +7,7 @@ from _looptape_server.cassette.vary import VaryPattern
 from _looptape_server.matching.difference import shared_length
 from _looptape_server.matching.varying.labels import is_data, is_setting
 from _looptape_server.matching.varying.pairing import Mismatch, ValuePlace
+from _looptape_server.model.varying import ISO_DATE, TIMESTAMP
 
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_.:][A-Za-z0-9]+)*")
 _URL_SAFE = re.compile(r"(?<!\\)[A-Za-z0-9_-]{20,}")
@@ -16,7 +17,6 @@ _CAMEL_CASE = re.compile(r"[A-Za-z][a-z]+(?:[A-Z][a-z]+)+")
 _SEPARATOR = re.compile(r"([-_.:])")
 _NUMBER = r"\d+(?:\.\d+)?(?:e-?\d+)?"
 _AMOUNT = re.compile(rf"({_NUMBER})([a-zµ]*)")
-_TIMESTAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?|\d\d:\d\d:\d\d(?:\.\d+)?"
 
 _ID_LABEL = re.compile(r"(?i)(?:#|(?<![a-z])(?:ids?|rowid|pid|row|no\.?|number|serial)|(?-i:[a-z]Ids?))\W{0,5}$")
 _COUNTER_LABEL = re.compile(
@@ -49,7 +49,7 @@ def learn_pattern(mismatch: Mismatch) -> VaryPattern | None:
     recorded, sent = mismatch.recorded, mismatch.sent
     if not (isinstance(recorded, str) and isinstance(sent, str)) or mismatch.wrong_id:
         return None
-    shapes = ((_PATH, _path), (re.compile(_TIMESTAMP), _timestamp), (_URL_SAFE, _url_safe_id), (_TOKEN, _token))
+    shapes = ((_PATH, _path), (re.compile(TIMESTAMP), _timestamp), (_URL_SAFE, _url_safe_id), (_TOKEN, _token))
     for regex, describe in shapes:
         old = _match_around(regex, recorded, mismatch.recorded_offset)
         new = old and regex.match(sent, mismatch.sent_offset - (mismatch.recorded_offset - old.start()))
@@ -127,7 +127,7 @@ def _path(old: re.Match[str], new: str, place: ValuePlace) -> tuple[str, bool] |
 def _timestamp(old: re.Match[str], new: str, place: ValuePlace) -> tuple[str, bool] | None:
     """Describe a clock. One that reads a round minute, or the end of a day, on both runs is an appointment."""
     is_appointment = old[0].endswith((":00", "23:59:59")) and new.endswith((":00", "23:59:59"))
-    return None if is_appointment else (f"({_TIMESTAMP})", False)
+    return None if is_appointment else (f"({TIMESTAMP})", False)
 
 
 def _url_safe_id(old: re.Match[str], new: str, place: ValuePlace) -> tuple[str, bool] | None:
@@ -174,7 +174,7 @@ def _is_measured(old: re.Match[str], recorded: str, today: str, place: ValuePlac
 def _token_shape(old: str, new: str, place: ValuePlace, *, has_id_label: bool = False) -> str | None:
     """Return a regex for two ids such as `job-8f3a2c`. The parts that are equal words stay as they are."""
     old_parts, new_parts = _SEPARATOR.split(old), _SEPARATOR.split(new)
-    is_date_or_version = re.fullmatch(r"\d{4}-\d\d-\d\d.*|v?\d+(\.\d+)+", old)
+    is_date_or_version = re.fullmatch(rf"{ISO_DATE}.*|v?\d+(\.\d+)+", old)
     if old_parts[1::2] != new_parts[1::2] or is_date_or_version:
         return None
     is_numbered = has_id_label or (bool(place.tool) and _NUMBERED_THING.fullmatch(old) is not None)
