@@ -5,7 +5,8 @@ from typing import Protocol
 from aiohttp import web
 
 from _looptape_server.model.http import HttpResponse
-from _looptape_server.net.clock import monotonic, sleep
+from _looptape_server.model.real_time import monotonic
+from _looptape_server.net.event_loop import sleep
 
 
 class OnEnd(Protocol):

@@ -9,12 +9,13 @@ import selectors
 import socket
 import sys
 import threading
-from collections.abc import Callable, Coroutine, Iterator
+import types
+from collections.abc import Callable, Coroutine, Generator, Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar, cast
 
-from _looptape_server.net import clock
+from _looptape_server.model import real_time
 from _looptape_server.net.forks import in_forked_child
 
 T = TypeVar("T")
@@ -77,7 +78,7 @@ class _ServerLoop(asyncio.SelectorEventLoop):
         super().__init__(cast(selectors.BaseSelector, self._waiting))
 
     def time(self) -> float:
-        return clock.monotonic()
+        return real_time.monotonic()
 
     def run_forever(self) -> None:
         self._waiting.outside = _AsyncioState().swap()
@@ -142,3 +143,21 @@ def start_thread(work: Callable[[], None], name: str) -> None:
 def is_server_thread() -> bool:
     """True on the event loop's own thread, where the recorder's requests come from."""
     return threading.current_thread().name == THREAD_NAME
+
+
+@types.coroutine
+def _next_turn() -> Generator[None]:
+    yield
+
+
+async def sleep(seconds: float) -> None:
+    """Wait like `asyncio.sleep`, which tests patch to skip their own retries' pauses."""
+    if seconds <= 0:
+        await _next_turn()
+        return
+    over = asyncio.Event()
+    timer = asyncio.get_running_loop().call_later(seconds, over.set)
+    try:
+        await over.wait()
+    finally:
+        timer.cancel()

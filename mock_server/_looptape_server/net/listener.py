@@ -8,8 +8,9 @@ from concurrent.futures import Future
 
 from aiohttp import web
 
+from _looptape_server.model import real_time
 from _looptape_server.model.http import MAX_BODY, Handler, HttpRequest, HttpResponse, Progress, Relay
-from _looptape_server.net import clock, event_loop
+from _looptape_server.net import event_loop
 from _looptape_server.net.delivery import deliver
 from _looptape_server.net.upstream import Upstream
 
@@ -79,7 +80,7 @@ class Listener:
             body or b"",
             request.rel_url.raw_query_string,
             oversized=body is None,
-            received=clock.now(),
+            received=real_time.now(),
             progress=progress,
             raw_path=request.rel_url.raw_path,
         )
@@ -87,7 +88,7 @@ class Listener:
         def end(*, hung_up: bool = False) -> None:
             if progress.ended is None:
                 progress.hung_up = hung_up and not self._is_closing
-                progress.ended = clock.now()
+                progress.ended = real_time.now()
 
         try:
             if self._may_block():
@@ -123,7 +124,7 @@ async def _in_a_thread(handler: Handler, request: HttpRequest) -> HttpResponse |
 async def _notice_sockets() -> None:
     """Let the loop turn until a connection that has just been opened or closed has reached its handler."""
     for _ in range(5):
-        await clock.sleep(0)
+        await event_loop.sleep(0)
 
 
 def _catch_up() -> None:

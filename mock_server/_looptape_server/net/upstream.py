@@ -11,7 +11,7 @@ from aiohttp import web
 from yarl import URL
 
 from _looptape_server.model.http import Relay
-from _looptape_server.net import clock
+from _looptape_server.model.real_time import monotonic
 from _looptape_server.net.delivery import OnEnd, deliver, hang_up
 
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=600)
@@ -58,13 +58,13 @@ class Upstream:
         """Send the request, and give the response to the observer and the client: a stream as it arrives."""
         url = URL(relay.url, encoded=True)
         observer = relay.observer
-        started = clock.monotonic()
+        started = monotonic()
         downstream = web.StreamResponse()
         try:
             async with await self._send(url, relay) as response:
                 if 300 <= response.status < 400:
                     raise ValueError(f"it answered {response.status}, and a redirect is never followed")
-                headers = observer.begin(response.status, list(response.headers.items()), clock.monotonic() - started)
+                headers = observer.begin(response.status, list(response.headers.items()), monotonic() - started)
                 headers = headers | relay.added_headers
                 if observer.streamed:
                     downstream = web.StreamResponse(status=response.status, headers=headers)
@@ -72,13 +72,13 @@ class Upstream:
                         await downstream.prepare(request)
                 async for data in response.content.iter_any():
                     self._bytes_received += len(data)
-                    observer.feed(data, clock.monotonic() - started)
+                    observer.feed(data, monotonic() - started)
                     if observer.finished:
                         on_end()
                     if downstream.prepared:
                         with suppress(ConnectionError):
                             await downstream.write(data)
-            body = observer.finish(clock.monotonic() - started)
+            body = observer.finish(monotonic() - started)
             if downstream.prepared:
                 return downstream
             return web.Response(status=response.status, headers=headers, body=body)

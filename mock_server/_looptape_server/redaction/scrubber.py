@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from _looptape_server.redaction.accounts import pieces_without_accounts, without_accounts
 from _looptape_server.redaction.attached import attached_text, is_attachment
-from _looptape_server.redaction.environment import credentials_of
+from _looptape_server.redaction.credentials import credentials_in, credentials_of, is_private_header
 from _looptape_server.redaction.fields import FieldIndex
-from _looptape_server.redaction.headers import credentials_in, is_private_header
 from _looptape_server.redaction.labels import (
     Label,
     label_in_group,
@@ -21,7 +19,16 @@ from _looptape_server.redaction.layouts import labelled_secrets
 from _looptape_server.redaction.learned import LearnedValues
 from _looptape_server.redaction.patterns import FIRST_PASS, NAME_CLUE, SECOND_PASS, TAKEN, TEXT_CLUE, Span, search
 from _looptape_server.redaction.spans import REDACTED as REDACTED
-from _looptape_server.redaction.spans import Rewritten, blanked, marks, merged, redacted, redacted_pieces
+from _looptape_server.redaction.spans import (
+    Rewritten,
+    blanked,
+    marks,
+    merged,
+    pieces_without_accounts,
+    redacted,
+    redacted_pieces,
+    without_accounts,
+)
 from _looptape_server.wire.events import Event, channels
 from _looptape_server.wire.json_values import JsonObject, replaced
 

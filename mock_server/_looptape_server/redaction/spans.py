@@ -1,11 +1,17 @@
 """Replace the stretches of a text that are secret."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
 
 from _looptape_server.redaction.patterns import TAKEN, Span
 
 REDACTED = "[redacted]"
+
+_EXAMPLE_ACCOUNT = "123456789012"
+_COLON = "(?::|%3[Aa])"
+_ARN = re.compile(rf"(arn{_COLON}aws[a-z-]{{0,20}}(?:{_COLON}[a-z0-9-]{{0,40}}){{2}}{_COLON})[0-9]{{12}}(?![0-9])")
 
 
 class Rewritten:
@@ -86,3 +92,17 @@ def _between(text: str, spans: list[Span]) -> Iterator[str]:
         yield text[position:start]
         position = end
     yield text[position:]
+
+
+def without_accounts(text: str) -> str:
+    """Give every ARN the account of AWS's own examples. The text keeps its length.
+
+    An account id is no credential, but it says whose account was used.
+    """
+    return _ARN.sub(rf"\g<1>{_EXAMPLE_ACCOUNT}", text) if "arn" in text else text
+
+
+def pieces_without_accounts(pieces: list[str]) -> list[str]:
+    """The same for a text that comes in pieces."""
+    whole = without_accounts("".join(pieces))
+    return [whole[start:end] for start, end in pairwise(accumulate(map(len, pieces), initial=0))]

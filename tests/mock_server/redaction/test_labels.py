@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from _looptape_server.redaction.environment import credentials_of
+from _looptape_server.redaction.credentials import credentials_of
 from _looptape_server.redaction.patterns import FIRST_PASS, SECOND_PASS, search
 from _looptape_server.redaction.scrubber import Scrubber
 from _looptape_server.redaction.spans import blanked, merged, redacted

@@ -9,8 +9,7 @@ from _looptape_server.matching.comparison import SETTINGS_POSITION
 from _looptape_server.model.conversation import Part
 from _looptape_server.model.reply import Mark, RecordedRequest
 from _looptape_server.providers.registry import APIS
-from _looptape_server.redaction.accounts import without_accounts
-from _looptape_server.redaction.spans import REDACTED
+from _looptape_server.redaction.spans import REDACTED, without_accounts
 from _looptape_server.wire.json_values import JsonPath, as_text, at_path, decode_or, walk
 
 
