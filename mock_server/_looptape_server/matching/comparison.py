@@ -1,10 +1,13 @@
 """When two requests are the same: in their wire form, less what is harmless, secret or ignored."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from hashlib import blake2b
 from typing import Any
+
+from msgspec import Struct
 
 from _looptape_server.cassette.ignore import Ignore, without_path
 from _looptape_server.model.conversation import Conversation
@@ -31,27 +34,49 @@ def recorded_request(conversation: Conversation) -> RecordedRequest:
     return RecordedRequest(api.name, settings, conversation.items)
 
 
+class _Reduced(Struct):
+    """The settings of a request, or one of its items, as it is compared."""
+
+    original: Any
+    """The latest object that had this content. While it is held, no other object can have its `id`."""
+    digest: bytes
+    view: Any
+    scrubbed_at: int
+    """The version of the scrubber that made the view."""
+
+
 class Comparison:
-    """Reduces requests to what counts when they are compared: a `view` to show, or a `fingerprint` to look up."""
+    """Reduces requests to what counts when they are compared: a `view` to show, or a `fingerprint` to look up.
+
+    Each call repeats the history of the one before, so an item is reduced once, and known again by its identity or
+    else by its bytes. Neither the items nor their views may be changed afterwards.
+    """
 
     def __init__(self, ignore: Iterable[Ignore], scrubber: Scrubber) -> None:
         self._paths = [one for one in ignore if isinstance(one, tuple)]
         self._regexes = [one for one in ignore if not isinstance(one, tuple)]
         self._scrubber = scrubber
-        self._digests: dict[tuple[str, int, bytes], bytes] = {}
+        self._position_matters = any(len(path) > 1 and isinstance(path[1], int) for path in self._paths)
+        """Whether a path picks an item by its index, so that equal items may have different views."""
+        self._by_content: dict[tuple[str, int, bytes], _Reduced] = {}
+        self._by_identity: defaultdict[str, dict[int, _Reduced]] = defaultdict(dict)
+        """For each API, by the `id` of the item."""
         self._cached_bytes = 0
 
     def part(self, request: RecordedRequest, position: int) -> Any:
         """Return the item at a position, or the `SETTINGS_POSITION`, as it is compared."""
         api = APIS[request.api]
-        if position == SETTINGS_POSITION:
-            return self._settings(api, request.settings)
-        return self._item(api, position, request.items[position])
+        value = request.settings if position == SETTINGS_POSITION else request.items[position]
+        reduced = self._reduced(api, position, value)
+        if reduced.scrubbed_at != self._scrubber.version:
+            reduced.scrubbed_at = self._scrubber.version
+            reduced.view = self._view(api, position, value)
+        return reduced.view
 
     def view(self, request: RecordedRequest) -> JsonObject:
         """Return a model request as it is compared."""
         api = APIS[request.api]
-        items = [self._item(api, position, item) for position, item in enumerate(request.items)]
+        items = [self.part(request, position) for position in range(len(request.items))]
         return {**self._settings(api, request.settings), api.history_key: items}
 
     def other(self, request: JsonObject) -> JsonObject:
@@ -60,37 +85,51 @@ class Comparison:
             request = without_path(request, ("json", *path))
         return dict(self._masked(request))
 
-    def fingerprint(self, request: RecordedRequest, item_digests: dict[int, bytes] | None = None) -> Fingerprint:
-        """Return digests that are equal for two requests if their views are.
-
-        `item_digests` is a cache by the identity of an item, to pass along for requests that share their items.
-        """
+    def fingerprint(self, request: RecordedRequest) -> Fingerprint:
+        """Return digests that are equal for two requests if their views are."""
         api = APIS[request.api]
-        digests = [self._digest(api, SETTINGS_POSITION, request.settings)]
+        digests = [self._reduced(api, SETTINGS_POSITION, request.settings).digest]
+        known = self._by_identity[api.name]
         for position, item in enumerate(request.items):
-            digest = item_digests.get(id(item)) if item_digests is not None else None
-            if digest is None:
-                digest = self._digest(api, position, item)
-                if item_digests is not None and isinstance(item, dict) and not self._paths:
-                    item_digests[id(item)] = digest
-            digests.append(digest)
+            reduced = known.get(id(item)) or self._reduced(api, position, item)
+            digests.append(reduced.digest)
         return tuple(digests)
 
-    def _digest(self, api: Api, position: int, value: Any) -> bytes:
-        """Digest the settings or one item. Cached, since each call repeats the history of the one before."""
-        is_settings = position == SETTINGS_POSITION
-        position_matters = is_settings or self._paths
+    def _reduced(self, api: Api, position: int, value: Any) -> _Reduced:
+        """Look the settings or an item up by its bytes, and reduce it if it is new."""
+        is_same_anywhere = position != SETTINGS_POSITION and not self._position_matters
         encoded = encode(value)
-        key = (api.name, position if position_matters else 0, encoded)
-        digest = self._digests.get(key)
-        if digest is None:
-            view = [api.name, self._settings(api, value)] if is_settings else self._item(api, position, value)
-            self._cached_bytes += len(encoded) + 200
-            if self._cached_bytes > _CACHED_BYTES:
-                self._digests = {}
-                self._cached_bytes = 0
-            digest = self._digests[key] = blake2b(canonical(view), digest_size=16).digest()
-        return digest
+        key = (api.name, 0 if is_same_anywhere else position, encoded)
+        reduced = self._by_content.get(key)
+        if reduced is None:
+            self._make_room(len(encoded))
+            reduced = self._by_content[key] = self._reduce(api, position, value)
+        if is_same_anywhere:
+            # One object is held for each content, or a history that is decoded anew for each call would pile up.
+            known = self._by_identity[api.name]
+            known.pop(id(reduced.original), None)
+            reduced.original = value
+            known[id(value)] = reduced
+        return reduced
+
+    def _reduce(self, api: Api, position: int, value: Any) -> _Reduced:
+        version = self._scrubber.version
+        view = self._view(api, position, value)
+        digested = [api.name, view] if position == SETTINGS_POSITION else view
+        return _Reduced(value, blake2b(canonical(digested), digest_size=16).digest(), view, version)
+
+    def _make_room(self, size: int) -> None:
+        """Count a new entry of the cache, and empty the cache if that is full."""
+        self._cached_bytes += size + 200
+        if self._cached_bytes > _CACHED_BYTES:
+            self._by_content.clear()
+            self._by_identity.clear()
+            self._cached_bytes = 0
+
+    def _view(self, api: Api, position: int, value: Any) -> Any:
+        if position == SETTINGS_POSITION:
+            return self._settings(api, value)
+        return self._item(api, position, value)
 
     def _settings(self, api: Api, settings: JsonObject) -> JsonObject:
         plain = {key: _int_if_whole(value) for key, value in settings.items() if value is not None}

@@ -188,15 +188,19 @@ class Recordings:
     def _mismatch(self, fingerprint: Fingerprint, sent: Sent, pairing: Pairing) -> Mismatch | None:
         """Pair the settings and each item that is not known to pair yet. Equal ones too, for the ids in them."""
         recorded = self._requests[fingerprint]
+        paired = pairing.bindings.equal_items
         for position, digests in enumerate(zip(fingerprint, sent.fingerprint, strict=True), SETTINGS_POSITION):
+            if digests in paired:
+                continue
             is_equal = digests[0] == digests[1]
-            if digests in pairing.bindings.equal_items or (is_equal and not self.cassette.vary):
+            if is_equal and not self.cassette.vary:
                 continue
             old = self.comparison.part(recorded, position)
-            new = old if is_equal else self.comparison.part(sent.request, position)
-            if mismatch := self._pair(old, new, pairing, partial(sent.place, position)):
-                return mismatch
-            pairing.bindings.equal_items.add(digests)
+            if not is_equal or pairing.may_vary(old):
+                new = old if is_equal else self.comparison.part(sent.request, position)
+                if mismatch := self._pair(old, new, pairing, partial(sent.place, position)):
+                    return mismatch
+            paired.add(digests)
         return None
 
     def _pair(self, recorded: Any, sent: Any, pairing: Pairing, place_of: PlaceOf) -> Mismatch | None:
@@ -238,11 +242,10 @@ class Recordings:
         return set(UUID.findall(dumps(list(values.values()))))
 
     def _index(self) -> None:
-        item_digests: dict[int, bytes] = {}
         failures: list[int] = []
         for position, reply in enumerate(self.cassette.replies):
             if reply.request:
-                fingerprint = self.fingerprints[position] = self.comparison.fingerprint(reply.request, item_digests)
+                fingerprint = self.fingerprints[position] = self.comparison.fingerprint(reply.request)
                 if fingerprint not in self.positions:
                     self._requests[fingerprint] = reply.request
                     self._by_shape[reply.request.api, len(fingerprint)].append(fingerprint)

@@ -74,8 +74,7 @@ class Writer:
         return Written(text, self._files, self._check)
 
     def _check(self, loaded: Cassette) -> None:
-        digests: dict[int, bytes] = {}
-        read = [reply.request and self._comparison.fingerprint(reply.request, digests) for reply in loaded.replies]
+        read = [reply.request and self._comparison.fingerprint(reply.request) for reply in loaded.replies]
         if read != self._fingerprints or len(loaded.exchanges) != len(self._exchanges):
             raise CassetteError("the new text does not load back as it was recorded, which is a bug in looptape")
 

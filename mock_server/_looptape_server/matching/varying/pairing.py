@@ -1,6 +1,6 @@
 """Walk a recorded value beside today's, and pair what may vary in them."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -85,6 +85,18 @@ class Pairing:
                 return mismatch
         return None
 
+    def may_vary(self, recorded: Any) -> bool:
+        """False if a recorded value has nothing to pair, wherever it stands. This is far quicker than `pair`."""
+        texts = list(_texts_in(recorded))
+        joined = "\0".join(texts)
+        for kind in self.kinds:
+            if isinstance(kind, Matches):  # A user's regex may be anchored to the ends of a text.
+                if any(map(kind.pattern.regex.search, texts)):
+                    return True
+            elif any(kind.spans(joined, "")):
+                return True
+        return False
+
     def pair_text(self, recorded: str, sent: str, place: ValuePlace) -> Mismatch | None:
         """Pair two texts. A value that is paired in them may stand there again with no context, so it tries again."""
         while True:
@@ -165,6 +177,17 @@ class Pairing:
         served = sorted(self.bindings.served_secrets) if isinstance(kind, Secrets) else []
         known = [one for one in (*self.bindings.partners(value), value, *served) if sent.startswith(one, offset)]
         return [*known, *kind.values_at(sent, offset, value)] if kind else known
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for member in value.values():
+            yield from _texts_in(member)
+    elif isinstance(value, list):
+        for member in value:
+            yield from _texts_in(member)
 
 
 def _keyed(place_of: PlaceOf, at: JsonPath) -> ValuePlace:
