@@ -14,6 +14,9 @@ from _looptape_server.matching.varying.kinds import Kind, Matches, Secrets, Uuid
 from _looptape_server.matching.varying.labels import is_amount
 from _looptape_server.wire.json_values import JsonPath, as_number, canonical, dumps
 
+_GAP = "\0" * 50
+"""Stands between texts that are searched as one. It is wider than the context that any built-in kind reads."""
+
 
 class ValuePlace(Struct, frozen=True):
     """What is known of where a value stands."""
@@ -88,7 +91,7 @@ class Pairing:
     def may_vary(self, recorded: Any) -> bool:
         """False if a recorded value has nothing to pair, wherever it stands. This is far quicker than `pair`."""
         texts = list(_texts_in(recorded))
-        joined = "\0".join(texts)
+        joined = _GAP.join(texts)
         for kind in self.kinds:
             if isinstance(kind, Matches):  # A user's regex may be anchored to the ends of a text.
                 if any(map(kind.pattern.regex.search, texts)):
