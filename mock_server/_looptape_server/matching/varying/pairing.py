@@ -1,6 +1,6 @@
 """Walk a recorded value beside today's, and pair what may vary in them."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,6 +13,9 @@ from _looptape_server.matching.varying.clock import Times
 from _looptape_server.matching.varying.kinds import Kind, Matches, Secrets, Uuids
 from _looptape_server.matching.varying.labels import is_amount
 from _looptape_server.wire.json_values import JsonPath, as_number, canonical, dumps
+
+_GAP = "\0" * 50
+"""Stands between texts that are searched as one. It is wider than the context that any built-in kind reads."""
 
 
 class ValuePlace(Struct, frozen=True):
@@ -84,6 +87,18 @@ class Pairing:
             if mismatch := self.pair(old, new, place_of, (*at, step)):
                 return mismatch
         return None
+
+    def may_vary(self, recorded: Any) -> bool:
+        """False if a recorded value has nothing to pair, wherever it stands. This is far quicker than `pair`."""
+        texts = list(_texts_in(recorded))
+        joined = _GAP.join(texts)
+        for kind in self.kinds:
+            if isinstance(kind, Matches):  # A user's regex may be anchored to the ends of a text.
+                if any(map(kind.pattern.regex.search, texts)):
+                    return True
+            elif any(kind.spans(joined, "")):
+                return True
+        return False
 
     def pair_text(self, recorded: str, sent: str, place: ValuePlace) -> Mismatch | None:
         """Pair two texts. A value that is paired in them may stand there again with no context, so it tries again."""
@@ -165,6 +180,17 @@ class Pairing:
         served = sorted(self.bindings.served_secrets) if isinstance(kind, Secrets) else []
         known = [one for one in (*self.bindings.partners(value), value, *served) if sent.startswith(one, offset)]
         return [*known, *kind.values_at(sent, offset, value)] if kind else known
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for member in value.values():
+            yield from _texts_in(member)
+    elif isinstance(value, list):
+        for member in value:
+            yield from _texts_in(member)
 
 
 def _keyed(place_of: PlaceOf, at: JsonPath) -> ValuePlace:
