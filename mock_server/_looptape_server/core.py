@@ -98,6 +98,7 @@ class Core:
 
     def hiding_secrets(self) -> AbstractContextManager[None]:
         """Keep this server's secrets out of every message within the block, as they are while it runs."""
+        self.state.player.scrubber.learn_environment(os.environ)
         return hiding(lambda: self.state.player.scrubber)
 
     def record_from(
@@ -114,7 +115,6 @@ class Core:
             self._listener = Listener(handler, host, port, self.may_block)
             self.url = self._listener.url
             self._pid = os.getpid()
-            self.state.player.scrubber.learn_environment(os.environ)
             _RUNNING.add(self)
             self._while_running.enter_context(self.hiding_secrets())
             if self.recorder and self.recorder.relays:
@@ -170,6 +170,7 @@ class Core:
         with self.lock:
             replaced = self.state.recorder and self.state.recorder.relays
             if not self._has_ended:
+                self.state.player.scrubber.learn_environment(os.environ)
                 unused = None if replaced else self.state.player.unused_problem()
                 self.state.log.report_overflow(cut_run_short=bool(unused) and self.state.checks_script_fit)
                 if unused:

@@ -37,7 +37,7 @@ def file(tmp_path):
 def test_plain_code_prints_what_it_learned(file, capsys, server_type):
     with server_type(file, record="learn") as server:
         ask(server, NOW)
-    _, heading, pattern = capsys.readouterr().err.splitlines()
+    _copy, _, heading, pattern = capsys.readouterr().err.splitlines()
     assert heading == f"learned 1 pattern, in {file}"
     assert [yaml.safe_load(pattern)] == yaml.safe_load(file.read_text())["vary"]["patterns"]
     with server_type(file, record="learn") as server:
@@ -49,7 +49,7 @@ def test_plain_code_prints_what_it_accepted(file, capsys):
     with Tape(file, record="accept") as tape:
         ask(tape, REWORDED)
     heading = f"looptape: accepted changes in {file}"
-    assert capsys.readouterr().err.splitlines() == [heading, "user: 1 change, in 1 cassette", CHANGE]
+    assert capsys.readouterr().err.splitlines()[1:] == [heading, "user: 1 change, in 1 cassette", CHANGE]
 
 
 def test_a_failed_learn_claims_nothing(file, capsys):

@@ -39,6 +39,10 @@ _OFFLINE_HINT = (
     "or something replaced the variable before the client was built, as `load_dotenv(override=True)` does. "
     "If it is a setting of your own, give it `tape.url` for the test."
 )
+_OWN_SETTING_HINT = (
+    "This URL is written in the code, or is a setting of your own. Give it `tape.url` for the test, as with "
+    '`monkeypatch.setenv("YOUR_SETTING", tape.url)`. If the call is meant to leave, mark the test `@pytest.mark.live`.'
+)
 _LEFTOVER_HINT = "Have the test that starts this thread wait for it, while its tape is open."
 _TRACE_UPLOAD = "/v1/traces/ingest"
 """The Agents SDK sends this from a thread of its own, long after the test that made the trace. It runs no model."""
@@ -57,6 +61,8 @@ class _Escape(NamedTuple):
     """Its destination, for a message. The path is left out, since a gateway's may hold a token."""
     path: str
     """The path that it would have at a tape."""
+    hint: str = ""
+    """How to lead it to a tape, if the environment has no say in its URL."""
 
 
 class Interceptor:
@@ -111,7 +117,7 @@ class Interceptor:
             return detour
         what_happened = f"a request to {escape.place} was stopped"
         if tape := _last(self._tapes):
-            return self._report(tape, what_happened)
+            return self._report(tape, what_happened, escape.hint)
         return self._report_stray(what_happened, is_harmless=target.path == _TRACE_UPLOAD)
 
     def explain_failure(self, target: Target, url: str | None = None) -> Problem | Detour | None:
@@ -131,7 +137,13 @@ class Interceptor:
     def environment_for_child(self, given: Mapping[str, str] | None) -> Mapping[str, str] | None:
         """Point a process that starts outside any tape at the run's URL, since no guard reaches into it."""
         run = _last(self._runs)
-        if run is None or run.holds_environment or run.test is RunningTest.LIVE or self._tapes:
+        if run is None or self._tapes:
+            return given
+        if run.test is RunningTest.LIVE:
+            # A service that outlasts the test gets the run's URL, which is live only for as long as the test is.
+            if not run.in_wide_fixture:
+                return given
+        elif run.holds_environment:
             return given
         return for_child(given, run.url, run.variables_after_collection)
 
@@ -162,7 +174,7 @@ class Interceptor:
         tape = _last(self._tapes)
         if is_closed_port(address) and not (tape and tape.core.cassette.is_recording):
             return None
-        return _Escape(f"{address}, with the route and the shape of a model call,", route)
+        return _Escape(f"{address}, with the route and the shape of a model call,", route, _OWN_SETTING_HINT)
 
     def _former_urls(self) -> list[BaseUrl]:
         """Return the base URLs that the user's environment had, before a tape or a run took it over."""
@@ -185,9 +197,10 @@ class Interceptor:
         headers = recorder.destination.meant_for(url) if recorder else {}
         return Detour(tape.core.url + path + (f"?{query}" if query else ""), headers)
 
-    def _report(self, tape: _OpenTape, message: str) -> Problem | None:
+    def _report(self, tape: _OpenTape, message: str, hint: str = "") -> Problem | None:
         run = _last(self._runs)
-        problem = own_problem("live-call", message, _OFFLINE_HINT if run and run.holds_environment else _HINT)
+        usual_hint = _OFFLINE_HINT if run and run.holds_environment else _HINT
+        problem = own_problem("live-call", message, hint or usual_hint)
         return problem if tape.core.report(problem) else None
 
     def _report_stray(self, what_happened: str, *, is_harmless: bool) -> Problem:

@@ -45,6 +45,8 @@ class OfflineRun:
         self.variables_after_collection = dict(os.environ)
         """What a test finds unless it sets a variable itself. It includes what was loaded from a `.env` file."""
         self.test = RunningTest.NOTHING
+        self.in_wide_fixture = False
+        """Whether a fixture is being set up that will outlast the test."""
         self.holds_environment = False
         """Whether this process's own variables point at the run's URL, and not only those of its children."""
         self._innermost = innermost

@@ -1,5 +1,7 @@
 """Keep a run offline: a model call that finds no tape is stopped, and fails whatever made it."""
 
+from __future__ import annotations
+
 from collections.abc import Generator
 from contextlib import ExitStack
 
@@ -54,6 +56,15 @@ class Offline:
         """Answer at the run's URL in the process that runs the test."""
         self._run.resume()
         return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, object]:
+        before = self._run.in_wide_fixture
+        self._run.in_wide_fixture = before or fixturedef.scope != "function"
+        try:
+            return (yield)
+        finally:
+            self._run.in_wide_fixture = before
 
     def pytest_runtest_logreport(self) -> None:
         """Take the run's URL back from a child that has ended, before the parent tears its own fixtures down."""

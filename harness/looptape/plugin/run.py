@@ -113,6 +113,8 @@ class Run:
             self.tape.stop(save=save)
         except (CassetteError, OSError) as error:
             failure = _pytest_failure(f"looptape: {error}")
+        if recorder and save and recorder.saver.refusal:
+            failure = _pytest_failure(f"looptape: the recording was not saved: {recorder.saver.refusal}.")
         if recorder and (note := self._note_on(recorder.saver)):
             self._item.stash[NOTE] = note
         if self._turn and save and not self._recorded_by and not failure and not (recorder and recorder.saver.rescued):
@@ -128,6 +130,8 @@ class Run:
         if not saver.saved:
             return None
         note = f"saved {name}"
+        if self.tape.calls and all(call.status != 200 for call in self.tape.calls):
+            note += f"\n  it holds only errors, such as a {self.tape.calls[0].status}. Delete it to record it again"
         if saver.copy:
             note += f"\n  the old one is at {saver.copy}"
         if left_out := [test for test in other_users(self._item) if test not in self._item.session.items]:

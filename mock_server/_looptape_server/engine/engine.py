@@ -15,7 +15,8 @@ from _looptape_server.wire.json_values import decode_or
 def handle(state: State, request: HttpRequest) -> HttpResponse | Relay:
     """Answer a request, or return it as a `Relay` if it has to go upstream."""
     with state.lock:
-        state.player.scrubber.learn_environment(os.environ)
+        if state.recorder:  # A tool may have set a credential since the server started.
+            state.player.scrubber.learn_environment(os.environ)
         state.player.scrubber.learn(request.headers.items())
         route = find_route(request)
         state.player.scrubber.learn_value(route.key_in_query)

@@ -23,6 +23,7 @@ from _looptape_server.model.references import resolve_reply
 from _looptape_server.model.reply import ApiError, Reply
 from _looptape_server.providers.interface import Api
 from _looptape_server.providers.registry import Route
+from _looptape_server.recording.live import LiveRecorder
 from _looptape_server.recording.recorder import Recorder
 from _looptape_server.usage import tokens
 from _looptape_server.usage.prompt_cache import Previous, compare
@@ -71,14 +72,14 @@ class ModelCall:
         violations = self._api.rules.violations(conversation, self._log.settings.disabled)
         match = player.find(conversation, place) or find_without_polled_output(player, self._api, conversation, place)
 
-        goes_upstream = recorder is not None and recorder.goes_upstream(match)
-        provider_answers = goes_upstream or bool(match and match.matched and match.reply.recorded)
+        upstream = recorder if isinstance(recorder, LiveRecorder) and recorder.goes_upstream(match) else None
+        provider_answers = bool(upstream or (match and match.matched and match.reply.recorded))
         if not judge.refusal(violations):
             size = len(self._route.request.body)
             if too_long := judge.overflow_error(conversation, size, provider_answers=provider_answers):
                 return self._finish(self._api.provider.error_response(self._request_id, too_long))
-        if recorder and goes_upstream:
-            return self._relay(recorder, conversation, violations)
+        if upstream:
+            return self._relay(upstream, conversation, violations)
         if recorder and match is None:
             match = recorder.rematch(conversation)
 
@@ -189,7 +190,7 @@ class ModelCall:
             return
         use = self._state.prompt_cache.use(prompt, tokens.input_tokens(conversation), self._log.cap)
         before = self._log.call(details.place.follows)
-        if before and before.details.simulated_cache and before.details.model == details.model:
+        if before and before.details.simulated_cache and _is_comparable(before.details, details):
             previous = Previous(before.number, before.details.simulated_cache, before.details.prompt)
             use, problem = compare(previous, prompt, use)
             if problem:
@@ -237,7 +238,7 @@ class ModelCall:
 
     # Responding from the upstream
 
-    def _relay(self, recorder: Recorder, conversation: Conversation, violations: list[Violation]) -> Relay:
+    def _relay(self, recorder: LiveRecorder, conversation: Conversation, violations: list[Violation]) -> Relay:
         """Send the call upstream. When its response has come, check it, log it and record it."""
         api, request = self._api, self._route.request
         # The upstream has never seen a history that was replayed, or has long forgotten it.
@@ -311,6 +312,11 @@ class ModelCall:
         if self._log.dropped:
             self._state.readings.drop_oldest(keep=len(self._log.requests))
         return response
+
+
+def _is_comparable(before: CallDetails, now: CallDetails) -> bool:
+    """True if a call should find the one before in the cache. After a compaction or on another model, it cannot."""
+    return before.model == now.model and before.place.opening == now.place.opening
 
 
 def _size_in_log(response: HttpResponse, stored_history: StoredHistory | None) -> int:

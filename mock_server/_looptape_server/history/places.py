@@ -42,6 +42,8 @@ class Place(Struct, eq=False, gc=False):
     """Whether it follows a call only by opening with the same words, since it holds none of this server's replies."""
     first_new_turn: int = 0
     """The index of the first turn of its history that comes after that reply."""
+    opening: int = 0
+    """A hash of what the user said first, as far as its history still tells."""
     retry: int = 0
     length: int = 0
     """How many turns its history has."""
@@ -84,7 +86,8 @@ class Places:
         place.retry = conversation.context.retry
         place.length = len(conversation.turns)
         self._add(request_key, place)
-        self._add(_opening_key(conversation), place)
+        place.opening = _opening_key(conversation)
+        self._add(place.opening, place)
         return place
 
     def note_reply(self, place: Place, conversation: Conversation, parts: list[Part]) -> None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from _looptape_server.cassette.document import CassetteError
@@ -14,16 +15,34 @@ from _looptape_server.cassette.vary import Vary
 from _looptape_server.matching.comparison import recorded_request
 from _looptape_server.matching.player import Match, Player
 from _looptape_server.model.conversation import Conversation
-from _looptape_server.model.http import HttpRequest, UpstreamResponse, is_retried
+from _looptape_server.model.http import HttpRequest, Progress, UpstreamResponse, is_retried
 from _looptape_server.model.reply import Reply
 from _looptape_server.providers.registry import APIS
 from _looptape_server.recording.destination import Destination
 from _looptape_server.recording.draft import Entry
 from _looptape_server.recording.entries import exchange_from, reply_from
-from _looptape_server.recording.recorder import Attempt, Recorder
+from _looptape_server.recording.recorder import Recorder
 from _looptape_server.recording.varying import RunFacts, always_varying
 from _looptape_server.recording.writer import Written
 from _looptape_server.wire.json_values import JsonObject
+
+
+class Attempt(Struct, eq=False):
+    """A request that went upstream, and that an SDK may yet retry."""
+
+    key: int
+    retry: int
+    progress: Progress
+    position: float = math.inf
+    """That of the old recording which it replaces."""
+    status: int = 0
+    entry: Entry | Exchange | None = None
+    superseded: bool = False
+
+    @property
+    def may_be_retried(self) -> bool:
+        """Whether its client has a reason to try again: an error, or that it gave up waiting."""
+        return is_retried(self.status) or self.progress.hung_up
 
 
 class LiveRecorder(Recorder):

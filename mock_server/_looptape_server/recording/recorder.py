@@ -1,13 +1,11 @@
 """What every record mode does: carry the old cassette over into a draft, and write that."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from _looptape_server.cassette.exchanges import Exchange
@@ -15,7 +13,6 @@ from _looptape_server.cassette.load import VERSION
 from _looptape_server.cassette.vary import Vary
 from _looptape_server.matching.player import Match, Player
 from _looptape_server.model.conversation import Conversation
-from _looptape_server.model.http import HttpRequest, Progress, UpstreamResponse, is_retried
 from _looptape_server.model.reply import Reply
 from _looptape_server.recording.destination import Destination
 from _looptape_server.recording.draft import Draft, Entry
@@ -23,24 +20,6 @@ from _looptape_server.recording.merge import merge
 from _looptape_server.recording.saving import Saver, heading_of
 from _looptape_server.recording.writer import Written
 from _looptape_server.wire.json_values import JsonObject
-
-
-class Attempt(Struct, eq=False):
-    """A request that went upstream, and that an SDK may yet retry."""
-
-    key: int
-    retry: int
-    progress: Progress
-    position: float = math.inf
-    """That of the old recording which it replaces."""
-    status: int = 0
-    entry: Entry | Exchange | None = None
-    superseded: bool = False
-
-    @property
-    def may_be_retried(self) -> bool:
-        """Whether its client has a reason to try again: an error, or that it gave up waiting."""
-        return is_retried(self.status) or self.progress.hung_up
 
 
 class Recorder(ABC):
@@ -65,20 +44,6 @@ class Recorder(ABC):
         self._kept_exchanges: list[Exchange] = []
         for key in destination.keys.values():
             player.scrubber.learn_value(key)
-
-    def goes_upstream(self, match: Match | None) -> bool:
-        """Decide whether a call is relayed."""
-        return False
-
-    def begin_call(self, request: HttpRequest, retry: int) -> Attempt:
-        """Note that a call goes upstream. Only for a call of which `goes_upstream` has said so."""
-        raise NotImplementedError
-
-    def add_call(
-        self, attempt: Attempt, conversation: Conversation, upstream: UpstreamResponse, despite: Sequence[str]
-    ) -> None:
-        """Record the response to a call that `begin_call` has noted."""
-        raise NotImplementedError
 
     def note_failure(self) -> None:
         """Note that a request got no response."""

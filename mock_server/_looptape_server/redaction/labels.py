@@ -176,7 +176,7 @@ def _is_secret(label: Label, value: str, is_quoted: bool) -> bool:
 def _is_phrase_with_a_secret(value: str) -> bool:
     """False for a message about a password, which has plain words in it."""
     words = value.split()
-    return not any(word.isalpha() and word.islower() for word in words) and _looks_generated("".join(words))
+    return not any(word.isalpha() and word.islower() for word in words) and _looks_chosen("".join(words))
 
 
 def _is_code(value: str) -> bool:

@@ -22,7 +22,8 @@ from _looptape_server.redaction.patterns import Span
 from _looptape_server.redaction.spans import Rewritten
 
 _MOST_LAYERS = 4
-_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[nrt\"'\\/])")
+_ESCAPE = re.compile(r"\x1b\[[0-9;]{0,30}m|\\(?:u[0-9a-fA-F]{4}|[nrt\"'\\/])")
+_COLOUR = re.compile(r"\[[0-9;]{1,30}m")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
@@ -86,14 +87,14 @@ _Labelled = Iterator[tuple[Label, _Value]]
 def labelled_secrets(text: str, layers: int = _MOST_LAYERS) -> list[Span]:
     """Find the labelled secrets in a text, also under several layers of escapes, as in JSON inside JSON."""
     names = list(_names(text))
-    if not names:
+    if not names and not _COLOUR.search(text):  # A colour's code ends in a letter, which hides the name after it.
         return []
     spans = []
     for label, value in _labelled_values(text, names):
         start = secret_start(label, value.text, is_quoted=value.is_quoted)
         if start is not None:
             spans.append((value.start + start, value.start + len(value.text), label.kind))
-    if layers > 1 and "\\" in text:
+    if layers > 1 and ("\\" in text or "\x1b" in text):
         plain = Rewritten(text, [(*found.span(), _unescaped(found[0])) for found in _ESCAPE.finditer(text)])
         if plain.text != text:
             spans += plain.in_original(labelled_secrets(plain.text, layers - 1))
@@ -101,6 +102,8 @@ def labelled_secrets(text: str, layers: int = _MOST_LAYERS) -> list[Span]:
 
 
 def _unescaped(escape: str) -> str:
+    if escape[0] == "\x1b":  # A colour, as between the key and the value in a log.
+        return ""
     if escape[1] == "u":
         return chr(int(escape[2:], 16))
     return _ESCAPED.get(escape[1], escape[1])
@@ -162,7 +165,7 @@ def _value_after(text: str, name: _Name) -> _Value | None:
     separators = [_ASSIGNS]
     if not text.endswith("/auth", 0, name.end):  # A list of branches has a commit there.
         separators.append(_NEXT_CELL)
-    if is_flag or name.text.isupper() or "_" in name.text:
+    if is_flag or name.text.isupper() or "_" in name.text or name.text.lower().startswith("x-"):
         separators.append(_NEXT_WORD)
     if is_flag or _STARTS_PAIR.search(text, max(name.start - 44, 0), name.start):
         separators.append(_NEXT_ITEM)

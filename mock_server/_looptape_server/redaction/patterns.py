@@ -169,6 +169,13 @@ SECOND_PASS = (
         lambda text: len(text) >= 26 and looks_random(text[3:]),
     ),
     Pattern("an access token", (":aa",), r"(?a)(?<![0-9])[0-9]{8,10}:(AA[\w-]{33,})"),  # Telegram
+    Pattern(  # One with a slash that was not escaped. A port and a path come to the same letters, so it must be random.
+        "a password in a URL",
+        ("@",),
+        r"://[\w.-]{1,100}:(?!\d{1,5}/)([\w+=.~-]{0,100}/[\w+=./~-]{1,100})@[\w.-]{1,100}[:/\s\"']",
+        _is_password,
+    ),
+    Pattern("a credential in a URL", ("@",), r"://([A-Za-z0-9]{20,100})@", looks_random),  # as in Sentry's DSN
     Pattern(
         "a webhook's secret",
         ("hooks.slack.com", "/api/webhooks/", "webhook.office.com"),

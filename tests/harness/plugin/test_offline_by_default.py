@@ -159,6 +159,28 @@ def test_a_live_test_reaches_the_provider_with_the_real_key(run, decoy, offline)
     assert [call._headers["x-api-key"] for call in decoy.calls] == ["pretend-secret"] * 3
 
 
+@pytest.mark.parametrize("offline", ["auto", "true"])
+def test_a_service_that_a_live_test_started_is_live_only_during_it(run, decoy, offline):
+    source = """
+        from subprocess import PIPE, Popen
+        import sys
+
+        @pytest.fixture(scope="session")
+        def service():
+            code = "import app, sys\\nfor line in sys.stdin: print(app.ask(), flush=True)"
+            with Popen([sys.executable, "-c", code], stdin=PIPE, stdout=PIPE, text=True, bufsize=1) as process:
+                yield lambda: process.stdin.write("Go\\n") and process.stdout.readline().strip()
+
+        @pytest.mark.live
+        def test_live(service): assert service() == "Paid"
+
+        @pytest.mark.cassette(["Taped"])
+        def test_taped(service): assert service() == "Taped"
+    """
+    assert run(source, "-o", f"looptape_offline={offline}")[0] == 0
+    assert len(decoy.calls) == 1
+
+
 @pytest.mark.parametrize("workers", [(), ("-p", "xdist", "-n2")])
 def test_a_suite_that_mixes_tools_passes(run, decoy, workers):
     source = """

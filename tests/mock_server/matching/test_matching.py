@@ -114,6 +114,7 @@ def test_the_providers_verdict_outranks_the_rules(path):
     assert recorder.problems == server.problems == []
     path.unlink()  # An error never replaces a recorded answer.
 
+    path.unlink()
     with recording(path, ["unused"]) as recorder:
         live = Raw(recorder.url, CHAT, odd)
     with MockServer(path) as server:

@@ -215,7 +215,7 @@ def test_a_credential_that_is_seen_late_is_scrubbed_from_all_and_replay_needs_no
     assert "0123456789-cred" not in path.read_text()
     for secret in (SECRET, "looptape-placeholder-key"):
         with Tape(path) as tape:
-            assert talk(tape, secret) == ("Yes, [redacted] is.", "Bye")
+            assert talk(tape, secret) == (f"Yes, {secret} is.", "Bye")
     with MockServer(path) as server:
         assert say(server, "Is nothing valid?") == 400
 

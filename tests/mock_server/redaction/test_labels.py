@@ -95,3 +95,18 @@ def test_a_variable_that_the_tape_replaces_is_not_stored(path, monkeypatch):
         with Tape(path, record="all", upstream=provider.url) as tape:
             say(tape, f"It printed {TOKEN}")
     assert is_clean(path.read_text())
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("\x1b[36mapi_key\x1b[0m=\x1b[35m{}", "FAKE3Er5Ty7Ui9Op1As2Df4Gh"),
+        ("DATABASE_URL=postgres://app:{}@db:5432/shop", "fak3/r3t+Xy9Qa"),
+        ("SENTRY_DSN=https://{}@errors.example/1", "fa4e0123456789abcdef0123456789ab"),
+        ("password: '{}'", "f@ke w0rd#9x"),
+        ("proxy_set_header X-Api-Key {};", "FAKE3Er5Ty7Ui9Op1As2Df4Gh"),
+    ],
+)
+def test_secrets_in_logs_and_server_files(text, secret):
+    assert Scrubber().text(text.format(secret)) == text.format("[redacted]")
+    assert secret not in Scrubber().text(json.dumps(text.format(secret)))
