@@ -98,7 +98,7 @@ def test_the_command_prints_each_summary_once(file):
         code = f"import anthropic; anthropic.Anthropic().messages.create(**{body})"
         result = looptape("run", file, "--record", mode, "--", sys.executable, "-c", code)
         assert result.exit_code == 0
-        cost, *summaries = result.stderr.splitlines()
+        _copy, cost, *summaries = result.stderr.splitlines()
         assert cost.startswith("looptape: 1 call, ")
         return summaries
 

@@ -54,6 +54,8 @@ class Log:
 
     def add(self, request: Request) -> None:
         self.requests.append(request)
+        if isinstance(request, Call):
+            self._calls[request.number] = request
         self.version += 1
 
     def add_call(self, request: HttpRequest, details: CallDetails) -> Call:
@@ -62,7 +64,6 @@ class Log:
         details.prices = self.settings.prices
         call = Call(request, self.call_count, details)
         self.add(call)
-        self._calls[call.number] = call
         return call
 
     def call(self, number: int | None) -> Call | None:

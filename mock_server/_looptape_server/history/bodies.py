@@ -4,17 +4,20 @@ The history is split into the bytes of its items, and looked up in a tree. Each 
 added to an earlier one. Only equal bytes are shared, so no change can hide.
 """
 
+from collections import deque
+from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import msgspec
 from msgspec import Raw, Struct
 
-from _looptape_server.wire.json_values import JsonObject, decode
+from _looptape_server.wire.json_values import JsonObject, decode, decode_each
 
 _WORTH_SHARING = 2048
 """A smaller body is decoded sooner than it is looked up."""
+_LATEST = 4
 _SEPARATOR_BYTES = b", \t\r\n"
 
 
@@ -49,46 +52,64 @@ class Body:
         return self._data
 
 
+class _End(NamedTuple):
+    """Where a history ends in the tree: after the first `keeps` items of a node."""
+
+    node: _Node | None = None
+    keeps: int = 0
+
+
 class _SharedBody(Body):
     """A body that holds no bytes of its own, and puts them together again from the tree."""
 
-    def __init__(self, json: JsonObject, envelope: _Envelope, separator: bytes, leaf: _Node, keeps: int) -> None:
+    def __init__(self, json: JsonObject, envelope: _Envelope, separator: bytes, end: _End) -> None:
         self.json = json
-        self.new_bytes = sum(map(len, leaf.raws))
-        self._envelope = envelope
-        self._separator = separator
-        self._leaf = leaf
-        self._keeps = keeps
+        self.new_bytes = sum(map(len, end.node.raws)) if end.node else 0
+        self.envelope = envelope
+        self.separator = separator
+        self.end = end
 
     def data(self) -> bytes:
         runs = []
-        node: _Node | None = self._leaf
-        keeps = self._keeps
+        node, keeps = self.end
         while node:
-            runs.append(self._separator.join(node.raws[:keeps]))
+            runs.append(self.separator.join(node.raws[:keeps]))
             keeps = node.keeps
             node = node.parent
-        return self._envelope.head + self._separator.join(reversed(runs)) + self._envelope.tail
+        return self.envelope.head + self.separator.join(reversed(runs)) + self.envelope.tail
 
 
 class Bodies:
     """The tree of items. A node lasts as long as some body needs it."""
 
     def __init__(self) -> None:
-        self._nodes: WeakValueDictionary[tuple[_Node | None, int, bytes], _Node] = WeakValueDictionary()
-        """By the parent, how many of its items come before, and the node's first item."""
+        self._nodes: WeakValueDictionary[tuple[_End, bytes], _Node] = WeakValueDictionary()
+        """By where a node goes on from, and its first item."""
         self._envelopes: WeakValueDictionary[tuple[bytes, bytes], _Envelope] = WeakValueDictionary()
+        self._latest: deque[tuple[memoryview, _SharedBody]] = deque(maxlen=_LATEST)
+        """Each with its bytes up to the end of its last item."""
 
     def decode(self, data: bytes, history_key: str) -> Body:
         """Decode a body whose history is the list under `history_key`. Raises ValueError as `decode` does."""
         if len(data) >= _WORTH_SHARING:
-            try:
-                return self._decode_shared(data, history_key)
-            except (ValueError, RecursionError, _NotShareable):
-                pass  # The plain way takes any JSON, and its errors count their positions from the body's start.
+            # Failing that, the plain way takes any JSON, and its errors count their positions from the body's start.
+            with suppress(ValueError, RecursionError, _NotShareable):
+                body = self._continuing_latest(data, history_key) or self._decode_shared(data, history_key)
+                self._latest.appendleft((memoryview(data)[: len(data) - len(body.envelope.tail)], body))
+                return body
         return Body(data, decode(data))
 
-    def _decode_shared(self, data: bytes, history_key: str) -> Body:
+    def _continuing_latest(self, data: bytes, history_key: str) -> _SharedBody | None:
+        """Decode a body that starts as a recent one did and adds items. What it repeats is compared, and not parsed."""
+        for start, earlier in self._latest:
+            separator = earlier.separator
+            if separator and data.startswith(start) and data.startswith(separator, len(start)):
+                only_new = earlier.envelope.head + data[len(start) + len(separator) :]
+                return self._decode_shared(only_new, history_key, earlier)
+        return None
+
+    def _decode_shared(self, data: bytes, history_key: str, after: _SharedBody | None = None) -> _SharedBody:
+        """Decode a body. With `after`, its items come after the history of that one."""
         raws: list[Raw] = _splitter(history_key).decode(data).history
         if not raws:
             raise _NotShareable
@@ -96,8 +117,15 @@ class Bodies:
         envelope = self._envelope(head, tail)
         if envelope.fields.get(history_key) != []:  # The same bytes stand earlier in the body, under another key.
             raise _NotShareable
-        leaf, keeps, items = self._add(raws)
-        return _SharedBody({**envelope.fields, history_key: items}, envelope, separator, leaf, keeps)
+        if after is None:
+            end, items = self._add(_End(), raws)
+        elif head == after.envelope.head and separator in (after.separator, b"") and history_key in after.json:
+            separator = after.separator
+            end, new_items = self._add(after.end, raws)
+            items = after.json[history_key] + new_items
+        else:
+            raise _NotShareable
+        return _SharedBody({**envelope.fields, history_key: items}, envelope, separator, end)
 
     def _envelope(self, head: bytes, tail: bytes) -> _Envelope:
         envelope = self._envelopes.get((head, tail))
@@ -105,23 +133,21 @@ class Bodies:
             envelope = self._envelopes[head, tail] = _Envelope(head, tail, decode(head + tail))
         return envelope
 
-    def _add(self, raws: list[Raw]) -> tuple[_Node, int, list[Any]]:
-        """Add what is new of a history to the tree. Returns its last node, how far it goes there, and its items."""
-        node: _Node | None = None
-        keeps = 0
+    def _add(self, end: _End, raws: list[Raw]) -> tuple[_End, list[Any]]:
+        """Follow these items through the tree from a place, adding those that are new. Returns their end and values."""
         items: list[Any] = []
         while len(items) < len(raws):
             done = len(items)
-            key = (node, keeps, bytes(raws[done]))
+            key = (end, bytes(raws[done]))
             node = self._nodes.get(key)
             if node is None:
-                node = self._nodes[key] = _new_node(key[0], keeps, raws[done:])
+                node = self._nodes[key] = _new_node(end, raws[done:])
                 keeps = len(node.raws)
             else:
                 keeps = _shared_length(node.raws, raws[done : done + len(node.raws)])
             items += node.items[:keeps]
-        assert node
-        return node, keeps, items
+            end = _End(node, keeps)
+        return end, items
 
 
 class _NotShareable(Exception):
@@ -148,10 +174,10 @@ def _frame(data: bytes, raws: list[Raw]) -> tuple[bytes, bytes, bytes]:
     return data[:start], separator, data[start + len(history) :]
 
 
-def _new_node(parent: _Node | None, keeps: int, raws: list[Raw]) -> _Node:
-    # Two levels of brackets, as in the body, so that the limit on depth is the same.
-    [items] = decode(b"[[" + b",".join(raws) + b"]]")
-    return _Node(parent, keeps, [raw.copy() for raw in raws], items)  # A `Raw` that is no copy keeps its whole body.
+def _new_node(after: _End, raws: list[Raw]) -> _Node:
+    items = decode_each(raws, depth=2)
+    copies = [raw.copy() for raw in raws]  # A `Raw` that is no copy keeps its whole body.
+    return _Node(after.node, after.keeps, copies, items)
 
 
 def _shared_length(known: list[Raw], sent: list[Raw]) -> int:

@@ -108,7 +108,7 @@ class Places:
         if stored and (named := self._index.get(_number_key(stored.last_call))):
             return named[-1], bisect_left(turns, len(stored.items), key=attrgetter("start"))
         is_last_reply = True
-        for index in reversed(range(len(turns))):
+        for index in reversed(range(conversation.taken_over.turns, len(turns))):
             turn = turns[index]
             if turn.role != "assistant":
                 continue

@@ -22,6 +22,8 @@ class Readings:
         return None
 
     def add(self, conversation: Conversation) -> None:
+        if conversation.taken_over.items:  # It takes the place of the reading that it went on from.
+            self._by_item.pop(id(conversation.items[conversation.taken_over.items]), None)
         if conversation.settled.items:
             key = id(conversation.items[conversation.settled.items])  # The reading keeps the item, and so its id.
             self._by_item[key] = conversation

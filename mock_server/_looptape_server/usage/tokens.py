@@ -4,6 +4,7 @@ import math
 import re
 import string
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from operator import mul
 from typing import Any
 
@@ -158,16 +159,21 @@ def _weigh(counts: Iterable[float], weights: Weights) -> float:
 
 def _count_text(text: str) -> tuple[float, ...]:
     """Count the first six things of `Weights`."""
-    words = long_letters = digits = marks = extra_bytes = 0.0
+    totals = [0.0] * 5
     for sample, scale in _samples(text):
-        data = sample.encode(errors="replace")
-        letters = _flags(data, _LETTERS)
-        words += scale * (letters ^ letters << 8).bit_count() / 2  # A word has two edges.
-        long_letters += scale * _ends_of_eight(letters).bit_count()
-        digits += scale * _flags(data, _DIGITS).bit_count()
-        marks += scale * _flags(data, _MARKS).bit_count()
-        extra_bytes += scale * (len(data) - len(sample))
-    return len(text), words, long_letters, digits, marks, extra_bytes
+        totals = [total + scale * count for total, count in zip(totals, _count_sample(sample), strict=True)]
+    return len(text), *totals
+
+
+@lru_cache(maxsize=64)  # The start of a history, and the tools, are the same from call to call.
+def _count_sample(sample: str) -> tuple[float, ...]:
+    data = sample.encode(errors="replace")
+    letters = _flags(data, _LETTERS)
+    words = (letters ^ letters << 8).bit_count() / 2  # A word has two edges.
+    long_letters = _ends_of_eight(letters).bit_count()
+    digits = _flags(data, _DIGITS).bit_count()
+    marks = _flags(data, _MARKS).bit_count()
+    return words, long_letters, digits, marks, len(data) - len(sample)
 
 
 def _flags(data: bytes, table: bytes) -> int:

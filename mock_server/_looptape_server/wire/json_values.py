@@ -1,7 +1,7 @@
 """JSON as it crosses the wire: decoding, encoding, paths, and reading values whose shape nobody has checked."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -19,22 +19,26 @@ _ESCAPES = re.compile(rb"(?P<half>\\u[dD][89abAB]\w\w(?!\\u[dD][c-fC-F]))|\\.")
 
 def decode(data: bytes | str) -> Any:
     """Parse JSON. Raises ValueError if it is malformed, or nested too deeply for the code that walks it."""
+    return decode_each([data], depth=0)[0]
+
+
+def decode_each(texts: Iterable[bytes | str | msgspec.Raw], depth: int) -> list[Any]:
+    """Parse values that stand this many levels deep in some JSON. Raises ValueError as `decode` would for that."""
     too_deep = f"JSON is nested deeper than {MAX_DEPTH} levels"
     try:
-        value = _decode(data)
+        values = list(map(_decode, texts))
     except RecursionError:
         raise ValueError(too_deep) from None
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
-    if _is_too_deep(value):
+    if _is_too_deep(values, MAX_DEPTH - depth):
         raise ValueError(too_deep)
-    return value
+    return values
 
 
-def _is_too_deep(value: Any) -> bool:
+def _is_too_deep(level: list[Any], levels: int) -> bool:
     """Walk down one level at a time, since recursion is what the limit protects."""
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
+    for _ in range(levels + 1):
         below: list[Any] = []
         for member in level:
             if type(member) is str:  # Most members are.

@@ -34,12 +34,15 @@ def test_an_item_that_comes_again_is_the_same_object():
         body(LONG, "a", "b", indent=2),
         body(LONG, "a", "b").replace(b'"a"}, ', b'"a"} ,'),
         json.dumps({"other": [{"content": LONG}], "messages": [{"content": LONG}]}).encode(),
+        body(LONG, "a", "c", "d", "e"),
+        body(LONG, "a", "c", "d", "e").replace(b'"d"}, ', b'"d"},'),
+        body(LONG, "a", "c", "d").replace(b'"n": 1', b'"messages": [{"content": "d"}]'),
         json.dumps({"other": [1, LONG], "messages": [1]}).encode(),
         json.dumps({"messages": LONG}).encode(),
         json.dumps({"messages": [], "system": LONG}).encode(),
         json.dumps([LONG]).encode(),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_any_layout_comes_back_as_it_was_sent(data):
     bodies = Bodies()
@@ -62,6 +65,8 @@ def test_the_limit_on_depth_is_that_of_any_json(depth):
 
 def test_items_go_when_no_body_needs_them():
     bodies = Bodies()
-    leaf = weakref.ref(bodies.decode(body(LONG, "a"), "messages")._leaf)
+    leaf = weakref.ref(bodies.decode(body(LONG, "a"), "messages").end.node)
+    for text in "bcde":  # The latest few are kept.
+        bodies.decode(body(LONG + text), "messages")
     gc.collect()
     assert leaf() is None

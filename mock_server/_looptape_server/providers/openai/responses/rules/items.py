@@ -15,8 +15,8 @@ from _looptape_server.providers.openai.findings import (
     unknown,
     wrong_type,
 )
-from _looptape_server.providers.openai.responses.request import input_items, is_reference
-from _looptape_server.providers.openai.responses.rules.places import is_sent_as, sent_objects
+from _looptape_server.providers.openai.responses.request import is_reference
+from _looptape_server.providers.openai.responses.rules.places import is_sent_as, sent_items, sent_objects
 from _looptape_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, as_text
 
 rules: RuleTable = RuleTable()
@@ -43,7 +43,7 @@ def _is_message(item: JsonObject) -> bool:
 @rules.reject("responses-unknown-role", STRONG, "Send a result as `{'type': 'function_call_output', 'call_id': ...}`.")
 def unknown_role(conversation: Conversation) -> Findings:
     """A message has a role such as `tool`, or an item is no object."""
-    for i, item in enumerate(input_items(conversation.body)):
+    for i, item in sent_items(conversation):
         if type(item) is not dict:
             hint = "Add a reply's items one by one: `input += response.output`."
             yield wrong_type(("input", i), "an input item", item, hint)

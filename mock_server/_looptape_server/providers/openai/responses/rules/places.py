@@ -1,18 +1,22 @@
 """Finding the items that a request itself sends, as against those of the stored history that it continues."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.providers.openai.responses.request import input_items, stored_items
 from _looptape_server.wire.json_values import JsonObject
 
 
-def sent_objects(conversation: Conversation) -> Iterator[tuple[int, JsonObject]]:
-    """Yield each item of `input` that is an object and has not been checked before, with its index."""
+def sent_items(conversation: Conversation) -> Iterator[tuple[int, Any]]:
+    """Return each item of `input` that has not been checked before, with its index."""
     first = max(0, conversation.checked.items - len(stored_items(conversation.context)))
-    for i, item in enumerate(input_items(conversation.body)[first:], first):
-        if type(item) is dict:
-            yield i, item
+    return enumerate(input_items(conversation.body)[first:], first)
+
+
+def sent_objects(conversation: Conversation) -> list[tuple[int, JsonObject]]:
+    """Return those of the `sent_items` that are objects."""
+    return [(i, item) for i, item in sent_items(conversation) if type(item) is dict]
 
 
 def is_sent_as(conversation: Conversation, part: Part, kind: str) -> bool:
