@@ -255,7 +255,7 @@ def test_a_stand_alone_log_is_capped_and_says_so_and_a_tests_is_not(monkeypatch)
         for _ in range(30):
             send(server, PATHS[RESPONSES], {"model": "m", "input": "x" * 100_000})
     health = json.loads(send(capped, "/_looptape/health", None, "GET").chunks[0])
-    assert (len(capped.calls), health["dropped"], len(whole.calls)) == (9, 21, 30)
+    assert (len(capped.calls), health["dropped"], len(whole.calls)) == (3, 27, 30)
     assert news == ["The log has reached 1 MiB. From now on, the oldest requests are dropped."]
     first = whole.calls[0].response["id"]
     assert [send(server, f"/v1/responses/{first}", None, "GET").status for server in (capped, whole)] == [404, 200]

@@ -252,5 +252,6 @@ SHA256 = {
 
 def test_no_frozen_file_has_changed():
     files = [file for file in CASSETTES.rglob("*") if file.is_file() and not file.name.startswith(".")]
+    files = [file for file in files if not file.is_relative_to(CASSETTES / "format-2")]  # Those have their own test.
     found = {file.relative_to(CASSETTES).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
     assert found == SHA256

@@ -15,7 +15,6 @@ import anthropic
 import openai
 import pytest
 
-import looptape.loop
 from looptape import Call, CassetteError, LooptapeWarning, MockServer, Problem, Request, Tape, start
 from looptape.loop import Result, Usage, arun, run
 
@@ -262,7 +261,7 @@ def test_the_reference_loop(api, asynchronous):
         if asynchronous:
             result = asyncio.run(arun(getattr(tape, f"async_{provider}"), "Where is it?", **options, **limits))
         else:
-            result = looptape.loop.run(getattr(tape, provider), "Where is it?", **options, **limits)
+            result = run(getattr(tape, provider), "Where is it?", **options, **limits)
     assert isinstance(result, Result)
     assert members(result, "text stop_reason steps") == ("It has shipped.", "end_turn", 2)
     assert isinstance(result.usage, Usage)

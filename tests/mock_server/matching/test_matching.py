@@ -113,8 +113,6 @@ def test_the_providers_verdict_outranks_the_rules(path):
         assert Raw(server.url, CHAT, odd).status == 200
     assert recorder.problems == server.problems == []
     path.unlink()  # An error never replaces a recorded answer.
-
-    path.unlink()
     with recording(path, ["unused"]) as recorder:
         live = Raw(recorder.url, CHAT, odd)
     with MockServer(path) as server:
