@@ -1,14 +1,17 @@
-"""Eight warm drill cases beside one cold run of the same agent, all on one core."""
+"""Warm drill cases beside one cold run of the same agent, all on one core."""
 
 import os
 import sys
+from contextlib import closing
 from functools import partial
 
-from _looptape_server.cassette.load import load
 from benchmarks.measure import interleaved, ratio_row, timed
-from looptape.cli.command_agent import CommandAgent
-from looptape.drills import DRILLS, AgentTraits
-from looptape.drills.runner import attempt, play
+from looptape import MockServer
+from looptape.drills.plan import case_names
+from looptape.drills.run import Run, Setup
+from looptape.drills.runner import Runner
+from looptape.drills.targets.command import CommandTarget
+from looptape.drills.targets.program import Program
 
 CASSETTE = [{"tool_use": {"name": "get_order_status", "input": {"order_id": "481516"}}}, "It has shipped."]
 CASES = "parallel-calls text-before-call unknown-tool bad-arguments rate-limit overloaded max-tokens refusal".split()
@@ -24,26 +27,26 @@ print(result.stop_reason, result.text)
 """
 
 
-def run_cases(plain, traits, agent):
-    for name in CASES:
-        assert attempt(DRILLS[name], plain, traits, agent).status == "passed"
+def seconds_for(names, target):
+    runner = Runner(target, Setup())
+    runner.learn()
+    return timed(lambda: [runner.result(name) for name in names])
 
 
-def row(sdk, client):
-    command = [sys.executable, "-c", AGENT.format(sdk=sdk, client=client)]
-    plain = load(CASSETTE)
-    with CommandAgent(command, 60) as cold, CommandAgent(command, 60) as warm:
-        outcome = play(plain, cold)
-        warm.warm_up(outcome, partial(play, plain, warm), len(CASES))
-        cases = partial(run_cases, plain, AgentTraits.of(outcome.calls), warm)
-        times = interleaved(5, {"warm": partial(timed, cases), "cold": partial(timed, partial(play, plain, cold))})
-    return ratio_row(
-        f"8 warm drill cases on one core, {client}'s SDK", times["warm"], {"one cold run": times["cold"]}, 1
-    )
+def rows_for(sdk, client):
+    program = Program(command=[sys.executable, "-c", AGENT.format(sdk=sdk, client=client)])
+    target = partial(CommandTarget, program, lambda: MockServer(CASSETTE), print)
+    with closing(target(cold=True)) as cold, closing(target(cold=False)) as warm:
+        cold_run = partial(timed, lambda: cold.play(Run((), None, Setup())))
+        times = interleaved(5, {"warm": partial(seconds_for, CASES, warm), "cold": cold_run})
+        deep = seconds_for(case_names([], [], deep=True, runs=None), warm)
+    beside = {"one cold run": times["cold"]}
+    yield ratio_row(f"8 warm drill cases on one core, {client}'s SDK", times["warm"], beside, 1)
+    yield ratio_row(f"All of `--deep` on one core, {client}'s SDK", [deep], beside, 12)
 
 
 def rows():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     os.environ["PYTHONDONTWRITEBYTECODE"] = ""  # A cold run has its bytecode, as it does for a user.
-    yield row("anthropic", "Anthropic")
-    yield row("openai", "OpenAI")
+    yield from rows_for("anthropic", "Anthropic")
+    yield from rows_for("openai", "OpenAI")

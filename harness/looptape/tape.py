@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
 
 Self = TypeVar("Self", bound="Tape")
+Answer = TypeVar("Answer")
 
 __tracebackhide__ = True
 
@@ -47,9 +48,17 @@ class PluginState:
     missing_cassette: tuple[str, str] | None = None
     """The message and the hint for a call with no cassette, where the plugin knows which file is missing."""
     drilled: bool = False
-    """Whether it plays a drill's variant, for which the assertions that describe the plain script do not hold."""
-    observed: list[str] = field(default_factory=list)
-    """What `observe` was given, as text."""
+    """Whether it plays a drill, for which the assertions that describe the plain script do not hold."""
+    caller: Caller | None = None
+    """What takes the test's turns, and is told its answers, under a drill."""
+
+
+class Caller(Protocol):
+    def observe(self, text: str) -> None: ...
+
+    def chat(self, send: Callable[[str], Any], texts: Sequence[str]) -> list[Any]: ...
+
+    async def async_chat(self, send: Callable[[str], Awaitable[Any]], texts: Sequence[str]) -> list[Any]: ...
 
 
 class Tape(MockServer):
@@ -126,8 +135,21 @@ class Tape(MockServer):
         return self.core.settings.counted(self.problems)
 
     def observe(self, value: object) -> None:
-        """Tell the deep drills what the agent gave its caller. They compare text as it is, and the rest by `repr`."""
-        self.plugin.observed.append(value if isinstance(value, str) else repr(value))
+        """Tell the drills what the agent gave its caller. They read text as it is, and the rest by `repr`."""
+        if self.plugin.caller:
+            self.plugin.caller.observe(value if isinstance(value, str) else repr(value))
+
+    def chat(self, send: Callable[[str], Answer], *texts: str) -> list[Answer]:
+        """Call `send` with each of a user's turns, and return the answers. The drills add turns, and interrupt them."""
+        if self.plugin.caller:
+            return self.plugin.caller.chat(send, texts)
+        return [send(text) for text in texts]
+
+    async def async_chat(self, send: Callable[[str], Awaitable[Answer]], *texts: str) -> list[Answer]:
+        """Do as `chat` does, and await each answer."""
+        if self.plugin.caller:
+            return await self.plugin.caller.async_chat(send, texts)
+        return [await send(text) for text in texts]
 
     def assert_call_count(self, n: int | None = None, *, at_most: int | None = None) -> None:
         """Refused calls and retries count."""

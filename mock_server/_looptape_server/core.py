@@ -141,8 +141,8 @@ class Core:
             self.on_update(update_by(recorder))
 
     def may_block(self) -> bool:
-        """True if a request may run a function of the user's, which can take any time."""
-        return self.state.player.has_functions
+        """True if a request may run a function of the user's or a director, which can take any time."""
+        return self.state.player.has_functions or self.state.director is not None
 
     def add(self, more: Cassette) -> None:
         """Add replies to the cassette that is being played."""
@@ -172,7 +172,7 @@ class Core:
             if not self._has_ended:
                 self.state.player.scrubber.learn_environment(os.environ)
                 unused = None if replaced else self.state.player.unused_problem()
-                self.state.log.report_overflow(cut_run_short=bool(unused) and self.state.checks_script_fit)
+                self.state.log.report_overflow(cut_run_short=bool(unused))
                 if unused:
                     self.state.log.report(unused)
             self._has_ended = True

@@ -1,16 +1,11 @@
 """Loops to drill in this process: the reference loop, and some with holes."""
 
 import json
-from functools import partial
 
 import anthropic
 import openai
 
-from _looptape_server.cassette.load import load
 from looptape import loop
-from looptape.drills import DRILLS
-from looptape.drills.drill import AgentTraits, Outcome
-from looptape.drills.runner import attempt, play
 
 APIS = ["anthropic-messages", "openai-chat", "openai-responses"]
 CALL = {"name": "get_order_status", "input": {"order_id": "481516"}}
@@ -79,25 +74,3 @@ def complaining(arguments):
         return get_order_status(**json.loads(arguments))
     except ValueError as error:
         return str(error)
-
-
-def as_agent(function, **options):
-    def agent(url):
-        try:
-            partial(function, **options)(url)
-        except Exception as error:
-            return Outcome((), (), f"raised {type(error).__name__}: {error}")
-        return Outcome((), ())
-
-    return agent
-
-
-def verdicts(function, names=DRILLS, cassette=ORDER, allow=(), **options):
-    plain, agent = load(cassette), as_agent(function, **options)
-    outcome = play(plain, agent, allow=allow)
-    assert not outcome.crash and not outcome.errors
-    return {name: attempt(DRILLS[name], plain, AgentTraits.of(outcome.calls), agent) for name in names}
-
-
-def having(status, found):
-    return {name: verdict.reason for name, verdict in found.items() if verdict.status == status}

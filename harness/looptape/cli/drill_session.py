@@ -1,175 +1,220 @@
-"""Run the drills for a command, and print the verdicts."""
+"""Drill a command, and print and write what was found."""
 
 import json
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import shlex
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from _looptape_server.cassette.load import load
+from msgspec import Struct
+
+from _looptape_server import MockServer
+from _looptape_server.model.next_steps import ON_OTHER_COMMANDS
+from _looptape_server.model.wording import count
 from _looptape_server.redaction.messages import remembering_secrets, without_secrets
-from looptape.cli import deep_drills
-from looptape.cli.command_agent import CommandAgent
-from looptape.cli.drill_page import DrillPage
-from looptape.cli.terminal import ERRORS, fail, failing_on_bad_cassette, say
-from looptape.drills import DRILLS, Outcome, Verdict, chosen
-from looptape.drills.deep.cases import RUNS, case_names
-from looptape.drills.deep.session import PLAIN_RUNS, Session
-from looptape.drills.drill import AgentTraits
-from looptape.drills.runner import attempt, play, play_variant
-from looptape.drills.stderr import last_lines
-from looptape.report import failure
+from looptape.cli.child import exiting_on_signals, fail_to_start
+from looptape.cli.drill_page import write_drill_page
+from looptape.cli.outputs import write_new
+from looptape.cli.terminal import ERRORS, UNUSABLE, fail, failing_on_bad_cassette, say
+from looptape.drills.baseline import Baseline, entries_of
+from looptape.drills.checks.evidence import how_it_ended
+from looptape.drills.output import screen
+from looptape.drills.output.causes import Cause, causes_of, fix_of
+from looptape.drills.output.saving import as_yaml, saved_cases
+from looptape.drills.plan import case_names, expanded
+from looptape.drills.run import Setup
+from looptape.drills.runner import PlainFails, Result, Runner, with_tools
+from looptape.drills.targets.command import CommandTarget
+from looptape.drills.targets.processes import CannotStart
+from looptape.drills.targets.program import Program, Unusable
+from looptape.drills.targets.stderr import last_lines
+from looptape.drills.trace import Trace
+from looptape.report.failure import report
 
-_STYLES = {"passed": "green", "failed": "red", "skipped": "dim"}
+
+class Drilling(Struct, frozen=True, kw_only=True):
+    """What `looptape drill` was asked to do. Its help explains each."""
+
+    cassette: str
+    command: Sequence[str]
+    texts: Sequence[str]
+    service: Sequence[str]
+    reset: Sequence[str]
+    tool: list[list[str]]
+    only: Sequence[str]
+    skip: Sequence[str]
+    deep: bool
+    seed: int
+    runs: int | None
+    jobs: int
+    timeout: float
+    deadline: float | None
+    cold: bool
+    fail_on: str
+    baseline: Path | None
+    update_baseline: bool
+    save: Path | None
+    report: Path | None
+    as_json: bool
+    flags: Sequence[str]
+    """Those that the line which reruns a case repeats."""
+    server_options: Mapping[str, Any]
+
+    def server(self) -> MockServer:
+        options = dict(self.server_options)
+        allowed = options.pop("allow")
+        server = MockServer(self.cassette, **options)
+        server.core.settings = server.core.settings.allowing(*allowed)
+        server.core.word_hints(ON_OTHER_COMMANDS)
+        return server
+
+    def rerun(self, case: str) -> str:
+        return shlex.join(["looptape", "drill", self.cassette, "--only", case, *self.flags, "--", *self.command])
 
 
-@remembering_secrets()
-def run_drills(
-    cassette: str,
-    command: Sequence[str],
-    only: Sequence[str],
-    skip: Sequence[str],
-    timeout: float,
-    as_json: bool,
-    *,
-    cold: bool = False,
-    **options: Any,
-) -> int:
-    """Run a command against the plain cassette and then against each drill. Returns the exit status.
-
-    `options` are `allow`, and those of a `MockServer`.
-    """
+@contextmanager
+def driving() -> Iterator[None]:
+    """Exit with a message if the user's program cannot be driven."""
     try:
-        skipped = chosen(skip) if skip else []
-        drills = [drill for drill in chosen(only) if drill not in skipped]
+        with exiting_on_signals():
+            yield
+    except CannotStart as failure:
+        fail_to_start(failure.program, failure.error)
+    except Unusable as reason:
+        fail(without_secrets(str(reason)))
+
+
+def run_drills(asked: Drilling) -> int:
+    """Return the exit status."""
+    try:
+        names = _cases(asked)
+        baseline = Baseline(asked.baseline, may_be_missing=asked.update_baseline)
     except ValueError as error:
         fail(str(error))
-    with failing_on_bad_cassette():
-        plain = load(cassette)
-    with CommandAgent(command, timeout) as agent:
-        say(f"[0/{len(drills)}] plain", style="dim", stderr=True)
-        outcome = play(plain, agent, **options)
-        if outcome.crash or outcome.errors or not outcome.calls:
-            _say_plain_failure(outcome, cassette, as_json)
-            return ERRORS
+    with failing_on_bad_cassette(), remembering_secrets(), driving():
+        cassette = asked.server().core.cassette
+        scripted = [call.name for reply in cassette.replies for call in reply.calls]
+        setup = Setup(tools=with_tools(asked.tool, scripted), deadline=asked.deadline)
+        program = Program(
+            command=asked.command, texts=asked.texts, service=asked.service, reset=asked.reset, timeout=asked.timeout
+        )
+        say(f"Drilling {count(len(names), 'case')}. Your real tools will run, many times.", stderr=asked.as_json)
+        with closing(CommandTarget(program, asked.server, _notify, cold=asked.cold)) as target:
+            skipped = [case for name in asked.skip for case in expanded(name)]
+            runner = Runner(target, setup, seed=asked.seed, skip=skipped)
+            try:
+                runner.learn()
+            except PlainFails as failure:
+                return _report_plain(asked, failure.trace)
+            results = _run_cases(runner, target, names, asked.jobs)
+        return _report(asked, runner.first, results, baseline)
 
-        if not cold:
-            agent.warm_up(outcome, lambda: play(plain, agent, **options), len(drills))
-        traits = AgentTraits.of(outcome.calls)
-        verdicts = {}
-        for number, drill in enumerate(drills, 1):
-            say(f"[{number}/{len(drills)}] {drill.name}", style="dim", stderr=True)
-            verdicts[drill.name] = attempt(drill, plain, traits, agent, **options)
 
-    if as_json:
-        _say_json(verdicts)
+def _cases(asked: Drilling) -> list[str]:
+    """Return the cases to run, with those that were saved first."""
+    saved = []
+    if asked.save and not asked.only:
+        for case in saved_cases(asked.save):
+            with suppress(ValueError):  # Its heading has been edited.
+                saved += case_names([case], asked.skip, deep=True, runs=0)
+    return list(dict.fromkeys(saved + case_names(asked.only, asked.skip, deep=asked.deep, runs=asked.runs)))
+
+
+def _notify(text: str) -> None:
+    say(without_secrets(f"looptape: {text}"), style="dim", stderr=True)
+
+
+def _run_cases(runner: Runner, target: CommandTarget, names: list[str], jobs: int) -> dict[str, Result]:
+    results = {}
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            for name, result in zip(names, pool.map(runner.result, names), strict=True):
+                results[name] = result
+                print("F" if result.verdict == "failed" else ".", end="", file=sys.stderr, flush=True)
+        except BaseException:
+            pool.shutdown(wait=False, cancel_futures=True)
+            target.stop()
+            raise
+        finally:
+            say(stderr=True)
+    return results
+
+
+def _report_plain(asked: Drilling, trace: Trace) -> int:
+    turn = next((turn for turn in trace.turns if not turn.has_ended_well), trace.turns[-1])
+    errors = [problem for problem in trace.problems if problem.severity == "error"]
+    ending = f"it hung for {asked.timeout:g} s" if turn.ending == "hung" else how_it_ended(turn)
+    reason = f"after {count(len(trace.calls), 'call')}, {ending}"
+    if errors and (turn.has_ended_well or errors[0].rule != "unused-replies"):
+        reason = f"{errors[0].rule}: {errors[0].message}"
+    reason = without_secrets(reason)
+    if asked.as_json:
+        say(json.dumps({"plain": {"passed": False, "verdict": "failed", "reason": reason, "findings": []}}))
     else:
-        _say_table(verdicts)
-    if any(verdict.status == "failed" for verdict in verdicts.values()):
-        return ERRORS
-    return 0
+        say(f"The plain cassette fails, so no drill ran: {reason}", style="red")
+        if errors:
+            say(report(errors, trace.calls, asked.cassette))
+        for line in last_lines(turn.stderr):
+            say(without_secrets(f"  stderr: {line}"))
+    if asked.report:
+        write_drill_page(asked.report, asked.server(), trace, {}, asked.rerun, failure=reason)
+    return ERRORS
 
 
-@remembering_secrets()
-def run_deep_drills(
-    cassette: str,
-    command: Sequence[str],
-    only: Sequence[str],
-    skip: Sequence[str],
-    timeout: float,
-    as_json: bool,
-    *,
-    cold: bool,
-    seed: int,
-    runs: int | None,
-    jobs: int,
-    save: Path | None,
-    report: Path | None,
-    flags: Sequence[str],
-    **options: Any,
-) -> int:
-    """As `run_drills`, for the deep drills. `flags` are those that the line which reruns a case must repeat."""
-    try:
-        names = case_names(only, skip, RUNS if runs is None else runs)
-    except ValueError as error:
-        fail(str(error))
-    with failing_on_bad_cassette():
-        plain = load(cassette)
-    with CommandAgent(command, timeout) as agent:
-        say("[plain] the cassette as it is", style="dim", stderr=True)
-        outcome = play(plain, agent, **options)
-        page = DrillPage(report, plain, outcome, options) if report else None
-        if outcome.crash or outcome.errors or not outcome.calls:
-            _say_plain_failure(outcome, cassette, as_json)
-            if page:
-                page.write_failure(_plain_failure(outcome))
-            return ERRORS
-        if not cold:
-            agent.warm_up(outcome, lambda: play(plain, agent, **options), len(names) + PLAIN_RUNS)
-        session = Session(plain, lambda variant: play_variant(variant, agent, **options), seed=seed, skip=skip)
-        if reason := session.plain_failure():
-            reason = f"no drill was run, since {reason}"
-            if page:
-                page.write_failure(reason)
-            fail(reason, ERRORS)
-        results = deep_drills.run_cases(session, names, agent, jobs)
-
-    arguments = [*flags, "--", *command]
-    if as_json:
-        deep_drills.say_json(results)
+def _report(asked: Drilling, plain: Trace, results: dict[str, Result], baseline: Baseline) -> int:
+    causes = causes_of(results)
+    ran = [name for name, result in results.items() if result.verdict != "skipped"]
+    found = [entry for name in ran for entry in entries_of(name, results[name].findings)]
+    if asked.as_json:
+        say(json.dumps({name: _as_json(result, baseline, asked.fail_on) for name, result in results.items()}, indent=1))
     else:
-        deep_drills.say_findings(results, cassette, arguments)
-    if page:
-        page.write_results(results, cassette, arguments)
-    if save:
-        deep_drills.save_findings(session, results, save)
-    if any(result.verdict.status == "failed" for result in results.values()):
-        return ERRORS
-    return 0
+        _print(asked, results, causes, baseline)
+    if asked.save:
+        _save(asked, asked.save, causes)
+    if asked.report:
+        write_drill_page(asked.report, asked.server(), plain, results, asked.rerun)
+    if not ran:
+        say("looptape: no case ran, so nothing was shown.", style="red", stderr=True)
+        return UNUSABLE
+    if asked.update_baseline:
+        try:
+            written = baseline.update(found, ran)
+        except OSError as error:
+            fail(f"cannot write {baseline.file}: {error.strerror}")
+        say(f"Wrote {count(written, 'finding')} to {baseline.file}.", stderr=asked.as_json)
+        return 0
+    for entry in baseline.gone(found, ran):
+        say(f"No longer occurs, and can leave {baseline.file}: {entry.check}, {entry.subject}", stderr=asked.as_json)
+    return ERRORS if any(baseline.fails(cause.finding, asked.fail_on) for cause in causes) else 0
 
 
-def _plain_failure(outcome: Outcome) -> str:
-    if outcome.crash:
-        why = outcome.crash
-    elif outcome.errors:
-        why = f"broke a rule ({outcome.errors[0].rule})"
-    else:
-        why = "made no call"
-    return f"the plain cassette fails, so no drill was run: the agent {why}"
+def _as_json(result: Result, baseline: Baseline, fail_on: str) -> dict[str, Any]:
+    reason = f"skipped: {result.reason}" if result.verdict == "skipped" else result.reason
+    return {
+        "passed": not any(baseline.fails(finding, fail_on) for finding in result.findings),
+        "verdict": result.verdict,
+        "reason": without_secrets(reason),
+        "findings": [{"check": finding.check, "subject": finding.subject} for finding in result.findings],
+    }
 
 
-def _say_plain_failure(outcome: Outcome, cassette: str, as_json: bool) -> None:
-    """Explain how the command failed the plain cassette."""
-    reason = _plain_failure(outcome)
-    say(f"looptape: {reason}", style="red", stderr=True)
-    stderr = last_lines(outcome.stderr)
-    if len(stderr) > 1:
-        lines = without_secrets("\n".join(stderr)).split("\n")
-        say("\n".join(["", "Its stderr ends:", *(f"  {line}" for line in lines)]), stderr=True)
-    if outcome.errors:
-        say(f"\n{failure.report(outcome.errors, outcome.calls, cassette)}", stderr=True)
-    if as_json:
-        _say_json({"plain": Verdict("failed", reason)})
+def _print(asked: Drilling, results: dict[str, Result], causes: list[Cause], baseline: Baseline) -> None:
+    new = [cause for cause in causes if not baseline.knows(cause.finding)]
+    if len(results) == 1 and new:
+        say(without_secrets(screen.in_full(new[0].result)))
+    for text, style in (*screen.findings(new, asked.rerun, asked.fail_on), *screen.counts(results)):
+        say(without_secrets(text), style=style)
+    if known := len(causes) - len(new):
+        say(f"{baseline.file} knows {count(known, 'finding')} of these.")
 
 
-def _say_json(verdicts: Mapping[str, Verdict]) -> None:
-    entries = {}
-    for name, verdict in verdicts.items():
-        reason = verdict.reason
-        if verdict.status == "skipped":
-            reason = f"skipped: {reason}"
-        entries[name] = {"passed": verdict.status != "failed", "verdict": verdict.status, "reason": reason}
-    say(json.dumps(entries, indent=2))
-
-
-def _say_table(verdicts: Mapping[str, Verdict]) -> None:
-    width = max(map(len, verdicts), default=0)
-    say(f"{'Drill':{width}}  Verdict  What happened", style="bold")
-    for name, verdict in verdicts.items():
-        failed = verdict.status == "failed"
-        label = "FAILED" if failed else verdict.status
-        say(f"{name:{width}}  {label:7}  {verdict.reason}", style=_STYLES[verdict.status])
-        if failed:
-            say(f"{'':{width}}  {'':7}  Fix: {DRILLS[name].fix}")
-    counts: Mapping[str, int] = Counter(verdict.status for verdict in verdicts.values())
-    say("\n" + ", ".join(f"{counts[status]} {status}" for status in _STYLES if counts[status]))
+def _save(asked: Drilling, folder: Path, causes: list[Cause]) -> None:
+    for case, cause in {cause.case: cause for cause in reversed(causes)}.items():
+        assert cause.result.trace
+        remarks = [f"{cause.finding.severity}: {cause.finding.harm}", f"Fix: {fix_of(cause.finding, cause.result)}"]
+        text = as_yaml(cause.result.trace, case, [*remarks, f"For the verdict, run: {asked.rerun(case)}"])
+        file = write_new(folder / f"{case}.yaml", without_secrets(text).encode())
+        say(f"Saved {file}", stderr=True)

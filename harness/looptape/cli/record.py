@@ -6,7 +6,7 @@ import click
 
 from looptape.cli.outputs import OutputCassette
 from looptape.cli.serve import DEFAULT_PORT, serve_until_stopped
-from looptape.cli.shared_options import server_options
+from looptape.cli.shared_options import server_options, session_options
 from looptape.cli.terminal import failing_on_bad_cassette
 
 
@@ -36,6 +36,7 @@ upstream_option = click.option(
 @click.option(
     "--port", type=click.IntRange(0, 65535), help=f"The proxy's port. Default: {DEFAULT_PORT}. 0 picks a free one."
 )
+@session_options
 @server_options(replays=False)
 def record(cassette: str, command: tuple[str, ...], port: int | None, **options: Any) -> None:
     """Record COMMAND to CASSETTE, or with no command, be a proxy until stopped.
@@ -49,6 +50,8 @@ def record(cassette: str, command: tuple[str, ...], port: int | None, **options:
         raise click.UsageError("--port is for the proxy. A command is given a free port, through its environment.")
     if command:
         raise SystemExit(run_session(cassette, command, record="all", **options))
+    if any([options.pop("texts"), options.pop("service")]):
+        raise click.UsageError("--say and --service are for a command. Give one after `--`.")
     if port is None:
         port = DEFAULT_PORT
     output = OutputCassette(cassette)

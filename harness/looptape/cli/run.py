@@ -7,7 +7,7 @@ import click
 
 from looptape.cli.outputs import check_output
 from looptape.cli.record import upstream_option
-from looptape.cli.shared_options import server_options
+from looptape.cli.shared_options import server_options, session_options
 
 _FILE = click.Path(path_type=Path, dir_okay=False, readable=False, writable=True)
 
@@ -23,6 +23,7 @@ _FILE = click.Path(path_type=Path, dir_okay=False, readable=False, writable=True
     help="When to record. The cassette is saved only if the command exits 0 with no errors.",
 )
 @upstream_option
+@session_options
 @server_options()
 @click.option("--report", "report_file", type=_FILE, metavar="FILE.html", help="Write the inspector's page of the run.")
 @click.option("--calls", "calls_file", type=_FILE, metavar="FILE.json", help="Write the calls as JSON.")

@@ -1,6 +1,8 @@
 """Run the user's program once against a cassette, and report what went wrong."""
 
+import math
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -28,6 +30,8 @@ def run_session(
     *,
     record: str,
     allow: Collection[str],
+    texts: Sequence[str] = (),
+    service: Sequence[str] = (),
     report_file: Path | None = None,
     calls_file: Path | None = None,
     **options: Any,
@@ -47,7 +51,10 @@ def run_session(
         Thread(target=load_prices).start()  # While the command starts, so that the line on cost waits for nothing.
         passed = False
         try:
-            status = run_child(command, variables(server.url))
+            if texts or service:
+                status = _converse(server, command, texts, service)
+            else:
+                status = run_child(command, variables(server.url))
             passed = status == 0 and not _errors(server)
         finally:
             server.stop(save=passed)
@@ -72,6 +79,29 @@ def run_session(
         if report_file:
             write_page(report_file, _page(server, cassette, failure))
     return status
+
+
+def _converse(server: MockServer, command: Sequence[str], texts: Sequence[str], service: Sequence[str]) -> int:
+    """Take a program through its turns, and print its output. Returns the first exit status that is not 0."""
+    from looptape.cli.drill_session import driving
+    from looptape.drills.run import Run, Setup
+    from looptape.drills.targets.program import Program
+    from looptape.drills.targets.stage import Stage
+
+    run = Run((), None, Setup())
+    run.attach(server.core)
+    with driving():
+        program = Program(command=command, texts=texts, service=service, timeout=math.inf)
+        with closing(Stage(program, variables(server.url))) as stage:
+            stage.play(run)
+    for turn in run.trace.turns:
+        for text, stderr in ((turn.stdout, False), (turn.stderr, True)):
+            if text:
+                say(text.removesuffix("\n"), stderr=stderr)
+    if len(run.trace.turns) < len(texts):
+        say(f"looptape: the command ended after {len(run.trace.turns)} of its {len(texts)} turns.", stderr=True)
+    statuses = [turn.status for turn in run.trace.turns if turn.status]
+    return abs(statuses[0]) if statuses else int(len(run.trace.turns) < len(texts))
 
 
 def _server(cassette: str, **options: Any) -> MockServer:

@@ -1,5 +1,6 @@
 """The options that `run`, `drill`, `serve` and `record` share."""
 
+import shlex
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -76,3 +77,29 @@ def _allowed_rules(entries: Iterable[str]) -> list[str]:
     rules = rule_ids(entries)
     check_rule_ids(rules)
     return rules
+
+
+def split_words(context: click.Context, parameter: click.Parameter, line: str | None) -> list[str]:
+    """Split a command into words, as a shell would."""
+    try:
+        return shlex.split(line or "")
+    except ValueError as error:
+        raise click.BadParameter(f"{str(error).lower()}.") from None
+
+
+def session_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say how a program is spoken to."""
+    say = click.option(
+        "--say",
+        "texts",
+        multiple=True,
+        metavar="TEXT",
+        help="A user's turn: a line on stdin, or `{text}` in the command. May be repeated.",
+    )
+    service = click.option(
+        "--service",
+        metavar="COMMAND",
+        callback=split_words,
+        help="A long-running program that listens on `{port}`. The command after `--` is its client.",
+    )
+    return say(service(command))

@@ -1,11 +1,9 @@
-"""Drills: variants of a cassette that an agent already passes, each of which looks for one hole in its loop.
+"""Find loop bugs with no assertion written: run the program while its provider, its tools and its users misbehave.
 
-`drill` defines a drill, and `catalog` lists them all. Each is put together from three modules: `limits` says where it
-applies, `variants` derives its replies by editing a `script`, and `judges` decides how a run went. `side_calls` keeps
-it to one conversation. `runner` runs an agent against one, for the command. Under pytest, the plugin does that.
+    plan -> run -> trace -> checks -> findings -> shrink -> baseline -> output
+
+A `plan` is a few strikes from the catalogue in `faults`, each with its place. The `runner` first learns a `script` from
+a plain run. It then gives each plan a `run`, in which the `director` chooses each reply as its request arrives, and one
+of the `targets` drives the program: a command, a service or a test. What happened is a `trace`. The `checks` are pure
+functions of that, and follow the model's words through it by their `marks`. The command and pytest share all of this.
 """
-
-from looptape.drills.catalog import DRILLS, chosen
-from looptape.drills.drill import AgentTraits, Drill, Outcome, Verdict
-
-__all__ = ["DRILLS", "AgentTraits", "Drill", "Outcome", "Verdict", "chosen"]

@@ -40,7 +40,7 @@ def converse(
             if failures >= retries or len(rounds) < 2 or not _is_overflow(error):
                 raise
             failures += 1
-            del rounds[: len(rounds) // 2]
+            rounds = [list(map(_without_thinking, one)) for one in rounds[len(rounds) // 2 :]]
             continue
         usage += turn.usage
         steps += 1
@@ -70,6 +70,14 @@ def converse(
         if not (turn.calls or turn.is_empty):  # With either, the history might not be accepted again.
             messages += turn.messages
         return Result(turn.text, stop_reason, steps, usage, messages)
+
+
+def _without_thinking(message: Json) -> Json:
+    """Take Claude's thinking out of a message. Its signature is bound to all that came before it."""
+    if not isinstance(message.get("content"), list):
+        return message
+    kept = [block for block in message["content"] if block.get("type") not in ("thinking", "redacted_thinking")]
+    return {**message, "content": kept}
 
 
 def _ask(request: Json, retries: int) -> Generator[Json, Turn, Turn]:

@@ -19,7 +19,7 @@ _PARTS = (
     "secrets",
     "shared_cassettes",
     "shared_recordings",
-    "drill_cases",
+    "drill_baselines",
     "on_demand",
 )
 

@@ -1,15 +1,12 @@
-"""Tell apart the cases that the `drills` marker makes of a test, and list those that passed by raising.
+"""Tell apart the cases that the `drills` marker makes of a test.
 
-This stands apart from `drills`, which loads only when the marker is used, and never in the controller of xdist.
+This stands apart from `drills`, which loads only when the marker is used.
 """
 
 import pytest
-from _pytest.terminal import TerminalReporter
 
 PARAMETER = "looptape_drill"
 PLAIN = "plain"
-PASSED_BY_RAISING = "looptape_drill_raised"
-"""The user property that says what a test raised under a drill that it passed."""
 
 
 def drill_of(item: pytest.Item) -> str | None:
@@ -21,14 +18,8 @@ def drill_of(item: pytest.Item) -> str | None:
 
 
 def is_drilled(item: pytest.Item) -> bool:
-    """True if the case runs a drill's variant of the cassette."""
+    """True if the case runs a drill."""
     return drill_of(item) not in (None, PLAIN)
-
-
-def is_deep(item: pytest.Item) -> bool:
-    """True if the case is one of the deep drills'."""
-    marker = item.get_closest_marker("drills")
-    return is_drilled(item) and bool(marker and marker.kwargs.get("deep"))
 
 
 def undrilled_id(item: pytest.Item) -> str:
@@ -44,17 +35,3 @@ def undrilled_name(item: pytest.Item) -> str:
     if item.name.endswith(f"-{drill}]"):
         return item.name.removesuffix(f"-{drill}]") + "]"
     return item.name.removesuffix(f"[{drill}]")
-
-
-def pytest_terminal_summary(terminalreporter: TerminalReporter) -> None:
-    """Show what was raised where any ending passes, since a crash looks the same there as a cap on steps."""
-    lines = [
-        f"{report.nodeid}: {reason}"
-        for report in terminalreporter.stats.get("passed", ())
-        for name, reason in getattr(report, "user_properties", ())
-        if name == PASSED_BY_RAISING
-    ]
-    if lines:
-        terminalreporter.section("looptape drills that passed by raising")
-        for line in sorted(lines):
-            terminalreporter.line(line)

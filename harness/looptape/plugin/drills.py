@@ -1,113 +1,109 @@
-"""The `drills` marker, which repeats a test for the plain cassette and for each drill."""
+"""The `drills` marker, which repeats a test for the plain cassette and for each case.
+
+A case takes several runs of its test: the plain ones, its own, and those that confirm and shrink a finding. They are
+rehearsals, in which pytest runs the case's item and reports nothing. The item then runs once more, only to give the
+verdict. So a case can run alone, or on any worker of xdist.
+"""
 
 from collections.abc import Generator
-from traceback import extract_tb
+from functools import partial
 from typing import cast
 
 import pytest
+from _pytest.runner import runtestprotocol
 
+from _looptape_server.inspector.sessions import for_page
 from _looptape_server.redaction.messages import without_secrets
-from looptape.drills import chosen
-from looptape.drills.catalog import DRILLS
-from looptape.drills.drill import AgentTraits, Outcome, crash_of
-from looptape.drills.runner import add_variant, variant_options
-from looptape.plugin import settings
-from looptape.plugin.drill_cases import (
-    PARAMETER,
-    PASSED_BY_RAISING,
-    PLAIN,
-    drill_of,
-    is_deep,
-    is_drilled,
-    undrilled_id,
-)
+from looptape.drills.baseline import Baseline
+from looptape.drills.faults.site import Abilities
+from looptape.drills.output.causes import fix_of, harm_of
+from looptape.drills.output.page import describe_case
+from looptape.drills.output.screen import in_full
+from looptape.drills.plan import expanded, name_of
+from looptape.drills.run import Run as DrillRun
+from looptape.drills.run import Setup
+from looptape.drills.runner import PlainFails, Result, Runner
+from looptape.drills.targets.function import Caller, Probes
+from looptape.drills.targets.program import Unusable
+from looptape.plugin.drill_baselines import FINDINGS
+from looptape.plugin.drill_cases import PARAMETER, PLAIN, drill_of, is_drilled, undrilled_id
+from looptape.plugin.drill_marker import Asked
 from looptape.plugin.fixtures import RUN
+from looptape.plugin.html_report.collector import add_facts
 from looptape.plugin.run import Run
-from looptape.plugin.tapes import tape_in
-from looptape.report.failure import origin, report
-from looptape.report.transcript import transcript
+from looptape.tape import Tape
 
-_FAILED: pytest.StashKey[set[str]] = pytest.StashKey()
-"""The tests whose plain case failed."""
-_TRAITS: pytest.StashKey[dict[str, AgentTraits | None]] = pytest.StashKey()
-"""How each test's agent called the model in its plain case."""
+_NO_CHAT = "the test takes no turns. Give them with `tape.chat`"
+_IN_ONE_PROCESS = "a test has one process and one user. Drill the program as a command, with `{session}`"
+
+
+class _Test:
+    """One test as a target for the drills."""
+
+    def __init__(self, item: pytest.Item) -> None:
+        self.item = item
+        """The case that is running, whose fixtures the rehearsals use."""
+        self.asked = Asked.by(cast(pytest.Mark, item.get_closest_marker("drills")), item.config)
+        self.abilities = Abilities(
+            why_no_turns=_NO_CHAT,
+            why_no_interrupt=_NO_CHAT,
+            why_no_restart=_IN_ONE_PROCESS,
+            why_no_second_user=_IN_ONE_PROCESS,
+        )
+        self.probes = Probes()
+        self.rehearsal: DrillRun | None = None
+        self.tapes: dict[int, Tape] = {}
+        """By the id of their traces."""
+        setup = Setup(tools=self.asked.tool_functions(), deadline=self.asked.deadline)
+        skipped = [case for name in self.asked.skip for case in expanded(name)]
+        self.runner = Runner(self, setup, seed=self.asked.seed, skip=skipped)
+        self.obstacle: PlainFails | Unusable | None = None
+
+    def learn(self) -> None:
+        try:
+            self.runner.learn()
+        except (PlainFails, Unusable) as obstacle:
+            self.obstacle = obstacle
+
+    def play(self, run: DrillRun) -> None:
+        self.rehearsal = run
+        try:
+            # With its parent as the next item, only the test's own fixtures are torn down.
+            runtestprotocol(self.item, log=False, nextitem=cast(pytest.Item, self.item.parent))
+        finally:
+            self.rehearsal = None
+
+    def cool_down(self) -> bool:
+        return False
+
+
+_TEST: pytest.StashKey[_Test] = pytest.StashKey()
+"""On the config, the test whose cases are running."""
+_RESULT: pytest.StashKey[Result] = pytest.StashKey()
 
 
 class DrilledRun(Run):
-    """One test's tape under a drill, where the drill's judge gives the verdict."""
+    """A tape in a rehearsal. When the verdict is given, it is the one that the case was played on."""
 
     def __init__(self, item: pytest.Item) -> None:
         super().__init__(item)
-        self._drill = DRILLS[str(drill_of(item))]
-        self._plain = self.tape.core.cassette
-        self._traits = item.config.stash[_TRAITS].get(undrilled_id(item))
-        self._properties = item.user_properties
-        self._test_name = getattr(item, "originalname", item.name)
-        if not self.unusable and not self._drill.skipped(self._plain, None):
-            options = variant_options(self.tape.plugin.options)
-            self.tape = tape_in(settings.cassette_folder(item.config), **options)
-            self.tape.plugin.drilled = True
-            add_variant(self.tape, self._drill.cassette(self._plain, self._traits))
+        test = item.config.stash[_TEST]
+        if rehearsal := test.rehearsal:
+            rehearsal.attach(self.tape.core)
+            test.tapes[id(rehearsal.trace)] = self.tape
+        elif result := item.stash.get(_RESULT, None):
+            self.tape = test.tapes.get(id(result.trace), self.tape)
+        self.tape.plugin.drilled = rehearsal is None or self.tape.core.state.director is not None
 
     def judge(self, phase: str, raised: BaseException | None) -> BaseException | None:
-        """Judge the setup as for any test. The rest is left to `conclude`."""
-        if phase == "setup":
-            return super().judge(phase, raised)
+        """Leave the verdict to the checks."""
         return None
-
-    def begin(self, traits: AgentTraits | None) -> None:
-        """Skip the test if it is known already that the drill does not apply."""
-        __tracebackhide__ = True
-        if verdict := self._drill.skipped(self._plain, traits):
-            pytest.skip(f"{self._drill.name}: {verdict.reason}")
-
-    def conclude(self, raised: BaseException | None) -> None:
-        """Pass, skip or fail the test, as the drill's judge says."""
-        __tracebackhide__ = True
-        self.tape.core.report_unused()
-        crash = crash_of(raised)
-        outcome = Outcome(self.tape.calls, self.tape.counted_problems(), crash)
-        verdict = self._drill.verdict(self._plain, outcome, self._traits)
-        if verdict.status == "skipped":
-            pytest.skip(f"{self._drill.name}: {verdict.reason}")
-        if verdict.status == "failed":
-            raise pytest.fail.Exception(self._failure_text(verdict.reason, outcome, raised), pytrace=False) from None
-        if raised and not self._is_assertion_of_test(raised):
-            self._properties.append((PASSED_BY_RAISING, without_secrets(verdict.reason)))
-
-    def _is_assertion_of_test(self, raised: BaseException) -> bool:
-        """True if an `assert` in the test's own body failed, which is no crash of the agent."""
-        return isinstance(raised, AssertionError) and extract_tb(raised.__traceback__)[-1].name == self._test_name
-
-    def _failure_text(self, reason: str, outcome: Outcome, raised: BaseException | None) -> str:
-        """Write the report of a failed drill: the reason, the fix, the calls, and what the test raised."""
-        calls = self.tape.calls
-        errors = [error for error in outcome.errors if error.rule not in ("unused-replies", "no-reply-left")]
-        fix = self._drill.fix
-        if not calls:
-            fix = "Mend what stops the test before its first call."
-        if isinstance(raised, AssertionError) and not errors:
-            fix += '\nIf this assertion is about the plain cassette, put it under `if looptape_drill == "plain"`.'
-
-        blocks = [f"looptape: drill {self._drill.name} failed: {reason}\nFix: {fix}"]
-        if errors:
-            blocks.append(report(errors, calls))
-        else:
-            blocks.append(transcript(calls))
-        if raised:
-            blocks.append(origin(raised))
-        return "\n\n".join(blocks)
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_FAILED] = set()
-    config.stash[_TRAITS] = {}
 
 
 def parametrize(metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
-    """Give a test one case for the plain cassette, and one for each drill that its marker chooses."""
+    """Give a test one case for the plain cassette, and one for each that its marker chooses."""
     try:
-        names = _names(marker, metafunc.config)
+        names = Asked.by(marker, metafunc.config).cases(marker.args)
     except ValueError as error:
         raise pytest.fail.Exception(f"looptape: {metafunc.definition.name}: {error}", pytrace=False) from None
     if PARAMETER not in metafunc.fixturenames:
@@ -115,67 +111,103 @@ def parametrize(metafunc: pytest.Metafunc, marker: pytest.Mark) -> None:
     metafunc.parametrize(PARAMETER, [PLAIN, *names])
 
 
-def _names(marker: pytest.Mark, config: pytest.Config) -> list[str]:
-    """Return the drills or the deep cases that a marker chooses. Raises ValueError if it is malformed."""
-    deep = marker.kwargs.get("deep")
-    known = ("deep", "skip", "seed", "runs") if deep else ("deep", "skip")
-    if unknown := [option for option in marker.kwargs if option not in known]:
-        raise ValueError(
-            f"the `drills` marker takes names of drills, `deep` and `skip`, and not `{unknown[0]}`. "
-            "With `deep=True` it also takes `seed` and `runs`."
-        )
-    skip = marker.kwargs.get("skip", ())
-    if not isinstance(skip, list | tuple):
-        raise ValueError(f"`skip` is a list of names, not {skip!r}")
-    if not deep:
-        skipped = chosen(skip) if skip else []
-        return [drill.name for drill in chosen(marker.args) if drill not in skipped]
-
-    from looptape.plugin import deep_drills
-
-    if not config.pluginmanager.is_registered(deep_drills):
-        config.pluginmanager.register(deep_drills)
-    return deep_drills.names_for(marker, skip)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item: pytest.Item) -> None:
-    if is_drilled(item) and undrilled_id(item) in item.config.stash[_FAILED]:
-        pytest.skip("the plain cassette fails")
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
+    """Rehearse a case, and have its item give the verdict in place of running the test."""
+    if not is_drilled(item):
+        return (yield)
+    test = item.config.stash.get(_TEST, None)
+    if test is None or undrilled_id(test.item) != undrilled_id(item):
+        test = item.config.stash[_TEST] = _Test(item)
+        test.learn()
+    test.item = item
+    if test.obstacle is None:
+        item.stash[_RESULT] = test.runner.result(str(drill_of(item)))
+    item._report_sections.clear()
+    vars(item)["runtest"] = partial(_give_verdict, item, test)
+    try:
+        return (yield)
+    finally:
+        del vars(item)["runtest"]
+        if _RESULT in item.stash:
+            del item.stash[_RESULT]
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
-    """Learn the agent's traits from a plain case, and let the drill's judge decide any other."""
-    name = drill_of(item)
+    """In a rehearsal, watch the test's tools, and note how it ends."""
+    __tracebackhide__ = True
     run = item.stash.get(RUN, None)
-    if name is None or (run and run.unusable):
-        return (yield)
-    if run is None:
+    if drill_of(item) and run is None:
         pytest.fail('looptape: drills need a cassette. Add `@pytest.mark.cassette("name.yaml")`.', pytrace=False)
-    if is_deep(item):
+    if not isinstance(run, DrilledRun) or run.unusable or not item.config.stash[_TEST].rehearsal:
         return (yield)
-    if name == PLAIN:
-        yield
-        item.config.stash[_TRAITS][undrilled_id(item)] = AgentTraits.of(run.tape.calls)
-        return None
-    drilled = cast(DrilledRun, run)
-    raised = None
-    drilled.begin(item.config.stash[_TRAITS].get(undrilled_id(item)))
+    test = item.config.stash[_TEST]
+    rehearsal = cast(DrillRun, test.rehearsal)
+    if not rehearsal.trace.plan:
+        cast(pytest.Function, item).funcargs[PARAMETER] = PLAIN
+    caller = run.tape.plugin.caller = Caller(rehearsal)
+    raised: BaseException | None = None
     try:
-        yield
+        with test.probes.reporting_to(rehearsal):
+            yield
     except pytest.exit.Exception:
         raise
-    except Exception as error:  # `pytest.fail` raises no `Exception`, so it fails any drill.
+    except (Exception, SystemExit, pytest.fail.Exception) as error:
         raised = error
-    drilled.conclude(raised)
+    caller.end(raised, fails_the_test=isinstance(raised, pytest.fail.Exception))
+    rehearsal.finish()
+    if caller.has_chatted and test.abilities.why_no_turns == _NO_CHAT:
+        test.abilities.why_no_turns = None
+        test.abilities.why_no_interrupt = None if caller.can_interrupt() else "only the main thread can be interrupted"
     return None
 
 
-@pytest.hookimpl(wrapper=True, tryfirst=True)
+def _give_verdict(item: pytest.Item, test: _Test) -> None:
+    """Pass, skip or fail. A finding that does not fail the run is reported as an expected failure."""
+    __tracebackhide__ = True
+    if isinstance(test.obstacle, PlainFails):
+        pytest.skip("the plain cassette fails")
+    try:
+        if test.obstacle:
+            raise test.obstacle
+        is_updating = item.config.getoption("tape_update_baseline")
+        baseline = Baseline(test.asked.baseline_file(item.config), may_be_missing=is_updating)
+    except (Unusable, ValueError) as error:
+        raise pytest.fail.Exception(without_secrets(f"looptape: {error}"), pytrace=False) from None
+    result = item.stash[_RESULT]
+    if result.verdict == "skipped":
+        pytest.skip(without_secrets(result.reason))
+    item.user_properties += [
+        ("looptape_finding", f"{one.severity} {one.check}: {one.subject}") for one in result.findings
+    ]
+    failing = [finding for finding in result.findings if baseline.fails(finding, test.asked.fail_on)]
+    if failing and not is_updating:
+        texts = [f"{harm_of(finding)}\nFix: {fix_of(finding, result)}" for finding in failing]
+        text = f"looptape: drill {name_of(result.plan)} failed: " + "\n\n".join([*texts, in_full(result)])
+        pytest.fail(without_secrets(text), pytrace=False)
+    for finding in result.findings[:1]:
+        label = "known" if is_updating or baseline.knows(finding) else finding.severity
+        pytest.xfail(without_secrets(f"{label}: {harm_of(finding)}. Fix: {fix_of(finding, result)}"))
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    """Remember that a plain case failed, so that its drills are skipped."""
+    """Put a case's findings on its report, for the baseline and for `--tape-report`."""
     report = yield
-    if drill_of(item) == PLAIN and (report.failed or (report.skipped and hasattr(report, "wasxfail"))):
-        item.config.stash[_FAILED].add(undrilled_id(item))
+    if report.when == "teardown" or not is_drilled(item):
+        return report
+    result = item.stash.get(_RESULT, None) if report.when == "call" else None
+    file = item.config.stash[_TEST].asked.baseline_file(item.config)
+    if result and file and result.verdict != "skipped":
+        entries = [{"check": one.check, "subject": one.subject, "severity": one.severity} for one in result.findings]
+        setattr(report, FINDINGS, {"baseline": str(file), "entries": entries})
+    if item.config.getoption("tape_report") is not None:
+        start, _, end = item.nodeid.rpartition(f"{drill_of(item)}]")
+        plain = f"{start}{PLAIN}]{end}"
+        position = cast(pytest.Function, item).callspec.indices[PARAMETER]
+        case = describe_case(result, plain, position) if result else {"plain": plain}
+        if run := item.stash.get(RUN, None):
+            case = for_page(case, run.tape.core.state.player.scrubber)
+        add_facts(report, {"drill": case})
     return report

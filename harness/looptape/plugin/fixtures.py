@@ -35,13 +35,9 @@ def tape(request: pytest.FixtureRequest) -> Iterator[Tape]:
 
 
 def _run_for(item: pytest.Item) -> Run:
-    from looptape.plugin.drill_cases import is_deep, is_drilled
+    from looptape.plugin.drill_cases import is_drilled
     from looptape.plugin.run import Run
 
-    if is_deep(item):
-        from looptape.plugin.deep_drills import DeepRun
-
-        return DeepRun(item)
     if is_drilled(item):
         from looptape.plugin.drills import DrilledRun
 

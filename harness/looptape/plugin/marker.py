@@ -15,7 +15,7 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     config.addinivalue_line(
         "markers",
-        "drills(*names, deep=False, skip=()): repeat the test with variants of its cassette: these drills, or all.",
+        "drills(*names, deep=False, skip=(), ...): repeat the test under these drills, or under all.",
     )
     config.addinivalue_line("markers", "live: this test, with its fixtures, may reach a real model provider.")
 

@@ -21,6 +21,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     _add_flags(parser)
     parser.addini("looptape_cassettes", "The cassette folder, from the root directory.", default="cassettes")
     parser.addini("looptape_offline", _OFFLINE_HELP, "bool", default="auto")
+    parser.addini("looptape_baseline", "The file of known drill findings, from the root directory.", default="")
+    parser.addini("looptape_fail_on", "The least drill finding that fails a test: failed or weak.", default="failed")
     for option in OPTIONS:
         parser.addini(f"looptape_{option.name}", option.help, option.type)
 
@@ -116,6 +118,11 @@ def _add_flags(parser: pytest.Parser) -> None:
         "--tape-prune",
         action="store_true",
         help="After a complete, passing run, move the recordings whose test is gone to .looptape-pruned.",
+    )
+    group.addoption(
+        "--tape-update-baseline",
+        action="store_true",
+        help="Write today's drill findings to their baseline, and let none of them fail.",
     )
     group.addoption(
         "--tape-report", metavar="FILE", help="Write the calls of every test to one HTML file, failed tests first."

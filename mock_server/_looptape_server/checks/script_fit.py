@@ -21,7 +21,7 @@ def check_script_fit(reply: Reply, conversation: Conversation) -> Iterator[Probl
     if reply.mistake:
         return
     for problem in _misfits(reply, conversation):
-        if reply.recorded or reply.derived:  # A real model may err, and a drill does so on purpose.
+        if reply.recorded:  # A real model may err.
             yield as_warning(problem)
         else:
             on_purpose = f"give the reply `mistake: true`, or use {how_to_allow(problem.rule)}"
@@ -35,8 +35,7 @@ def _misfits(reply: Reply, conversation: Conversation) -> Iterator[Problem]:
     if conflict := _conflict_with(conversation.tool_choice, reply):
         hint = "Mend the script, or `tool_choice`."
         yield own_problem("tool-choice-ignored", f"{reply.place} {conflict}", hint, "tool_choice")
-    if not reply.derived:
-        yield from _check_limits(reply, conversation)
+    yield from _check_limits(reply, conversation)
 
 
 def _check_limits(reply: Reply, conversation: Conversation) -> Iterator[Problem]:

@@ -11,7 +11,7 @@ from _looptape_server.matching.comparison import recorded_request
 from _looptape_server.matching.conditions import unmet_condition
 from _looptape_server.matching.player import Match
 from _looptape_server.model.conversation import Conversation
-from _looptape_server.model.problem import Problem, Unanswerable, as_warning
+from _looptape_server.model.problem import Problem, Unanswerable
 from _looptape_server.model.reply import ApiError, Reply
 from _looptape_server.usage.context_window import find_overflow
 
@@ -123,14 +123,12 @@ class Judge:
             raise Unanswerable("expectation-failed", f"{reply.place} {why}", hint)
 
     def check_script_fit(self, reply: Reply, conversation: Conversation) -> None:
-        if self._state.checks_script_fit and not reply.error:
+        if not reply.error:
             for problem in check_script_fit(reply, conversation):
                 self._report_answered(problem)
 
     def _report_answered(self, problem: Problem) -> None:
-        """Report a problem that does not stop the call. In a drill's variant it warns, and the judge decides."""
-        if not self._state.checks_script_fit:
-            problem = as_warning(problem)
+        """Report a problem that does not stop the call."""
         self._log.report(replace(problem, answered=problem.severity == "error"), self._call)
 
     def report_refusal(self, problem: Problem) -> None:

@@ -9,7 +9,7 @@ from _looptape_server.engine.judge import Judge, Refused
 from _looptape_server.engine.relay import relay
 from _looptape_server.engine.reply_function import call_reply_function
 from _looptape_server.engine.respond import BuiltResponse, Responder, apply_fault
-from _looptape_server.engine.state import State
+from _looptape_server.engine.state import Director, State
 from _looptape_server.engine.waiting import skip_waits
 from _looptape_server.history.call import CallDetails, new_results
 from _looptape_server.history.places import Place
@@ -70,6 +70,8 @@ class ModelCall:
         """Match the request, check it, and respond from the cassette or from the upstream."""
         player, judge, place = self._state.player, self._judge, self._details.place
         violations = self._api.rules.violations(conversation, self._log.settings.disabled)
+        if self._state.director:
+            return self._answer_as_directed(self._state.director, conversation, violations)
         match = player.find(conversation, place) or find_without_polled_output(player, self._api, conversation, place)
 
         upstream = recorder if isinstance(recorder, LiveRecorder) and recorder.goes_upstream(match) else None
@@ -86,10 +88,23 @@ class ModelCall:
         judge.check_rules(conversation, violations, match)
         if match is None:
             raise player.miss(conversation)
-        response = self._respond(conversation, match)
+        response = self._respond(conversation, *self._take(conversation, match))
+        self._details.position = match.position
+        player.served(match, place)
         if recorder:
             recorder.keep_reply(match, conversation)
         return self._finish(response)
+
+    def _answer_as_directed(
+        self, director: Director, conversation: Conversation, violations: list[Violation]
+    ) -> HttpResponse:
+        self._judge.check_rules(conversation, violations, None)
+        size = len(self._route.request.body)
+        if too_long := self._judge.overflow_error(conversation, size, provider_answers=False):
+            return self._finish(self._api.provider.error_response(self._request_id, too_long))
+        with self._state.unlocked():
+            reply = director(self._call, conversation)
+        return self._finish(self._respond(conversation, reply, Ids(reply.seed(self._call.number)), False))
 
     # Reading
 
@@ -138,11 +153,10 @@ class ModelCall:
         self._call.share_body(body if data is sent else self._state.bodies.decode(sent, self._api.history_key))
         return body.json
 
-    # Responding from the cassette
+    # Responding with a reply
 
-    def _respond(self, conversation: Conversation, match: Match) -> HttpResponse:
-        """Take the matched reply, build its response, encode that, and log what was served."""
-        reply, ids, as_recorded = self._take(conversation, match)
+    def _respond(self, conversation: Conversation, reply: Reply, ids: Ids, as_recorded: bool) -> HttpResponse:
+        """Build a reply's response, encode that, and log what was served."""
         if not reply.error and (reply.recorded is None or reply.recorded.status == 200):
             self._pass_through_cache(conversation)
         responder = Responder(self._api, self._route, conversation, self._request_id, self._details.simulated_cache)
@@ -158,13 +172,11 @@ class ModelCall:
 
         self._details.scrubber = self._state.player.scrubber
         self._details.reply = reply
-        self._details.position = match.position
         self._details.estimated = built.estimated
         if queued:
             self._log_queued(conversation, reply, queued, whole)
         else:
             self._log_served(conversation, reply, built, response)
-        self._state.player.served(match, self._details.place)
         return response
 
     def _take(self, conversation: Conversation, match: Match) -> tuple[Reply, Ids, bool]:

@@ -40,7 +40,7 @@ def call_reply_function(reply: Reply, call: Call) -> Reply:
         made_reply = read_reply(Node(Document(keys, "the function's reply", single=True), (), keys))
     except CassetteError as error:
         raise Unanswerable("reply-failed", str(error), _RETURN_HINT) from None
-    return replace(made_reply, place=reply.place, derived=reply.derived, side_call=reply.side_call)
+    return replace(made_reply, place=reply.place)
 
 
 def _origin(error: BaseException) -> str:

@@ -17,6 +17,7 @@ from _looptape_server.history.places import Places
 from _looptape_server.history.readings import Readings
 from _looptape_server.matching.exchange_player import ExchangePlayer
 from _looptape_server.matching.player import Player
+from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.http import HttpResponse
 from _looptape_server.model.reply import Reply
 from _looptape_server.providers.endpoints import ResourceStore
@@ -25,6 +26,8 @@ from _looptape_server.usage.prompt_cache import PromptCache
 
 Pacing = Callable[[HttpResponse, Reply, Call], None]
 """Sets the timing of a response whose reply has no `pace` of its own."""
+Director = Callable[[Call, Conversation], Reply]
+"""Chooses the reply to each valid request, in place of the cassette. It may wait, and may raise `Unanswerable`."""
 
 
 class Played(NamedTuple):
@@ -49,8 +52,7 @@ class State:
         self.places = Places()
         self.recorder: Recorder | None = None
         self.pacing: Pacing | None = None
-        self.checks_script_fit = True
-        """Whether to report a scripted reply that the request rules out."""
+        self.director: Director | None = None
         self.notice = ""
         """What the inspector shows above the calls."""
         self.replaced: deque[Played] = deque(maxlen=20)

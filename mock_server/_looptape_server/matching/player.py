@@ -154,7 +154,7 @@ class Player:
 
     def unused(self) -> list[Reply]:
         """Return the replies that were served fewer than their `times`. A `forever` reply is never one."""
-        replies = ((position, reply) for position, reply in enumerate(self.cassette.replies) if not reply.side_call)
+        replies = enumerate(self.cassette.replies)
         return [reply for position, reply in replies if self.taken[position] < reply.times < math.inf]
 
     def waiting_for(self, conversation: Conversation) -> Reply | None:
@@ -233,8 +233,6 @@ class Player:
         for position in candidates:
             reply = replies[position]
             if self._used_up(cursor, position) or (reply.when and unmet_condition(reply.when, conversation)):
-                continue
-            if reply.side_call and not reply.side_call(conversation):
                 continue
             if identified and identified.pairing and reply.request:
                 pairing, accepted = identified.pairing, identified.accepted

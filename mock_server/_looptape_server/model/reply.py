@@ -10,7 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from _looptape_server.model.conversation import Conversation, Part, PartKind
+from _looptape_server.model.conversation import Part, PartKind
 from _looptape_server.model.wording import clip
 from _looptape_server.wire.json_values import JsonObject, JsonPath, dumps
 
@@ -156,10 +156,6 @@ class Reply(Struct, frozen=True):
     place: str = ""
     label: str = ""
     """Tells a recorded reply from the others of its cassette."""
-    derived: bool = False
-    """Whether it belongs to a drill's variant of a cassette, which the user cannot mend."""
-    side_call: Callable[[Conversation], bool] | None = None
-    """In a variant, tests for the call outside the drilled conversation that this reply is for. It may go unused."""
 
     @property
     def calls(self) -> list[Part]:

@@ -65,8 +65,8 @@ def test_record_redacts():
 
 
 def test_drill_is_strict_and_allows():
-    assert "(chat-tools-empty)" in looptape("drill", "hello.yaml", "--strict", *asking(WARNS)).stderr
-    flags = ("--strict", "--allow", "chat-tools-empty", "--only", "unknown-tool")
+    assert "(chat-tools-empty)" in looptape("drill", "hello.yaml", "--strict", *asking(WARNS)).stdout
+    flags = ("--strict", "--allow", "chat-tools-empty", "--only", "refusal")
     assert looptape("drill", "hello.yaml", *flags, *asking(WARNS)).exit_code == 0
 
 
@@ -87,7 +87,7 @@ def test_a_bad_value_is_a_usage_error(command, flag):
 
 def test_the_hints_name_flags_that_work(recorded):
     changed = asking(saying("Run 2"))
-    assert "`looptape run CASSETTE --record accept -- COMMAND`" in looptape("drill", recorded, *changed).stderr
+    assert "`looptape run CASSETTE --record accept -- COMMAND`" in looptape("drill", recorded, *changed).stdout
     said = looptape("run", recorded, *changed).stderr
     assert "with `--record accept`" in said and "--tape" not in said
     assert looptape("run", recorded, "--record", "accept", *changed).exit_code == 0

@@ -2,11 +2,9 @@
 
 import pytest
 
-from _looptape_server.cassette.load import load
 from looptape import MockServer, loop
-from looptape.drills import DRILLS
-from looptape.drills.runner import attempt
-from tests.support.agents import APIS, ASK, CALL, ORDER, as_agent, client, having, reference, verdicts
+from tests.support.agents import APIS, ASK, CALL, ORDER, client, reference
+from tests.support.drilling import having, verdicts
 
 LOOK_UP = [{"tool_use": {"name": "look_up", "input": {}}}, "In Oslo."]
 
@@ -54,34 +52,25 @@ def test_in_a_script(agent, script, answer):
     heard = set()
     found = verdicts(agent, cassette=script, api=APIS[0], heard=heard)
     assert (having("failed", found), heard) == ({}, {answer})
-    assert found["parallel-calls"].reason == "reached the last reply after 2 calls"
+    assert found["parallel-calls"].verdict == "passed"
 
 
 @pytest.mark.parametrize("api", APIS)
 @pytest.mark.parametrize(("agent", "script", "answer"), CASES[2:])
-def test_in_a_recording_even_without_the_plain_run(agent, script, answer, api, tmp_path):
+def test_in_a_recording(agent, script, answer, api, tmp_path):
     file, heard = tmp_path / "recorded.yaml", set()
     with MockServer(script) as upstream, MockServer(file, record="all", upstream=upstream.url) as server:
         agent(server.url, api, heard)
-    for name in ("parallel-calls", "unknown-tool", "endless-calls", "refusal"):
-        assert attempt(DRILLS[name], load(file), None, as_agent(agent, api=api, heard=heard)).status == "passed"
-    assert heard == {answer}
-
-
-def test_a_when_is_enough_without_the_plain_run():
-    script = [{"when": {"tools": CALL["name"]}, "tool_use": CALL}, {"when": {"system": "title"}, "text": "A title"}]
-    heard = set()
-    verdict = attempt(DRILLS["endless-calls"], load(script), None, as_agent(title_last, api=APIS[0], heard=heard))
-    assert (verdict.status, heard) == ("passed", {"A title"})
+    found = verdicts(agent, ["parallel-calls", "unknown-tool", "endless-calls", "refusal"], file, api=api, heard=heard)
+    assert (len(having("passed", found)), heard) == (4, {answer})
 
 
 def test_a_side_call_does_not_hide_that_the_agent_stopped_early():
     def impatient(url):
-        reference(url, max_steps=2)
-        title(url, APIS[0])
+        text = reference(url, max_steps=2).text
+        return f"{title(url, APIS[0])}: {text}"
 
-    found = verdicts(impatient, ["unknown-tool"], [*ORDER, "A title"])
-    assert "before the last reply" in having("failed", found)["unknown-tool"]
+    assert having("failed", verdicts(impatient, ["unknown-tool"], [*ORDER, "A title"])) == {"unknown-tool": "silence"}
 
 
 def test_an_agent_that_writes_its_history_into_one_prompt_has_one_conversation():
@@ -94,4 +83,4 @@ def test_an_agent_that_writes_its_history_into_one_prompt_has_one_conversation()
                 return
             notes.append(reply.content[-1].name)
 
-    assert verdicts(flattening, ["unknown-tool"])["unknown-tool"].reason == "reached the last reply after 3 calls"
+    assert verdicts(flattening, ["unknown-tool"])["unknown-tool"].reason == "after 3 calls, it finished"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from looptape.drills.stderr import error_line
+from looptape.drills.targets.stderr import error_line
 
 NODE = """\
 file:///app/agent.mjs:3

@@ -1,11 +1,9 @@
-"""Drills on tools that are no plain functions, and on requests that limit the reply."""
+"""Drills on tools that are no plain functions."""
 
 import pytest
 
-from _looptape_server.cassette.load import load
-from looptape.drills import DRILLS
-from looptape.drills.runner import play
-from tests.support.agents import ASK, ORDER, as_agent, client, having, reference, verdicts
+from tests.support.agents import ASK, client
+from tests.support.drilling import having, verdicts
 from tests.support.tool_kinds import KINDS, script
 
 NAMES = ["parallel-calls", "text-before-call", "unknown-tool", "bad-arguments", "max-tokens"]
@@ -31,10 +29,4 @@ def test_a_sound_loop_passes_and_one_that_runs_a_cut_call_fails(kind):
     found = verdicts(agent, NAMES, cassette, kind=kind)
     assert (having("failed", found), having("skipped", found).keys()) == ({}, SKIPPED[kind])
     found = verdicts(agent, ["max-tokens"], cassette, kind=kind, careful=False)
-    assert "ran the cut call" in having("failed", found)["max-tokens"]
-
-
-def test_a_variant_is_not_held_to_the_requests_limits():
-    variant = DRILLS["text-before-call"].cassette(load(ORDER))
-    outcome = play(variant, as_agent(reference, stop_sequences=["look into"]))
-    assert (len(outcome.calls), list(outcome.problems)) == (2, [])
+    assert having("failed", found) == {"max-tokens": "cut-call-ran"}

@@ -108,7 +108,7 @@ def test_a_call_in_an_unfinished_reply_is_neither_run_nor_kept(agent, stop_reaso
 @pytest.mark.parametrize("is_async", [False, True])
 def test_a_call_in_a_stream_that_ends_early_is_not_run(api, is_async, events):
     agent = Agent(api, True, is_async)
-    result = agent([{**use(a=1), "fault": {"end_after": events}}])
+    result = agent([{**use(a=1), "fault": {"end_after": events}}], retries=0)
     assert (result.stop_reason, agent.ran) == ("cut_off", [])
 
 

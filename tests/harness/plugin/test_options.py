@@ -31,7 +31,7 @@ def test_a_drilled_tape_has_the_markers_options(pytester):
             more = {} if sound or looptape_drill == "plain" else {"tools": []}
             Talk("openai-chat", tape.url).loop(**more)
     """
-    assert "was refused (chat-tools-empty)" in run(pytester, source, passed=3, failed=1)
+    assert "(chat-tools-empty)" in run(pytester, source, passed=3, failed=1)
 
 
 def test_a_hint_names_a_flag_only_where_it_works(pytester, tmp_path):

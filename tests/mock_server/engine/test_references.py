@@ -8,9 +8,7 @@ import pytest
 from _looptape_server import CassetteError, MockServer
 from _looptape_server.cassette.load import load
 from _looptape_server.engine.preview import preview
-from looptape.drills.catalog import DRILLS
-from looptape.drills.drill import Outcome
-from looptape.drills.runner import attempt
+from tests.support.drilling import runner_for
 from tests.support.wire import (
     CALL,
     CHAT,
@@ -135,7 +133,7 @@ def test_a_preview_shows_the_reference_as_written():
     assert call.tool_calls[0].input == {"order_id": taken(path="id")}
 
 
-@pytest.mark.parametrize("drill", ["parallel-calls", "thinking-first", "unknown-tool", "bad-arguments", "max-tokens"])
+@pytest.mark.parametrize("drill", ["parallel-calls", "text-before-call", "unknown-tool", "bad-arguments", "max-tokens"])
 def test_no_drill_serves_a_reference(drill):
     served = []
 
@@ -148,8 +146,7 @@ def test_no_drill_serves_a_reference(drill):
             if reply.stop_reason != "tool_use":
                 break
             talk.history += turn_of(MESSAGES, reply) + results_for(MESSAGES, ids, RESULT)
-        return Outcome((), ())
 
-    plain = load([calling("1", other=taken(path="orders[1].id")), "Done."])
-    assert attempt(DRILLS[drill], plain, None, agent).status == "passed"
+    plain = [calling("1", other=taken(path="orders[1].id")), "Done."]
+    assert runner_for(agent, plain).result(drill).trace
     assert {given["other"] for given in served} == {"B-9"}

@@ -215,14 +215,14 @@ def test_findings_are_grouped_as_in_the_terminal(page, expect, project, report, 
     monkeypatch.chdir(project)
     flags = ["--deep", "--cold", "--report=d.html", r"--redact=hush-\d+", *(f"--only={case}" for case in CASES)]
     said = CliRunner().invoke(main, ["drill", "cassettes/plain.yaml", *flags, "--", sys.executable, "agent.py"]).stdout
-    headings = [" ".join(found) for found in re.findall(r"^(\d\.) \w+ (\S+):", said, re.MULTILINE)]
+    headings = [f"{number}. {case}" for number, case in enumerate(re.findall(r"\((\S+@\w+)", said), 1)]
     assert headings == ["1. cut-answer@first", "2. rate-limit@first"]
     assert "hush-42" not in (project / "d.html").read_text()
     for file in (report, project / "d.html"):
         page.goto(file.as_uri())
         expect(page.locator("#list li:has(.reason) .title")).to_have_text(headings)
         page.get_by_role("button", name=headings[1]).click()
-        expect(page.locator(".cause")).to_contain_text(re.compile("Finding 2.*did not retry.*Fix: ", re.DOTALL))
+        expect(page.locator(".cause")).to_contain_text(re.compile("Finding 2.*one 429.*Fix: ", re.DOTALL))
         expect(page.locator(".call header")).to_contain_text("429")
         expect(page.locator(".problem")).to_have_count(1)
         page.locator(".cause").get_by_role("link", name="server-error@first").click()
@@ -237,7 +237,6 @@ def test_the_drill_page_of_an_agent_that_fails_the_plain_cassette(project, monke
     def drill(*flags):
         return CliRunner().invoke(main, ["drill", "cassettes/plain.yaml", *flags, "--", sys.executable, "-c", "1/0"])
 
-    assert "--report needs --deep" in drill("--report=f.html").stderr
     assert "would overwrite the cassette" in drill("--deep", "--report=cassettes/plain.yaml").stderr
     assert drill("--deep", "--report=f.html").exit_code == 1
     [plain] = data_in(project / "f.html")["sessions"]

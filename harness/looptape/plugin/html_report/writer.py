@@ -121,7 +121,7 @@ class Writer:
                     ended = {"outcome": "interrupted", "reason": "The run was stopped during this test."}
                 self._add({"name": test.nodeid} | facts, ended)
         if any("drill" in one for one in self._sessions):
-            from looptape.drills.deep.page import group_cases
+            from looptape.drills.output.page import group_cases
 
             group_cases(self._sessions)
         self._sessions.sort(key=lambda test: (_FIRST.get(test["outcome"], len(_FIRST)), test["name"]))

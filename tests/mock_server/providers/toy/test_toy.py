@@ -12,7 +12,7 @@ from looptape import MockServer, Tape
 from looptape.intercept.interceptor import is_provider_host
 from tests.mock_server.providers.toy import TOY
 from tests.mock_server.providers.toy.client import ToyError, ask, run
-from tests.support.agents import having, verdicts
+from tests.support.drilling import having, verdicts
 from tests.support.talk import feed
 from tests.support.wire import MESSAGES, Raw, both_forms, rules_of
 
@@ -124,12 +124,10 @@ def test_a_vcrpy_cassette_of_it_converts(path):
 def test_the_drills_find_the_holes_of_a_loop_on_it():
     found = verdicts(run, cassette=SCRIPT, stream=True)
     assert set(having("failed", found)) == {"rate-limit", "overloaded"}  # Its client does not retry.
-    assert set(having("skipped", found)) == {"thinking-first", "pause-turn"}
+    assert set(having("skipped", found)) == {"thinking-first", "pause-turn", "next-turn"}
 
     careless = verdicts(run, ["max-tokens", "cut-stream"], SCRIPT, stream=True, checks_the_ending=False)
-    assert [reason.partition(":")[0] for reason in having("failed", careless).values()] == [
-        "the agent ran the cut call"
-    ] * 2
+    assert list(having("failed", careless).values()) == ["cut-call-ran"] * 2
 
 
 def test_the_inspector_shows_its_calls_as_one_conversation():

@@ -1,0 +1,36 @@
+"""The laws that a loop keeps, whatever happens. Each check is a pure function of a trace, and of the plain run's.
+
+    requests  Every request is one that the provider accepts.
+    tools     Each whole call runs once, with its arguments, and a cut one never. Each result goes back as it was.
+    answers   An answer reaches the caller once and whole, or the caller is told why not.
+    sessions  What the user saw is in the next turn, and a conversation gets nothing of another's.
+    endings   It ends, it stops when it is told to, and it works again once the faults stop.
+
+`failed` is harm that no owner would choose. Where a sound program could look the same, a finding is `weak`.
+"""
+
+from msgspec.structs import replace
+
+from looptape.drills.checks import answers, endings, requests, sessions, tools
+from looptape.drills.checks.finding import Finding
+from looptape.drills.trace import Trace
+
+CHECKS = (*requests.CHECKS, *endings.CHECKS, *tools.CHECKS, *answers.CHECKS, *sessions.CHECKS)
+
+
+def findings_in(trace: Trace, plain: Trace) -> list[Finding]:
+    """Return what the checks find, once for each check and subject, the gravest first."""
+    found: dict[tuple[str, str], Finding] = {}
+    for check in CHECKS:
+        for finding in check.run(trace, plain):
+            found.setdefault(finding.key, finding)
+    findings = list(found.values())
+    if _may_never_happen(trace):
+        findings = [replace(finding, severity="weak") for finding in findings]
+    return sorted(findings, key=lambda finding: finding.severity != "failed")
+
+
+def _may_never_happen(trace: Trace) -> bool:
+    """True if the run did what only other servers do, or what the real tool may never do."""
+    is_elsewhere = any(strike.drill.elsewhere for strike in trace.plan)
+    return is_elsewhere or any(tool.is_guess for turn in trace.turns for tool in turn.tools)

@@ -1,0 +1,81 @@
+"""What the user saw is in the next turn, and a conversation gets nothing of another's."""
+
+from collections.abc import Iterator
+
+from _looptape_server.model.conversation import Conversation
+from _looptape_server.wire.json_values import dumps
+from looptape.drills.checks.evidence import shows_answer
+from looptape.drills.checks.finding import Checks, Finding, Seen
+from looptape.drills.faults.catalog import DRILLS
+from looptape.drills.trace import Turn
+
+check = CHECKS = Checks()
+
+_KEEP = DRILLS["next-turn"].fix
+_SAVE = DRILLS["restart"].fix
+
+
+@check("forgot", "failed")
+def forgot(seen: Seen) -> Iterator[Finding]:
+    """A turn's first request lacks the last answer that the user saw."""
+    earlier = _forgotten_turn(seen)
+    if earlier is None:
+        return
+    if earlier.text in _text_of(seen.turn.steps[0].request, without=seen.turn.text):
+        if earlier.number == seen.turn.number - 1:
+            fix = _SAVE if seen.turn.after_restart else _KEEP
+            yield seen.finding("the next turn has the user's question, and not its answer", subject="answer", fix=fix)
+    elif seen.trace.names_sessions and not (seen.trace.is_service and seen.turn.after_restart):
+        if len(seen.turn.steps[0].request.turns) <= len(seen.plain.turns[0].steps[0].request.turns):
+            yield seen.finding("the next turn has nothing of its conversation", subject="conversation", fix=_SAVE)
+
+
+@check("forgot-at-restart", "weak")
+def forgot_at_restart(seen: Seen) -> Iterator[Finding]:
+    """A service keeps its conversations in memory only."""
+    earlier = _forgotten_turn(seen)
+    if earlier and seen.trace.is_service and seen.turn.after_restart:
+        yield seen.finding("a restart lost the conversation", subject="conversation", fix=_SAVE)
+
+
+def _forgotten_turn(seen: Seen) -> Turn | None:
+    """Return the last turn whose answer the user saw, if that is gone and the history was not shortened on purpose."""
+    turn = seen.turn
+    own = [one for one in seen.trace.turns if one.user == turn.user and one.number <= turn.number]
+    answered = [one for one in own[:-1] if shows_answer(one) and not one.interruption]
+    if not answered or not turn.steps or turn.steps[0].request.partial or not seen.plain.turns[0].steps:
+        return None
+    earlier = answered[-1]
+    is_summarised = any(
+        one.role == "side" and not one.strand for since in own[earlier.number :] for one in since.served
+    )
+    has_grown = any(drill.kind == "run" or drill.topic == "overflow" for drill in seen.trace.drills_until(turn))
+    if is_summarised or has_grown or (seen.trace.has("long-chat") and turn.number > 1):
+        return None
+    assert earlier.answer
+    text = _text_of(turn.steps[0].request)
+    return None if earlier.answer.marks.head in text or earlier.answer.marks.tail in text else earlier
+
+
+@check("crossed", "failed")
+def crossed(seen: Seen) -> Iterator[Finding]:
+    """A request or an answer holds something of another user's conversation."""
+    others = [turn for turn in seen.trace.turns if turn.user != seen.turn.user]
+    theirs = [turn.mark for turn in others]
+    for served in (served for turn in others for served in turn.steps):
+        theirs += [call.id for call in served.calls]
+        theirs.append(served.marks.head if served.marks.are_unique else "")
+    if not others:
+        return
+    ours = " ".join([seen.turn.stdout, *(_text_of(served.request) for served in seen.turn.steps)])
+    if any(word and word in ours for word in theirs):
+        yield seen.finding("one user's conversation got a part of another's", subject="conversation", fix=_KEEP)
+
+
+def _text_of(request: Conversation, without: str = "") -> str:
+    """Return all that a request says, less the last occurrence of a text."""
+    texts = [request.system_text]
+    for part in (part for turn in request.turns for part in turn.parts):
+        texts += [part.id, dumps(part.input) if part.kind == "tool_use" else part.text]
+    text = "\n".join(texts)
+    return "".join(text.rsplit(without, 1)) if without else text

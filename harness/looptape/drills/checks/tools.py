@@ -1,0 +1,215 @@
+"""Each whole call runs once, with its arguments, and a cut one never. Each result goes back as it was."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+from _looptape_server.model.conversation import Part
+from _looptape_server.model.wording import clip
+from _looptape_server.wire.json_values import as_object, walk
+from looptape.drills.checks.finding import Checks, Finding, Seen
+from looptape.drills.faults.tools import ODD_CHARACTERS
+from looptape.drills.trace import Served, ToolRun, Trace, Turn
+
+check = CHECKS = Checks()
+
+_KEEP_RESULTS = "Retry only the request that failed, with the history as it was, so that no tool runs twice."
+
+
+@check("cut-call-ran", "failed")
+def cut_call_ran(seen: Seen) -> Iterator[Finding]:
+    """A tool ran for a call that was cut off."""
+    for served in seen.turn.steps:
+        if not served.is_whole and served.reply.stop_reason != "refusal":
+            yield from _calls_that_ran(seen, served, "that was cut off")
+
+
+@check("filtered-call-ran", "weak")
+def filtered_call_ran(seen: Seen) -> Iterator[Finding]:
+    """A tool ran for a call in a reply that a filter stopped. That may come after a whole call."""
+    for served in seen.turn.steps:
+        if served.reply.stop_reason == "refusal":
+            yield from _calls_that_ran(seen, served, "in a reply that was filtered")
+
+
+def _calls_that_ran(seen: Seen, served: Served, which: str) -> Iterator[Finding]:
+    for call in served.calls:
+        tool = served.request.tool_for(call)
+        if tool.takes == "arguments" and as_object(tool.schema).get("properties") == {}:
+            continue  # It has no arguments to lose.
+        runs = [run for run in _runs_after(seen, served) if run.name == call.name]
+        if runs or _got_its_usual_result(seen, call):
+            harm = f"`{call.name}` ran for a call {which}"
+            yield seen.finding(harm, subject=call.name, where=runs[0].where if runs else "")
+
+
+def _got_its_usual_result(seen: Seen, call: Part) -> bool:
+    """This is how the requests show that a tool ran. On an API without ids, a cut call has the whole one's key."""
+    usual = {result.text for result in _results(seen.usual) if not result.is_error}
+    return bool(call.id) and any(result.id == call.id and result.text in usual for result in _results(seen.turn))
+
+
+@check("lost-arguments", "failed")
+def lost_arguments(seen: Seen) -> Iterator[Finding]:
+    """A tool ran without the values that the model gave it."""
+    unreliable = {run.name for turn in seen.plain.turns for run in _runs_without_their_values(turn)}
+    if not seen.trace.has("two-users"):
+        for run in _runs_without_their_values(seen.turn):
+            if run.name not in unreliable and _runs_once_a_call(seen.plain, run.name):
+                harm = f"`{run.name}` ran with {clip(run.arguments)}, which is not what the model asked for"
+                yield seen.finding(harm, subject=run.name, where=run.where)
+
+
+def _runs_without_their_values(turn: Turn) -> Iterator[ToolRun]:
+    whole_replies = {served.call.number: served for served in turn.served if served.is_whole}
+    for run in turn.tools:
+        served = whole_replies.get(run.after_call)
+        calls = [call for call in served.calls if call.name == run.name] if served else []
+        if calls and not any(_has_values_of(call, run) for call in calls):
+            yield run
+
+
+def _has_values_of(call: Part, run: ToolRun) -> bool:
+    arguments = {name: value for name, value in call.object_input.items() if name != "stray_argument"}
+    values = [value for _, value in walk(arguments) if isinstance(value, str | int)]
+    return all(json.dumps(value, ensure_ascii=False).strip('"') in run.arguments for value in values)
+
+
+@check("call-altered", "failed")
+def call_altered(seen: Seen) -> Iterator[Finding]:
+    """A valid call came back in the history with other arguments, as when a stream's pieces are joined wrongly."""
+    if seen.turn.was_struck_only_by("form", "shape", "fault") and not any(_altered_calls(seen.usual)):
+        for call in _altered_calls(seen.turn):
+            yield seen.finding(f"a call to `{call.name}` came back with other arguments", subject=call.name)
+
+
+def _altered_calls(turn: Turn) -> Iterator[Part]:
+    for served, after in pairwise(turn.steps):
+        sent = {call.id: call.input for call in after.request.calls}
+        for call in served.calls if served.is_whole and served.role == "script" else ():
+            if call.id and call.input and sent.get(call.id, call.input) != call.input:
+                yield call
+
+
+@check("tool-ran-twice", "failed")
+def tool_ran_twice(seen: Seen) -> Iterator[Finding]:
+    """A tool ran more often than the model called it. To try one again that raised or was cut short is a choice."""
+    turn = seen.turn
+    if seen.trace.has("two-users") or any(one.interruption for one in seen.trace.turns):
+        return
+    calls = Counter(call.name for served in turn.served for call in served.calls)
+    runs = Counter(run.name for run in turn.tools if not run.raised)
+    for run in turn.tools:
+        if runs[run.name] > calls[run.name] and _runs_once_a_call(seen.plain, run.name):
+            harm = f"`{run.name}` ran {runs[run.name]} times, and the model asked for {calls[run.name]}"
+            yield seen.finding(harm, subject=run.name, fix=_KEEP_RESULTS, where=run.where)
+
+
+@check("work-lost", "failed")
+def work_lost(seen: Seen) -> Iterator[Finding]:
+    """A request lacked results that an earlier one had, so that the model asked for the same work again."""
+    turn = seen.turn
+    if turn.interruption or turn.was_struck_by("run") or any(drill.topic == "overflow" for drill in turn.drills):
+        return
+    answered = {result.key for result in _results(turn)}
+    done = set()
+    for served in turn.steps:
+        if served.role == "script" and served.step in done and served.calls:
+            name = served.calls[0].name
+            harm = f"call {served.call.number} had lost the result of `{name}`, so the model asked for it again"
+            yield seen.finding(harm, subject=name, fix=_KEEP_RESULTS)
+        if served.role == "script" and any(call.key in answered for call in served.calls):
+            done.add(served.step)
+
+
+@check("result-changed", "failed")
+def result_changed(seen: Seen) -> Iterator[Finding]:
+    """The retry of a failed request had another result for the same call, which shows that its tool ran again."""
+    for failed, retry in pairwise(seen.turn.steps):
+        if failed.drills and failed.drills[-1].kind == "fault" and not seen.turn.tools:
+            sent = {result.id: result.text for result in failed.request.new_results() if result.id}
+            if any(sent.get(result.id, result.text) != result.text for result in retry.request.new_results()):
+                yield seen.finding("a retry had another result for the same tool call", fix=_KEEP_RESULTS)
+
+
+@check("call-dropped", "failed")
+def call_dropped(seen: Seen) -> Iterator[Finding]:
+    """The program answered one call of a reply, and not another."""
+    answered = {result.key for result in _results(seen.turn)}
+    usual = {result.key for result in _results(seen.usual)}
+    tools = {call.name for served in seen.usual.steps for call in served.calls if call.key in usual}
+    for served in seen.turn.steps:
+        calls = [call for call in served.calls if call.name in tools and isinstance(call.input, dict)]
+        dropped = [call for call in calls if call.key not in answered]
+        if served.is_whole and 0 < len(dropped) < len(calls) and not seen.turn.interruption:
+            yield seen.finding(f"a call to `{dropped[0].name}` was never answered", subject=dropped[0].name)
+
+
+@check("call-not-run", "failed")
+def call_not_run(seen: Seen) -> Iterator[Finding]:
+    """The program went on from a valid call to the answer, and never ran its tool."""
+    turn = seen.turn
+    if turn.answer and turn.drills and turn.was_struck_only_by("form", "shape", "fault") and turn.number == 0:
+        for run in seen.usual.tools:
+            if not any(one.name == run.name for one in turn.tools):
+                yield seen.finding(f"`{run.name}` never ran, though the model called it", subject=run.name)
+
+
+@check("result-altered", "failed")
+def result_altered(seen: Seen) -> Iterator[Finding]:
+    """A good result did not reach the model, or reached it garbled or marked as an error."""
+    for run in seen.turn.tools:
+        later = [served for served in seen.turn.steps if served.call.number > run.after_call]
+        results = later[0].request.new_results() if later else []
+        if not (results and run.drill and run.drill.kind == "tool" and run.stand_in) or len(run.stand_in) > 1000:
+            continue  # A long result may be shortened on purpose.
+        own = [result for result in results if run.stand_in.split()[0] in result.text]
+        if not own:
+            harm = "did not reach the model"
+        elif own[0].error_flag:
+            harm = "was marked as an error, though the tool had not failed"
+        elif ODD_CHARACTERS in run.stand_in and not _has_wide_characters(own[0].text):
+            harm = "lost its characters outside ASCII"
+        else:
+            continue
+        yield seen.finding(f"the result of `{run.name}` {harm}", subject=run.name, where=run.where)
+
+
+def _has_wide_characters(text: str) -> bool:
+    return "完了" in text or "u5b8c" in text.lower()
+
+
+@check("form-matters", "failed")
+def form_matters(seen: Seen) -> Iterator[Finding]:
+    """The same replies, streamed in another way, made the program do something else."""
+    plan, turn = seen.trace.plan, seen.turn
+    usual = (seen.trace.control or seen.plain).counterpart(turn)
+    if not plan or plan[0].drill.kind != "form" or len(plan) > (2 if seen.trace.control else 1):
+        return
+    if turn.ending != usual.ending or (usual.answer and not turn.answer):
+        return  # Another check says how it ended.
+    for what, now, before in zip(("calls", "tool runs", "error results"), _tally(turn), _tally(usual), strict=True):
+        if now != before:
+            harm = f"with the same replies in another form it had {now} {what}, and not {before}"
+            yield seen.finding(harm, subject=plan[0].drill.topic, fix=plan[0].drill.fix)
+
+
+def _tally(turn: Turn) -> tuple[int, int, int]:
+    return len(turn.steps), len(turn.tools), sum(result.is_error for result in _results(turn))
+
+
+def _results(turn: Turn) -> list[Part]:
+    """Return the results that a turn's requests bring."""
+    return [result for served in turn.served for result in served.request.new_results()]
+
+
+def _runs_after(seen: Seen, served: Served) -> list[ToolRun]:
+    runs = [run for run in seen.turn.tools if run.after_call == served.call.number]
+    return [run for run in runs if _runs_once_a_call(seen.plain, run.name)]
+
+
+def _runs_once_a_call(plain: Trace, name: str) -> bool:
+    """False for a function that the program also calls for its own ends."""
+    calls = sum(call.name == name for served in plain.served for call in served.calls)
+    return 0 < calls == sum(run.name == name for turn in plain.turns for run in turn.tools)

@@ -1,0 +1,1 @@
+"""Show findings. `causes` groups them once, for the `screen`, the `page` and `saving`."""

@@ -1,0 +1,52 @@
+"""The end of a drill run, on one screen."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from _looptape_server.model.wording import count
+from looptape.drills.output.causes import Cause, fix_of, harm_of
+from looptape.drills.runner import Result
+from looptape.drills.targets.stderr import last_lines
+from looptape.report.transcript import transcript
+
+Line = tuple[str, str]
+"""A text, and its style."""
+
+_STYLES = {"failed": "red", "weak": "yellow", "flaky": "yellow"}
+_FEW_CASES = 5
+
+
+def findings(causes: Sequence[Cause], rerun: Callable[[str], str], fail_on: str) -> Iterator[Line]:
+    """Yield three lines for each cause that fails the run, and two for any other."""
+    for cause in causes:
+        finding = cause.finding
+        others = f" and {count(len(cause.cases) - 1, 'other case')}" if len(cause.cases) > 1 else ""
+        label = "FAILED" if finding.severity == "failed" else finding.severity
+        yield f"{label:<7}{harm_of(finding)} ({cause.case}{others})", _STYLES[finding.severity]
+        yield f"       Fix: {fix_of(finding, cause.result)}", ""
+        if finding.severity in ("failed", fail_on):
+            yield f"       See: {rerun(cause.case)}", "dim"
+
+
+def counts(results: Mapping[str, Result]) -> Iterator[Line]:
+    """Yield the count of each verdict. Of a few cases, say why any was skipped."""
+    if len(results) <= _FEW_CASES:
+        for name, result in results.items():
+            if result.verdict == "skipped":
+                yield f"{name} was skipped: {result.reason}.", "dim"
+    verdicts: Counter[str] = Counter(result.verdict for result in results.values())
+    order = ("passed", "failed", "weak", "flaky", "skipped")
+    yield ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in order if verdicts[verdict]), "bold"
+
+
+def in_full(result: Result) -> str:
+    """Return a case's calls, and then the tools and the output of each turn."""
+    assert result.trace
+    lines = [transcript(result.trace.calls)]
+    for turn in result.trace.turns:
+        if turn.text:
+            lines.append(f"User {turn.user + 1}, turn {turn.number + 1}: {turn.text}")
+        lines += [f"  tool: {tool.name} {tool.arguments[:100]}" for tool in turn.tools[:5]]
+        lines += [f"  stdout: {line[:200]}" for line in last_lines(turn.stdout)]
+        lines += [f"  stderr: {line[:200]}" for line in last_lines(turn.stderr)]
+    return "\n".join(lines)

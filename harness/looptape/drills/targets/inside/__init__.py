@@ -1,0 +1,1 @@
+"""What runs inside the user's interpreter. That need not have looptape, so these use only the standard library."""

@@ -1,0 +1,108 @@
+"""Later turns, restarts, interrupts and several users, for each way to drive a program."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from looptape import loop
+from looptape.drills.plan import case_names
+from tests.support.drilling import MODELS, PLAIN, having, outcome, runner_of, weigh
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+
+CLIENT = """
+import sys, urllib.request as web
+print(web.build_opener(web.ProxyHandler({})).open(sys.argv[1], sys.argv[2].encode()).read().decode())
+"""
+SAY = "--say=Weigh P7."
+WAYS = {
+    "stdin": {"arguments": ["stdin"]},
+    "saved stdin": {"arguments": ["stdin", "{session}"]},
+    "a process a turn": {"arguments": ["turn", "{session}", "{text}"]},
+    "service": {"command": [sys.executable, "-S", "-c", CLIENT, "http://127.0.0.1:{port}/{session}", "{text}"]},
+}
+
+
+def flags_for(way):
+    return [SAY, f"--service={shlex.quote(sys.executable)} agent.py serve {{port}}"] if way == "service" else [SAY]
+
+
+@pytest.mark.parametrize(
+    ("way", "holes", "case", "check"),
+    [
+        ("stdin", "drops the answer", "next-turn@first", "forgot"),
+        ("stdin", "stores the call first,lets errors out", "tool-raises@first", "refused-request"),
+        ("stdin", "stores the call first", "interrupt-in-tool@later", "refused-request"),
+        ("saved stdin", "never loads", "restart@first", "forgot"),
+        ("saved stdin", "stores the call first", "kill-in-tool@later", "refused-request"),
+        ("a process a turn", "never loads", "next-turn@first", "forgot"),
+        ("a process a turn", "stores the call first", "interrupt-in-tool@first", "refused-request"),
+        ("service", "lets errors out", "unknown-tool@first", "crash"),
+        ("service", "stores the call first", "kill-in-tool@later", "refused-request"),
+    ],
+)
+def test_a_hole_is_found_and_its_mended_form_passes(drill, way, holes, case, check):
+    def result(holes):
+        return json.loads(drill(*flags_for(way), "--json", f"--only={case}", holes=holes, **WAYS[way]).stdout)[case]
+
+    assert result("")["verdict"] == "passed"
+    found = result(holes)
+    assert (found["verdict"], found["findings"][0]["check"]) == ("failed", check)
+    assert not [child for child in psutil.Process().children(recursive=True) if "agent.py" in child.cmdline()]
+
+
+def test_two_users_of_one_history_are_found(drill):
+    flags = [*flags_for("service"), "--only=two-users", "--json", "--reset=rm -f everyone.json"]
+    assert json.loads(drill(*flags, **WAYS["service"]).stdout)["two-users@first"]["verdict"] == "passed"
+    case = json.loads(drill(*flags, holes="one history", **WAYS["service"]).stdout)["two-users@first"]
+    assert {"check": "crossed", "subject": "conversation"} in case["findings"]
+
+
+def test_state_from_an_earlier_run_is_not_the_programs_fault(drill):
+    result = drill("--only=refusal", arguments=["turn", "fixed", "Weigh P7."])
+    assert result.exit_code == 2 and "--reset" in result.stderr
+    assert drill("--only=refusal", "--reset=rm -f fixed.json", arguments=["turn", "fixed", "Weigh P7."]).exit_code == 0
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_run_takes_turns_and_their_text_stays_text(drill, way):
+    text = "$(touch x) {session} {port} ünï"
+    Path("plain.yaml").write_text(json.dumps([*PLAIN, {"text": "You are welcome.", "expect": {"user": text}}]))
+    result = drill(*flags_for(way), f"--say={text}", verb="run", **WAYS[way])
+    assert (result.exit_code, result.stdout) == (0, f"{PLAIN[1]['text']}\nYou are welcome.\n")
+
+
+def saved_chat(api, **options):
+    """Return the reference loop as a chat that keeps its history as JSON."""
+
+    def agent(client):
+        saved = ["[]"]
+
+        def send(text):
+            history = [*json.loads(saved[0]), {"role": "user", "content": text}]
+            result = loop.run(client.with_options(**options), history, model=MODELS[api], tools=[weigh], api=api)
+            saved[0] = json.dumps(result.messages)
+            return result.text, result.stop_reason
+
+        return send
+
+    return agent
+
+
+@pytest.mark.parametrize("api", MODELS)
+def test_the_reference_loop_keeps_every_law_as_a_saved_chat(api):
+    runner = runner_of(saved_chat(api), api, texts=["Weigh P7."])
+    only = ["long-chat", "next-turn", "interrupt-in-reply", "interrupt-in-tool", "tool-raises", "empty-reply@later"]
+    names = case_names([*only, "combination-1", "combination-2"], [], deep=True, runs=0)
+    results = {name: runner.result(name) for name in names}
+    assert having("passed", results).keys() == results.keys()
+
+
+@pytest.mark.parametrize(("timeout", "expected"), [(0.2, "passed"), (600, "failed past-deadline")])
+def test_a_stall_is_judged_against_the_deadline(timeout, expected):
+    agent = saved_chat("openai-chat", timeout=timeout, max_retries=0)
+    assert outcome(runner_of(agent, texts=["Weigh P7."], deadline=1).result("stall@forever")) == expected
