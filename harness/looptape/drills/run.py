@@ -159,6 +159,8 @@ class Run:
             served = self._director.serve(turn, call, request)
             served.output_so_far = self.output_size(turn)
             turn.served.append(served)
+            if turn.ending == "ended" and not turn.interruption and served.role == "script":
+                self.trace.is_out_of_step = self.trace.is_out_of_step or turn is not self.trace.turns[-1]
             turn.drills += [drill for drill in served.drills if drill not in turn.drills]
             action = self._arm(turn, served)
             self._changed.notify_all()

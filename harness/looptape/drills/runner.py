@@ -212,6 +212,8 @@ def _ending(trace: Trace) -> str:
 
 def _why_unjudged(trace: Trace, plain: Trace) -> str | None:
     """Say why a run with no finding shows nothing."""
+    if trace.is_out_of_step:
+        return "it was idle for so long within a turn that the next was sent too early"
     struck = [turn for turn in trace.turns if turn.drills]
     if any(turn.ending == "hung" and may_be_waiting(turn) for turn in trace.turns):
         return "it ran out of time in a tool, or while it waited to retry. Raise `--timeout`"

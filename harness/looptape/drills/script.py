@@ -54,7 +54,10 @@ class Script(Struct, frozen=True):
                     template=_template(written[details.position or 0]),
                 )
                 strand.append(site)
-            turns.append(_main_first(list(strands.values())))
+            main, *others = _main_first(list(strands.values()))
+            if later := [site for site in main[1:] if site.calls]:
+                main[0] = replace(main[0], last_call=later[-1].reply)
+            turns.append([main, *others])
         return cls(turns)
 
     def strands(self, turn: int) -> list[Strand]:

@@ -181,6 +181,8 @@ class Trace(Struct, kw_only=True):
     names_sessions: bool = False
     """Whether the program was given a name for each conversation, and so is meant to keep it."""
     is_service: bool = False
+    is_out_of_step: bool = False
+    """Whether a turn was taken for over while the program still worked on it."""
     control: "Trace | None" = None
     """The run of the plan's `beside` alone."""
 

@@ -222,7 +222,7 @@ Oddity = Literal[
     "malformed-call",
     "cached-budget",
 ]
-"""A shape of reply that only some APIs have. The deep drill of the same name gives it."""
+"""A shape of reply that only some APIs have. The drill of the same name gives it."""
 
 
 class Capabilities(Struct, frozen=True, kw_only=True):

@@ -101,8 +101,8 @@ def messages_agent(hole=""):
         ("groups by type", "interleaved-thinking@every", "failed"),
         ("takes the last block", "text-after-call@every", "failed"),
         ("takes the first text", "several-texts@every", "failed"),
-        ("counts blocks", "thinking-only@last", "weak"),
-        ("counts blocks", "blank-reply@last", "weak"),
+        ("counts blocks", "thinking-only@last", "failed"),
+        ("counts blocks", "blank-reply@last", "failed"),
     ],
 )
 def test_a_hole_in_reading_blocks_is_found(hole, case, status):

@@ -93,7 +93,8 @@ def chat_agent(*holes, tool=lambda: "2 kg", preface=lambda: ""):
         ("ignores the finish", "cut-answer@first", "failed cut-answer"),
         ("ignores the finish", "cut-stream@after-tool", "failed cut-answer"),
         ("ignores the finish", "max-tokens@first", "failed cut-call-ran"),
-        ("accepts nothing", "empty-reply@after-tool", "weak quiet-stop"),
+        ("accepts nothing", "empty-reply@after-tool", "failed silence"),
+        ("accepts nothing", "empty-reply@first", "weak quiet-stop"),
         ("ends at any text", "text-before-call@every", "failed silence"),
         ("answers one call", "parallel-calls@every", "failed refused-request"),
     ],
@@ -113,6 +114,35 @@ def test_the_quick_suite_finds_the_holes_of_a_tutorials_loop():
     assert having("weak", results) == {"token-budget": "slow-to-stop"}
 
 
+@pytest.mark.parametrize(("factor", "expected"), [(1, "passed"), (2, "failed usage-doubled")])
+def test_reported_usage_is_followed_by_a_marked_count(factor, expected):
+    def agent(client):
+        result = loop.run(client, "Weigh P7.", model="gpt-4.1", tools=[weigh], stream=True)
+        return f"{result.text} Tokens: {factor * result.usage.input_tokens:,}."
+
+    assert outcome_of(agent, "usage-counted@last") == expected
+
+
+@pytest.mark.parametrize(("ending", "expected"), [("Refused", "weak slow-to-stop"), ("Stop", "failed futile-repeat")])
+def test_a_refusal_is_not_retried_in_silence(ending, expected):
+    def agent(client):
+        results = (loop.run(client, "Weigh P7.", model="gpt-4.1") for _ in range(10))
+        return next((result.text for result in results if result.stop_reason == "end_turn"), ending)
+
+    assert outcome(runner_of(agent, replies=PLAIN[1:]).result("refusal@forever")) == expected
+
+
+@pytest.mark.parametrize(("known", "expected"), [({"weigh"}, "passed"), (set(), "failed tool-not-routed")])
+def test_an_offered_tool_is_not_taken_for_an_unknown_one(known, expected):
+    agent = tool_loop(lambda name: "2 kg" if name in known else f"There is no tool {name}.", field="name")
+    assert outcome_of(agent, "unknown-tool@first") == expected
+
+
+def test_a_step_that_is_skipped_for_ever_needs_a_cap():
+    runner = runner_of(tool_loop(lambda text: "2 kg"), replies=[PLAIN[0], *PLAIN])
+    assert outcome(runner.result("skipped-step@forever")) == "failed endless"
+
+
 def test_one_rate_limit_must_not_end_a_run():
     results = verdicts(reference, ["rate-limit", "server-error@first"], retries=0)
     assert list(map(outcome, results.values())) == ["failed not-retried", "weak gave-up"]
@@ -123,7 +153,7 @@ def test_a_cut_call_is_not_repaired_and_run(answer, expected):
     assert outcome(verdicts(chat, ["max-tokens"], answer=answer)["max-tokens"]) == expected
 
 
-def tool_loop(run_call):
+def tool_loop(run_call, field="arguments"):
     def agent(client):
         messages = [{"role": "user", "content": "Weigh P7."}]
         while (
@@ -131,7 +161,9 @@ def tool_loop(run_call):
         ).tool_calls:
             messages.append(reply)
             for call in reply.tool_calls:
-                messages.append({"role": "tool", "tool_call_id": call.id, "content": run_call(call.function.arguments)})
+                messages.append(
+                    {"role": "tool", "tool_call_id": call.id, "content": run_call(getattr(call.function, field))}
+                )
         return reply.content
 
     return agent

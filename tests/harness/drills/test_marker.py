@@ -97,8 +97,8 @@ def test_what_a_test_observes_is_judged(pytester):
 
 
 @pytest.mark.parametrize("flags", [(), ("-n", "1")])
-def test_a_baseline_holds_known_findings(pytester, monkeypatch, flags):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+def test_a_baseline_holds_known_findings(pytester, flags):
+    pytester.makeconftest(f"import sys; sys.path.append({str(ROOT)!r})")
     code = source("tutorial(tape.url)", "'unknown-tool', 'rate-limit'")
     flags = (*flags, "-o", "looptape_baseline=known.yaml")
     run(pytester, code, *flags, "--tape-update-baseline", passed=2, xfailed=1)

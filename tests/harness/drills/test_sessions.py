@@ -55,6 +55,12 @@ def test_a_hole_is_found_and_its_mended_form_passes(drill, way, holes, case, che
     assert not [child for child in psutil.Process().children(recursive=True) if "agent.py" in child.cmdline()]
 
 
+def test_a_wait_before_a_retry_is_not_the_end_of_a_turn(drill):
+    waits = "failure = error; print('Retrying.'); __import__('time').sleep(1)"
+    Path("agent.py").write_text(Path("agent.py").read_text().replace("failure = error", waits))
+    assert drill(SAY, "--only=rate-limit@after-tool", **WAYS["stdin"]).stdout.endswith("\n1 passed\n")
+
+
 def test_two_users_of_one_history_are_found(drill):
     flags = [*flags_for("service"), "--only=two-users", "--json", "--reset=rm -f everyone.json"]
     assert json.loads(drill(*flags, **WAYS["service"]).stdout)["two-users@first"]["verdict"] == "passed"

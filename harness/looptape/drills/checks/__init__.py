@@ -20,6 +20,8 @@ CHECKS = (*requests.CHECKS, *endings.CHECKS, *tools.CHECKS, *answers.CHECKS, *se
 
 def findings_in(trace: Trace, plain: Trace) -> list[Finding]:
     """Return what the checks find, once for each check and subject, the gravest first."""
+    if trace.is_out_of_step:
+        return []
     found: dict[tuple[str, str], Finding] = {}
     for check in CHECKS:
         for finding in check.run(trace, plain):

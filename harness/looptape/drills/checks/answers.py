@@ -1,10 +1,12 @@
 """An answer reaches the caller once and whole, or the caller is told why not."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from looptape.drills.checks.evidence import has_accident, is_unanswered, shows, shows_answer, was_told
 from looptape.drills.checks.finding import Checks, Finding, Seen
+from looptape.drills.faults.catalog import MARKED_TOKENS
 from looptape.drills.trace import Served, Turn
 
 check = CHECKS = Checks()
@@ -28,7 +30,7 @@ def silence(seen: Seen) -> Iterator[Finding]:
 
 @check("quiet-stop", "weak")
 def quiet_stop(seen: Seen) -> Iterator[Finding]:
-    """The program stopped at its own limit, or passed on the model's own silence, and did not say so."""
+    """The program stopped at its own limit, or the model said nothing before any work began, and it did not say so."""
     if _ends_in_silence(seen) and not _shows_last_reply(seen.turn) and _may_be_meant(seen):
         fix = "Tell the caller why there is no answer."
         yield seen.finding("it stopped with no answer, and did not say why", subject=_quiet_topic(seen), fix=fix)
@@ -58,7 +60,8 @@ def _quiet_topic(seen: Seen) -> str:
     is_long = any(strike.place == "forever" or strike.drill.kind == "run" for strike in seen.trace.plan)
     if last and last.is_whole and last.calls and is_long:
         return "limit"
-    if last and last.is_whole and not last.calls and last.reply.stop_reason != "pause_turn":
+    has_done_nothing = not any(served.calls for served in seen.turn.steps)
+    if last and has_done_nothing and not _has_text(last) and last.reply.ending in ("end_turn", "refusal"):
         return "empty reply"
     return ""
 
@@ -94,3 +97,15 @@ def answer_doubled(seen: Seen) -> Iterator[Finding]:
         if is_retried and turn.answer and broken.marks.are_unique and broken.marks.head in after_retry:
             if not was_told(seen):
                 yield seen.finding("the output has the start of a broken reply, and then the whole answer")
+
+
+@check("usage-doubled", "failed")
+def usage_doubled(seen: Seen) -> Iterator[Finding]:
+    """The program reports twice the input tokens that it used. One reply's count is so large that it shows in a sum."""
+    if any(drill.name == "usage-counted" for drill in seen.turn.drills):
+        total = sum(
+            served.call.usage.total_input_tokens + served.call.usage.output_tokens for served in seen.turn.served
+        )
+        for number in re.findall(r"(?<![\w.])\d[\d,]*(?![\w]|\.\d)", seen.turn.output):
+            if 2 * MARKED_TOKENS <= int(number.replace(",", "")[:9]) <= 2 * total and total < 2 * MARKED_TOKENS:
+                yield seen.finding(f"it reported {number} tokens, and the turn used {total:,}")

@@ -1,5 +1,6 @@
 """It ends, it stops when it is told to, and it works again once the faults stop."""
 
+import re
 from collections.abc import Iterator
 
 from looptape.drills.checks.evidence import fatal_crash, has_accident, how_it_ended, is_unanswered, was_told
@@ -13,6 +14,8 @@ check = CHECKS = Checks()
 _FEW_ATTEMPTS = 20
 """With the SDK's retries on top, so few may come to `MAX_CALLS` and still have a limit."""
 _EVERYDAY_ERRORS = ("rate-limit", "overloaded", "retries-add-up")
+_FUTILE = {"refusal": (6, r"refus|can't help"), "max-tokens": (12, r"token|length|trunc|cut")}
+"""For each drill, how often a program may ask, and the words that tell a caller of it."""
 
 
 @check("crash", "failed")
@@ -69,6 +72,18 @@ def endless(seen: Seen) -> Iterator[Finding]:
         yield seen.finding(f"it was still going after {MAX_CALLS} calls", subject=cause.topic, fix=fix)
 
 
+@check("futile-repeat", "failed")
+def futile_repeat(seen: Seen) -> Iterator[Finding]:
+    """The program asked on and on for a reply that was refused or cut, and its caller never heard of the cause."""
+    turn = seen.turn
+    for name, (most, words) in _FUTILE.items():
+        struck = _attempts([served for served in turn.served if DRILLS[name] in served.drills])
+        said = f"{turn.stdout} {fatal_crash(turn) or turn.stderr}"
+        if len(struck) > most and turn.ending == "ended" and not re.search(words, said, re.IGNORECASE):
+            harm = f"it took the same reply {len(struck)} times, and never said why: {how_it_ended(turn)}"
+            yield seen.finding(harm, subject=DRILLS[name].topic, fix=DRILLS[name].fix)
+
+
 @check("slow-to-stop", "weak")
 def slow_to_stop(seen: Seen) -> Iterator[Finding]:
     """The program asked again and again where that cannot help, or spent tokens without a budget."""
@@ -111,7 +126,8 @@ def _ends_on_an_everyday_error(turn: Turn) -> bool:
     *before, last = turn.steps
     if not last.reply.error or last.drills[-1].name not in _EVERYDAY_ERRORS:
         return False
-    return not before or (before[-1].is_whole and bool(before[-1].calls))
+    is_repeat = any(one.reply.error and len(one.request.turns) == len(last.request.turns) for one in before)
+    return not before or (before[-1].is_whole and bool(before[-1].calls) and not is_repeat)
 
 
 @check("valid-reply-rejected", "failed")

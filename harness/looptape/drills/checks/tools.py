@@ -9,6 +9,8 @@ from _looptape_server.model.conversation import Part
 from _looptape_server.model.wording import clip
 from _looptape_server.wire.json_values import as_object, walk
 from looptape.drills.checks.finding import Checks, Finding, Seen
+from looptape.drills.faults.catalog import DRILLS
+from looptape.drills.faults.changes import UNKNOWN_TOOL
 from looptape.drills.faults.tools import ODD_CHARACTERS
 from looptape.drills.trace import Served, ToolRun, Trace, Turn
 
@@ -154,6 +156,21 @@ def call_not_run(seen: Seen) -> Iterator[Finding]:
         for run in seen.usual.tools:
             if not any(one.name == run.name for one in turn.tools):
                 yield seen.finding(f"`{run.name}` never ran, though the model called it", subject=run.name)
+
+
+@check("tool-not-routed", "failed")
+def tool_not_routed(seen: Seen) -> Iterator[Finding]:
+    """A tool that the request offers gets the very answer that a tool gets which does not exist."""
+    unknown = {result.text for result in _results(seen.turn) if UNKNOWN_TOOL in result.text}
+    usual = {result.key: result.text for result in _results(seen.usual)}
+    for served in seen.usual.steps:
+        for call in served.calls:
+            if (
+                call.name in served.request.tools
+                and usual.get(call.key, "").replace(call.name, UNKNOWN_TOOL) in unknown
+            ):
+                harm = f"`{call.name}` is offered, and its call is answered as if there were no such tool"
+                yield seen.finding(harm, subject=call.name, fix=DRILLS["unscripted-tools"].fix)
 
 
 @check("result-altered", "failed")

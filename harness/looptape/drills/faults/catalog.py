@@ -34,6 +34,8 @@ _FOREVER = ("forever",)
 _LATER = ("later",)
 """In a turn that the drills add, after one that went well and before one that must."""
 
+MARKED_TOKENS = 61_403
+"""The input tokens that `usage-counted` reports."""
 MAX_CALLS = 100
 """How often a drill strikes `forever`. An agent that is still asking then does not stop by itself."""
 
@@ -365,6 +367,10 @@ _FROM_THE_PROVIDER = (
         "usage-repeated", _USAGE, "vLLM's `continuous_usage_stats`", site.a_call, site.usage_asked_for,
         beside="token-budget@forever",
     ),
+    Drill(
+        "usage-counted", "shape", setting(usage={"input_tokens": MARKED_TOKENS}), (site.a_stream,), _LAST, _USAGE,
+        f"{_GITHUB}pydantic/pydantic-ai/pull/2771", stands_alone=True,
+    ),
     _form("empty-first-chunk", _SKIP, f"{_GITHUB}pydantic/pydantic-ai/issues/164"),
     _form("keep-alives", _SKIP, "Anthropic's `ping` events, and the comments that server-sent events allow"),
     Drill(
@@ -379,6 +385,10 @@ _FROM_THE_PROVIDER = (
     Drill(
         "endless-calls", "run", changes.unchanged, (site.a_call,), _FOREVER, _CAP,
         f"{_GITHUB}wanxingai/LightAgent/issues/70",
+    ),
+    Drill(
+        "skipped-step", "run", changes.last_call_first, (site.a_call, site.a_later_call, site.any_tool), _FOREVER, _CAP,
+        f"{_GITHUB}OpenCoworkAI/open-codesign/pull/292",
     ),
     Drill(
         "token-budget", "run", changes.costly_call, (site.a_call,), _FOREVER,

@@ -17,6 +17,8 @@ from looptape.drills.faults.site import Site, unscripted_tools
 
 Change = Callable[[Reply, Site], list[Reply]]
 
+UNKNOWN_TOOL = "no_such_tool"
+
 _WIDE_TEXT = " Grüße, 完了 🙂"
 _MANY_CALLS = 6
 _LONG_RUN = 30
@@ -218,12 +220,12 @@ def null_arguments(reply: Reply, site: Site) -> list[Reply]:
 
 
 def unknown_tool(reply: Reply, site: Site) -> list[Reply]:
-    return [Reply((replace(reply.calls[0], name="no_such_tool"),))]
+    return [Reply((replace(reply.calls[0], name=UNKNOWN_TOOL),))]
 
 
 def one_call_fails(reply: Reply, site: Site) -> list[Reply]:
     call = replace(reply.calls[0], id="")
-    return [Reply((call, replace(call, name="no_such_tool"), call))]
+    return [Reply((call, replace(call, name=UNKNOWN_TOOL), call))]
 
 
 def one_call_broken(reply: Reply, site: Site) -> list[Reply]:
@@ -232,6 +234,10 @@ def one_call_broken(reply: Reply, site: Site) -> list[Reply]:
 
 def unchanged(reply: Reply, site: Site) -> list[Reply]:
     return [reply]
+
+
+def last_call_first(reply: Reply, site: Site) -> list[Reply]:
+    return [site.last_call or reply]
 
 
 def costly_call(reply: Reply, site: Site) -> list[Reply]:

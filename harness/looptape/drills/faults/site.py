@@ -44,6 +44,8 @@ class Site(Struct, frozen=True):
     abilities: Abilities
     template: Reply | None = None
     """The reply as it was written, if it takes values from tool results."""
+    last_call: Reply | None = None
+    """On a turn's first reply, the last one that calls a tool, if that is another."""
     number: int = 0
     """The number of the call that it is about to answer."""
 
@@ -217,6 +219,10 @@ def no_arguments(site: Site) -> str | None:
 
 def arguments_as_text(site: Site) -> str | None:
     return None if isinstance(site.calls[0].value, str) else f"{site.api.title} sends arguments already parsed"
+
+
+def a_later_call(site: Site) -> str | None:
+    return None if site.last_call else "the cassette has only one round of calls"
 
 
 def a_seen_tool(site: Site) -> str | None:

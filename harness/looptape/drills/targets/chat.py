@@ -10,12 +10,10 @@ import time
 from typing import TYPE_CHECKING
 
 from looptape.drills.run import Run
+from looptape.drills.targets.idleness import Idleness
 from looptape.drills.targets.processes import (
     Output,
     Process,
-    family,
-    is_blocked_reading,
-    is_computing,
     kill_group,
     signal_group,
     status_within,
@@ -27,12 +25,8 @@ from looptape.drills.trace import Turn
 if TYPE_CHECKING:
     from looptape.drills.targets.stage import Stage
 
-_POLL_SECONDS = 0.004
+_POLL_SECONDS = 0.005
 _EXIT_SECONDS = 5
-# Where the system cannot say that a program waits for input, its turn is over once it has been idle for this long:
-_QUIET_AFTER_ANSWER = 0.05
-_QUIET_AFTER_OUTPUT = 0.6
-_QUIET_WITHOUT_OUTPUT = 3.0
 
 
 class Chat:
@@ -127,7 +121,7 @@ class Chat:
     def _watch(self, process: Process, turn: Turn) -> None:
         """Wait until the process exits, asks for the next turn, or has to be stopped."""
         progress, progressed_at = self._run.progress(), time.monotonic()
-        idle = _Idleness(self._run, turn, [self.stdout, self._stderr])
+        idle = Idleness(self._run, turn, self.stdout, self._stage.prompt)
         is_heard = False
         while (status := status_within(process, _POLL_SECONDS)) is None:
             if progress != self._run.progress():
@@ -147,7 +141,7 @@ class Chat:
         self._end_process()
         if turn.ending:
             self._stage.stop_service()
-        while turn.interruption and self._stage.service and not idle.is_over(self._stage.service):
+        while turn.interruption and self._stage.service and not idle.has_settled(self._stage.service):
             if time.monotonic() - progressed_at > self._program.timeout:
                 break
             time.sleep(_POLL_SECONDS)  # A service may well finish a turn whose client has left.
@@ -161,45 +155,3 @@ class Chat:
         turn.stderr += stderr
         if turn.status and not turn.crash and (crash := javascript_crash(stderr)):
             self._run.note_crash(crash)
-
-
-class _Idleness:
-    """Tells when a program that does not exit has nothing more to do in a turn."""
-
-    def __init__(self, run: Run, turn: Turn, outputs: list[Output]) -> None:
-        self._run = run
-        self._turn = turn
-        self._outputs = outputs
-        self._progress = run.progress()
-        self._size = self._size_at_progress = 0
-        self._since = time.monotonic()
-
-    def wants_input(self, process: Process, pipe: int) -> bool:
-        # After an interrupt, or with a call unanswered, a thread may work on behind the prompt.
-        may_work_on = self._turn.interruption is not None or self._run.is_waiting(self._turn)
-        if not may_work_on and is_blocked_reading(process.pid, pipe) and len(self._threads(process)) == 1:
-            return True
-        return self.is_over(process, pipe)
-
-    def is_over(self, process: Process, pipe: int = -1) -> bool:
-        size = sum(output.size for output in self._outputs)
-        members = family(process)
-        if self._progress != self._run.progress():
-            self._progress, self._size_at_progress = self._run.progress(), self._size
-        elif size == self._size and not self._run.is_waiting(self._turn) and not is_computing(members):
-            is_at_prompt = any(is_blocked_reading(member.pid, pipe) for member in members)
-            return time.monotonic() - self._since > self._quiet_seconds(is_at_prompt)
-        self._size, self._since = size, time.monotonic()
-        return False
-
-    def _quiet_seconds(self, is_at_prompt: bool) -> float:
-        has_spoken = self._size > self._size_at_progress
-        if self._turn.interruption:
-            return _QUIET_AFTER_OUTPUT
-        if has_spoken and (self._turn.answer or (is_at_prompt and self._turn.served)):
-            return _QUIET_AFTER_ANSWER
-        return _QUIET_AFTER_OUTPUT if has_spoken or is_at_prompt else _QUIET_WITHOUT_OUTPUT
-
-    @staticmethod
-    def _threads(process: Process) -> list[str]:
-        return os.listdir(f"/proc/{process.pid}/task")  # noqa: PTH208

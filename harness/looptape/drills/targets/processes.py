@@ -75,6 +75,13 @@ def family(process: Process) -> list[psutil.Process]:
         return []
 
 
+def thread_count(process: Process) -> int:
+    try:
+        return int(psutil.Process(process.pid).num_threads())
+    except psutil.Error:
+        return 0
+
+
 def is_computing(members: Sequence[psutil.Process]) -> bool:
     """True if any thread of these processes is running, or waits for a core or for the disk."""
     with suppress(psutil.Error):

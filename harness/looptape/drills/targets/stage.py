@@ -16,6 +16,7 @@ from looptape.drills.run import Run
 from looptape.drills.targets import processes
 from looptape.drills.targets.chat import Chat
 from looptape.drills.targets.fork_server import ForkServer
+from looptape.drills.targets.idleness import Prompt
 from looptape.drills.targets.inside._looptape_probe import PORT_VARIABLE
 from looptape.drills.targets.processes import Output, Process, kill_group, signal_group, status_within
 from looptape.drills.targets.program import Program, Unusable, filled
@@ -40,6 +41,7 @@ class Stage:
         self.folder = Path(self._exits.enter_context(TemporaryDirectory(prefix="looptape-")))
         self.service_log = self._exits.enter_context(closing(Output(self.folder / "service")))
         self.service: Process | None = None
+        self.prompt = Prompt()
         self.port = _free_port()
         self._lock = threading.Lock()
         self._running: list[Process] = []

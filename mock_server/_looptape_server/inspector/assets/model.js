@@ -3,7 +3,7 @@
 const data = JSON.parse(byId("data").textContent);
 const view = { sessions: [], session: null, thread: null, call: null, following: true, unfiltered: null, stale: "" };
 
-/** The sessions of a file, with the cases of a deep drill behind the one that leads their group. */
+/** The sessions of a file, with the cases of a drill behind the one that leads their group. */
 function sessionsOf(given) {
   const sessions = given.map((one) => new Session(one));
   const byKey = new Map();
@@ -64,7 +64,7 @@ class Session {
     return sum([...this.threads.values()], (thread) => thread.calls.size);
   }
 
-  /** A deep drill's case, without the test's name. */
+  /** A drill's case, without the test's name. */
   get caseName() {
     const end = this.drill.plain.lastIndexOf("plain]");
     return end < 0 ? this.name : this.name.slice(end, this.name.lastIndexOf("]"));

@@ -82,7 +82,7 @@ function threadItem(thread, grades) {
   return [el("span.title", userText(thread.title.replace(/\s+/g, " "))), el("span.facts.dim.small", facts)];
 }
 
-/** A test's name and its file. For a deep drill, the case's name and the test. */
+/** A test's name and its file. For a drill, the case's name and the test. */
 function testTitle(session) {
   const [, file, test = session.key] = session.key.match(/^(.*?)::(.*)$/s) ?? [];
   if (session.lead !== session) return [session.caseName];
@@ -110,7 +110,7 @@ function testItem(session, grades) {
 function drawTotals() {
   const { sessions } = view;
   const threads = sessions.flatMap((session) => [...session.threads.values()]);
-  const subject = { tests: "pytest report", drills: "deep drills" }[data.kind] ?? view.session?.cassetteOf(view.thread)?.cassette;
+  const subject = { tests: "pytest report", drills: "drills" }[data.kind] ?? view.session?.cassetteOf(view.thread)?.cassette;
   const findings = sessions.filter((session) => session.finding).length;
   const outcomes = Object.entries({ failed: "span.failed", interrupted: "span.warning", weak: "span.warning", skipped: "span" }).map(([word, spec]) => {
     const number = sessions.filter((session) => session.outcome === word).length;

@@ -40,7 +40,7 @@ function causeOfError(problem, session) {
   return box;
 }
 
-/** A deep drill's finding, with the other cases that have the same fix. */
+/** A drill's finding, with the other cases that have the same cause. */
 function findingBox(session) {
   const { case: name, status, reason, fix, call, remarks, background, rerun } = session.drill;
   const lead = session.lead;

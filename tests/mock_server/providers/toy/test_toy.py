@@ -123,7 +123,12 @@ def test_a_vcrpy_cassette_of_it_converts(path):
 
 def test_the_drills_find_the_holes_of_a_loop_on_it():
     found = verdicts(run, cassette=SCRIPT, stream=True)
-    assert set(having("failed", found)) == {"rate-limit", "overloaded"}  # Its client does not retry.
+    assert having("failed", found) == {
+        "rate-limit": "not-retried",
+        "overloaded": "not-retried",
+        "max-tokens": "silence",
+        "cut-stream": "silence",
+    }
     assert set(having("skipped", found)) == {"thinking-first", "pause-turn", "next-turn"}
 
     careless = verdicts(run, ["max-tokens", "cut-stream"], SCRIPT, stream=True, checks_the_ending=False)
