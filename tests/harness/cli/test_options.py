@@ -67,7 +67,7 @@ def test_record_redacts():
 def test_drill_is_strict_and_allows():
     assert "(chat-tools-empty)" in looptape("drill", "hello.yaml", "--strict", *asking(WARNS)).stdout
     flags = ("--strict", "--allow", "chat-tools-empty", "--only", "refusal")
-    assert looptape("drill", "hello.yaml", *flags, *asking(WARNS)).exit_code == 0
+    assert "no case ran" in looptape("drill", "hello.yaml", *flags, *asking(WARNS)).stderr  # Its one call is refused.
 
 
 def test_serve_is_strict_and_prints_no_allowed_problem():

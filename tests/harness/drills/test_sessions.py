@@ -108,6 +108,21 @@ def test_the_reference_loop_keeps_every_law_as_a_saved_chat(api):
     assert having("passed", results).keys() == results.keys()
 
 
+def test_a_failed_turn_must_not_spoil_the_next():
+    def agent(client):
+        steps = [20]
+
+        def send(text):
+            usual, steps[0] = steps[0], 1
+            result = loop.run(client, text, model="gpt-4.1", tools=[weigh], max_steps=usual)
+            steps[0] = usual
+            return result.text, result.stop_reason
+
+        return send
+
+    assert outcome(runner_of(agent, texts=["Weigh P7."]).result("bad-request@first")) == "failed stuck"
+
+
 @pytest.mark.parametrize(("timeout", "expected"), [(0.2, "passed"), (600, "failed past-deadline")])
 def test_a_stall_is_judged_against_the_deadline(timeout, expected):
     agent = saved_chat("openai-chat", timeout=timeout, max_retries=0)

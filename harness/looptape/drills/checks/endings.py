@@ -146,11 +146,28 @@ def _has_only_ordinary_replies(turn: Turn) -> bool:
     return not last.reply.stop_reason and len(last.calls) <= 2 and last.role == "script"
 
 
+@check("stuck", "failed")
+def stuck(seen: Seen) -> Iterator[Finding]:
+    """After one failed turn, the next got a valid reply and still no answer."""
+    if is_unanswered(seen) and _is_stuck(seen):
+        fix = "Undo what a turn has changed also when it fails, as in a `finally`."
+        yield seen.finding(f"after a failed turn, the next got no answer: {how_it_ended(seen.turn)}", fix=fix)
+
+
+def _is_stuck(seen: Seen) -> bool:
+    """A failure that goes on, or a long run, may use up a budget for the whole conversation."""
+    turn, plan = seen.turn, seen.trace.plan
+    is_brief = all(strike.place != "forever" and strike.drill.kind in ("fault", "no-answer") for strike in plan)
+    return bool(plan) and is_brief and not turn.drills and len(turn.steps) == 1 and turn.steps[0].is_whole
+
+
 @check("gave-up", "weak")
 def gave_up(seen: Seen) -> Iterator[Finding]:
     """The program stopped with a clear error, where it could have gone on."""
     turn = seen.turn
     if not is_unanswered(seen) or _ends_on_an_everyday_error(turn) or _has_only_ordinary_replies(turn):
+        return
+    if _is_stuck(seen):
         return
     earlier = seen.trace.drills_until(turn)
     is_relentless = any(strike.place == "forever" for strike in seen.trace.plan)

@@ -308,11 +308,6 @@ _FROM_THE_PROVIDER = (
         "On `pause_turn`, add the reply to the history and call again, with no user message.", _SDK_STOPS,
     ),
     Drill(
-        "search-after-call", "shape", changes.search_after_call, (site.a_call, site.a_pause), _FIRST,
-        "Send the provider's own tool blocks back before your calls, so that your results follow those.",
-        f"{_GITHUB}vercel/ai/issues/13013", stands_alone=True,
-    ),
-    Drill(
         "wide-characters", "shape", changes.wide_characters, (site.an_answer, site.prose), _EVERY, _BYTES, _TRAFFIC,
     ),
     Drill(

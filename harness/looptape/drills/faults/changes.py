@@ -166,11 +166,6 @@ def pause_turn(reply: Reply, site: Site) -> list[Reply]:
     return [Reply((Part("other", raw=search),), "pause_turn"), resumed]
 
 
-def search_after_call(reply: Reply, site: Site) -> list[Reply]:
-    search, found = site.api.capabilities.pause or ({}, {})
-    return [replace(reply, parts=(*reply.parts, Part("other", raw=search), Part("other", raw=found)))]
-
-
 def wide_characters(reply: Reply, site: Site) -> list[Reply]:
     *before, last = reply.parts
     if last.kind != "text":
