@@ -207,8 +207,8 @@ def _print(asked: Drilling, results: dict[str, Result], causes: list[Cause], bas
         say(without_secrets(screen.in_full(new[0].result)))
     for text, style in (*screen.findings(new, asked.rerun, asked.fail_on), *screen.counts(results)):
         say(without_secrets(text), style=style)
-    if known := len(causes) - len(new):
-        say(f"{baseline.file} knows {count(known, 'finding')} of these.")
+    if known := [cause.case for cause in causes if cause not in new]:
+        say(f"Known to {baseline.file}, and so not failing the run: {', '.join(dict.fromkeys(known))}")
 
 
 def _save(asked: Drilling, folder: Path, causes: list[Cause]) -> None:

@@ -102,7 +102,7 @@ def messages_agent(hole=""):
         ("takes the last block", "text-after-call@every", "failed"),
         ("takes the first text", "several-texts@every", "failed"),
         ("counts blocks", "thinking-only@last", "failed"),
-        ("counts blocks", "blank-reply@last", "failed"),
+        ("counts blocks", "blank-reply@last", "weak"),
     ],
 )
 def test_a_hole_in_reading_blocks_is_found(hole, case, status):

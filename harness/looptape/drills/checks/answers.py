@@ -61,8 +61,9 @@ def _quiet_topic(seen: Seen) -> str:
     if last and last.is_whole and last.calls and is_long:
         return "limit"
     has_done_nothing = not any(served.calls for served in seen.turn.steps)
-    if last and has_done_nothing and not _has_text(last) and last.reply.ending in ("end_turn", "refusal"):
-        return "empty reply"
+    if last and not _has_text(last) and last.reply.ending in ("end_turn", "refusal"):
+        is_blank = any(part.kind == "text" for part in last.reply.parts)  # That is an answer, and was handed on.
+        return "empty reply" if has_done_nothing or is_blank else ""
     return ""
 
 

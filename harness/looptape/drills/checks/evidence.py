@@ -75,6 +75,8 @@ def is_unanswered(seen: Seen) -> bool:
 def how_it_ended(turn: Turn) -> str:
     if crash := fatal_crash(turn):
         return f"it raised {crash}"
+    if turn.status and turn.status < 0:
+        return f"it was ended by signal {-turn.status}"
     if turn.status:
         return f"it exited {turn.status}: {error_line(turn.stderr)}".removesuffix(": ")
     return "it stopped"

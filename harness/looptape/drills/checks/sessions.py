@@ -21,13 +21,15 @@ def forgot(seen: Seen) -> Iterator[Finding]:
     earlier = _forgotten_turn(seen)
     if earlier is None:
         return
+    when = "after a restart" if seen.turn.after_restart else "in the next turn"
     if earlier.text in _text_of(seen.turn.steps[0].request, without=seen.turn.text):
         if earlier.number == seen.turn.number - 1:
             fix = _SAVE if seen.turn.after_restart else _KEEP
-            yield seen.finding("the next turn has the user's question, and not its answer", subject="answer", fix=fix)
+            harm = f"{when}, the history has the user's question and not its answer"
+            yield seen.finding(harm, subject=f"answer {when}", fix=fix)
     elif seen.trace.names_sessions and not (seen.trace.is_service and seen.turn.after_restart):
         if len(seen.turn.steps[0].request.turns) <= len(seen.plain.turns[0].steps[0].request.turns):
-            yield seen.finding("the next turn has nothing of its conversation", subject="conversation", fix=_SAVE)
+            yield seen.finding(f"{when}, the history is empty", subject=f"conversation {when}", fix=_SAVE)
 
 
 @check("forgot-at-restart", "weak")

@@ -101,7 +101,7 @@ _CAP = f"Count every attempt towards a limit, and stop there. If yours is meant 
 _BUDGET = "Add up the input tokens in each reply's `usage`, cached ones too, and stop at a budget under 1,500,000."
 _RESULT = "Send each result back as it is, as text. Only an exception makes it an error."
 _STOP = "Stop the turn when it is interrupted, and answer each open call with an error result before the next turn."
-_SAVE = "Save each finished step as a whole, a call with its results, and load all of them when the program starts."
+_SAVE = "Save each answer, and each call together with its results, and load them all when the program starts."
 _KEEP = "Keep each conversation's history to itself, with every answer that its user saw."
 
 _TOPICS = {

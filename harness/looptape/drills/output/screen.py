@@ -45,7 +45,8 @@ def in_full(result: Result) -> str:
     lines = [transcript(result.trace.calls)]
     for turn in result.trace.turns:
         if turn.text:
-            lines.append(f"User {turn.user + 1}, turn {turn.number + 1}: {turn.text}")
+            restart = ", after a restart" if turn.after_restart else ""
+            lines.append(f"User {turn.user + 1}, turn {turn.number + 1}{restart}: {turn.text}")
         lines += [f"  tool: {tool.name} {tool.arguments[:100]}" for tool in turn.tools[:5]]
         lines += [f"  stdout: {line[:200]}" for line in last_lines(turn.stdout)]
         lines += [f"  stderr: {line[:200]}" for line in last_lines(turn.stderr)]
