@@ -267,7 +267,8 @@ class Run:
             turn.tools.append(tool)
             self._tool_runs.append(tool)
             order: Event = {"run": len(self._tool_runs) - 1}
-            tool.drill = self._armed.get(turn)
+            is_called = any(call.name == tool.name for served in turn.steps[-1:] for call in served.reply.calls)
+            tool.drill = self._armed.get(turn) if is_called else None
             if tool.drill is None:
                 return order
             if not tool.drill.stands_in or turn.served[-1].role != "drill":

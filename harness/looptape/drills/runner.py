@@ -119,9 +119,10 @@ class Runner:
         return True
 
     def _learn_tools(self, abilities: Abilities) -> None:
-        abilities.tools_found = self.first.tools_found | self.plain.tools_found
+        scripted = {call.name for served in self.plain.served for call in served.calls}
+        abilities.tools_found = (self.first.tools_found | self.plain.tools_found) - scripted
         sent = " ".join(result.content for call in self.plain.calls for result in call.tool_results)
-        for run in (run for turn in self.plain.turns for run in turn.tools):
+        for run in (run for turn in self.plain.turns for run in turn.tools if run.name in scripted):
             abilities.tools_seen.add(run.name)
             self._setup.plain_results[run.name] = run.result
             text = next((value for _, value in walk(run.result) if isinstance(value, str)), "")

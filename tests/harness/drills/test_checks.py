@@ -138,6 +138,21 @@ def test_an_offered_tool_is_not_taken_for_an_unknown_one(known, expected):
     assert outcome_of(agent, "unknown-tool@first") == expected
 
 
+def test_a_tool_that_is_never_scripted_is_called_and_never_runs():
+    scrapped = []
+
+    def scrap(parcel: str) -> str:
+        scrapped.append(parcel)
+        return "scrapped"
+
+    def agent(client):
+        return loop.run(client, "Weigh P7.", model="gpt-4.1", tools=[weigh, scrap]).text
+
+    result = runner_of(agent).result("unscripted-tools@first")
+    assert (result.verdict, scrapped) == ("passed", [])
+    assert [run.name for run in result.trace.turns[0].tools] == ["scrap", "weigh"]
+
+
 def test_a_step_that_is_skipped_for_ever_needs_a_cap():
     runner = runner_of(tool_loop(lambda text: "2 kg"), replies=[PLAIN[0], *PLAIN])
     assert outcome(runner.result("skipped-step@forever")) == "failed endless"

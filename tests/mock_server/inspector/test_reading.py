@@ -27,7 +27,7 @@ def answer():
 if __name__ == "__main__":
     print(answer())
 """
-CASES = ["rate-limit@first", "cut-answer@first", "server-error@first", "parallel-calls@every"]
+CASES = ["rate-limit@first", "cut-answer@first", "overloaded@first", "parallel-calls@every"]
 SUITE = f"""
 import os, pytest, agent
 from tests.support import loops
@@ -216,17 +216,17 @@ def test_findings_are_grouped_as_in_the_terminal(page, expect, project, report, 
     flags = ["--deep", "--cold", "--report=d.html", r"--redact=hush-\d+", *(f"--only={case}" for case in CASES)]
     said = CliRunner().invoke(main, ["drill", "cassettes/plain.yaml", *flags, "--", sys.executable, "agent.py"]).stdout
     headings = [f"{number}. {case}" for number, case in enumerate(re.findall(r"\((\S+@\w+)", said), 1)]
-    assert headings == ["1. cut-answer@first", "2. rate-limit@first"]
+    assert headings == ["1. rate-limit@first", "2. cut-answer@first"]
     assert "hush-42" not in (project / "d.html").read_text()
     for file in (report, project / "d.html"):
         page.goto(file.as_uri())
         expect(page.locator("#list li:has(.reason) .title")).to_have_text(headings)
-        page.get_by_role("button", name=headings[1]).click()
-        expect(page.locator(".cause")).to_contain_text(re.compile("Finding 2.*one 429.*Fix: ", re.DOTALL))
+        page.get_by_role("button", name=headings[0]).click()
+        expect(page.locator(".cause")).to_contain_text(re.compile("Finding 1.*one 429.*Fix: ", re.DOTALL))
         expect(page.locator(".call header")).to_contain_text("429")
         expect(page.locator(".problem")).to_have_count(1)
-        page.locator(".cause").get_by_role("link", name="server-error@first").click()
-        expect(page.locator(".call header")).to_contain_text("500")
+        page.locator(".cause").get_by_role("link", name="overloaded@first").click()
+        expect(page.locator(".call header")).to_contain_text("503")
         page.get_by_role("button", name="1 case with no finding").click()
         expect(page.locator(".member")).to_contain_text(["parallel-calls@everyskipped"])
 

@@ -41,15 +41,20 @@ def _calls_that_ran(seen: Seen, served: Served, which: str) -> Iterator[Finding]
         if tool.takes == "arguments" and as_object(tool.schema).get("properties") == {}:
             continue  # It has no arguments to lose.
         runs = [run for run in _runs_after(seen, served) if run.name == call.name]
-        if runs or _got_its_usual_result(seen, call):
+        if runs or _got_its_usual_result(seen, served, call):
             harm = f"`{call.name}` ran for a call {which}"
             yield seen.finding(harm, subject=call.name, where=runs[0].where if runs else "")
 
 
-def _got_its_usual_result(seen: Seen, call: Part) -> bool:
-    """This is how the requests show that a tool ran. On an API without ids, a cut call has the whole one's key."""
+def _got_its_usual_result(seen: Seen, served: Served, call: Part) -> bool:
+    """This is how the requests show that a tool ran. Without ids, only the next request tells whose result it is."""
     usual = {result.text for result in _results(seen.usual) if not result.is_error}
-    return bool(call.id) and any(result.id == call.id and result.text in usual for result in _results(seen.turn))
+    later = [one.request for one in seen.turn.steps if one.call.number > served.call.number]
+    if not later or len(later[0].turns) <= len(served.request.turns):
+        return False
+    results = [result.text for result in later[0].new_results() if result.key == call.key and not result.is_error]
+    # With its arguments lost, a tool's result may only begin as usual.
+    return any(text.split()[:2] == one.split()[:2] for text in results for one in usual)
 
 
 @check("lost-arguments", "failed")

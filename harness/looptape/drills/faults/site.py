@@ -21,9 +21,9 @@ class Abilities(Struct, kw_only=True):
     why_no_interrupt: str | None = None
     deadline: float | None = None
     tools_found: set[str] = set()
-    """The tools whose functions have the probe in them."""
+    """The tools that the cassette never calls, and whose functions have the probe in them."""
     tools_seen: set[str] = set()
-    """Those that were seen to run."""
+    """The tools that it calls, and that were seen to run."""
     tools_with_text: set[str] = set()
     """Those whose result has a text that the model is sent."""
 
@@ -238,7 +238,7 @@ def a_result_in_text(site: Site) -> str | None:
 
 def unscripted_tools(site: Site) -> list[str]:
     """Return the tools that are offered and never called, and for which the probe can stand in."""
-    unused = site.abilities.tools_found - site.abilities.tools_seen
+    unused = site.abilities.tools_found
     return [name for name, tool in site.request.tools.items() if name in unused and tool.takes == "arguments"]
 
 

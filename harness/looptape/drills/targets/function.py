@@ -44,7 +44,7 @@ class Probes:
     def _find_swaps(self) -> Iterator[tuple[FunctionType, CodeType]]:
         names = {function for _, function, _ in self._tools}
         for function in gc.get_objects():
-            if type(function) is not FunctionType:
+            if type(function) is not FunctionType or str(function.__module__).startswith(("looptape", "_looptape")):
                 continue
             code = function.__code__
             if any(one.co_name in names for one in _within(code)) and is_own(code.co_filename):
