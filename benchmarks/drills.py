@@ -42,7 +42,7 @@ def rows_for(sdk, client):
         deep = seconds_for(case_names([], [], deep=True, runs=None), warm)
     beside = {"one cold run": times["cold"]}
     yield ratio_row(f"8 warm drill cases on one core, {client}'s SDK", times["warm"], beside, 1)
-    yield ratio_row(f"All of `--deep` on one core, {client}'s SDK", [deep], beside, 12)
+    yield ratio_row(f"All of `--deep` on one core, {client}'s SDK", deep, beside, 12)
 
 
 def rows():
