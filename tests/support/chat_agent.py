@@ -31,7 +31,7 @@ def ask(messages):
         "tools": [{"name": "weigh", "input_schema": SCHEMA}],
     }
     url = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
-    for _ in range(1 if "no retry" in HOLES else 2):
+    for _ in range(1 if "no retry" in HOLES else 10**9 if "retries for ever" in HOLES else 2):
         try:
             with urllib.request.urlopen(urllib.request.Request(url, json.dumps(request).encode(), HEADERS)) as response:
                 return json.load(response)
@@ -68,7 +68,8 @@ def answer(messages, text, save=lambda: None):
             messages.append({"role": "user", "content": [result_of(call) for call in calls]})
         else:
             messages += [said, {"role": "user", "content": [result_of(call) for call in calls]}]
-        save()
+        if "saves at the end" not in HOLES:
+            save()
     raise GaveUp("too many steps")
 
 
@@ -94,7 +95,11 @@ class Service(BaseHTTPRequestHandler):
 def main(mode, session="", text=""):
     if mode == "serve":
         ThreadingHTTPServer(("127.0.0.1", int(session)), Service).serve_forever()
-    messages, save = opened(session)
+    messages, save = opened("everyone" if "one history" in HOLES else session)
+    if "redoes the last call" in HOLES and messages and messages[-1]["role"] == "user":
+        messages[-1]["content"] = [result_of(call) for call in messages[-2]["content"]]
+    if "doubts the last result" in HOLES and messages and messages[-1]["role"] == "user":
+        messages[-1]["content"][0]["content"] = "Interrupted."
     if mode != "stdin":
         print(answer(messages, text or "Weigh P7.", save))
         return

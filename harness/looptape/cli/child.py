@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from looptape.cli.terminal import fail
+from looptape.intercept.environment import environment_with
 
 # The exit statuses that a shell uses.
 _CANNOT_RUN = 126
@@ -65,9 +66,8 @@ def exiting_on_signals() -> Iterator[None]:
 
 def _start(command: Sequence[str], variables: Mapping[str, str | None]) -> subprocess.Popen[bytes]:
     """Start a command with `variables` set in its environment, or unset where they are None. Exits if it cannot."""
-    environment = {name: value for name, value in {**os.environ, **variables}.items() if value is not None}
     try:
-        return subprocess.Popen(command, env=environment)
+        return subprocess.Popen(command, env=environment_with(variables))
     except OSError as error:
         fail_to_start(command[0], error)
 

@@ -93,15 +93,18 @@ def _converse(server: MockServer, command: Sequence[str], texts: Sequence[str], 
     with driving():
         program = Program(command=command, texts=texts, service=service, timeout=math.inf)
         with closing(Stage(program, variables(server.url))) as stage:
-            stage.play(run)
-    for turn in run.trace.turns:
-        for text, stderr in ((turn.stdout, False), (turn.stderr, True)):
-            if text:
-                say(text.removesuffix("\n"), stderr=stderr)
+            stage.play(run, _show_output)
     if len(run.trace.turns) < len(texts):
         say(f"looptape: the command ended after {len(run.trace.turns)} of its {len(texts)} turns.", stderr=True)
     statuses = [turn.status for turn in run.trace.turns if turn.status]
     return abs(statuses[0]) if statuses else int(len(run.trace.turns) < len(texts))
+
+
+def _show_output(stdout: str, stderr: str) -> None:
+    if stdout:
+        say(stdout.removesuffix("\n"))
+    if stderr:
+        say(stderr.removesuffix("\n"), stderr=True)
 
 
 def _server(cassette: str, **options: Any) -> MockServer:

@@ -14,7 +14,7 @@ from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.model.problem import Unanswerable
 from _looptape_server.model.references import resolve_reply
 from _looptape_server.model.reply import Reply
-from looptape.drills.faults.catalog import Drill
+from looptape.drills.faults.drill import Drill
 from looptape.drills.faults.site import Site
 from looptape.drills.marks import Marks, marked, words_of
 from looptape.drills.plan import Plan, Strike

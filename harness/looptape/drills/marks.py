@@ -15,6 +15,8 @@ from _looptape_server.model.reply import Reply
 from _looptape_server.model.wording import without_escapes
 from _looptape_server.wire.json_values import decode_or, walk
 
+SPELLINGS_OF_NOTHING = {"none", "null", "nil", "undefined"}
+
 _SYLLABLES = [consonant + vowel for consonant, vowel in product("bdfgklmnprstvz", "aeiou")]
 _WORD = re.compile(r"(?<![\w-])[^\W\d_]{2,}(?![\w-]*\d)")
 """A word with a digit in it or attached to it is an id, a time or a count, which differs from run to run."""

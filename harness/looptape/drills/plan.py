@@ -7,13 +7,17 @@ from random import Random
 from msgspec import Struct
 
 from _looptape_server.model.wording import suggest
-from looptape.drills.faults.catalog import DRILLS, QUICK_SUITE, Drill
+from looptape.drills.faults.catalog import DRILLS, QUICK_SUITE
+from looptape.drills.faults.drill import Drill
 
 RUNS = 8
 """The default number of plans that are drawn at random."""
 
 _COMBINATION = re.compile(r"combination-[1-9][0-9]*")
-_NOT_COMBINED = ("slow-model", "dropped-connection", "pause-turn", "commentary-first", "text-after-call", "tool-slow")
+_NOT_COMBINED = (
+    "slow-model", "dropped-connection", "tool-slow", "tool-very-slow", "pause-turn", "commentary-first",
+    "text-after-call",
+)  # fmt: skip
 """These take long, or make replies that nothing may be added to or put between."""
 
 

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,10 +11,13 @@ import msgspec
 from _looptape_server.core import Core
 from _looptape_server.history.call import Call
 from _looptape_server.model.conversation import Conversation
+from _looptape_server.model.http import HttpResponse
 from _looptape_server.model.problem import Unanswerable
 from _looptape_server.model.reply import Reply
 from looptape.drills.director import Director
-from looptape.drills.faults.catalog import DRILLS, MAX_CALLS, Drill
+from looptape.drills.faults import fixes
+from looptape.drills.faults.catalog import DRILLS
+from looptape.drills.faults.drill import MAX_CALLS, Drill
 from looptape.drills.faults.tools import ORDERS
 from looptape.drills.marks import made_up_words
 from looptape.drills.plan import Plan
@@ -62,7 +66,9 @@ class Run:
         self._interleaves = self.has("two-users")
         self._armed: dict[Turn, Drill] = {}
         """What is to be done to the next tool that each turn runs."""
-        self._tool_runs: list[ToolRun] = []
+        self._in_stream: dict[Call, Callable[[], None]] = {}
+        """What is to be done while the stream that answers a call is held."""
+        self._tool_runs: dict[str, ToolRun] = {}
         self._first_calls: list[int] = []
         self._core: Core | None = None
 
@@ -70,6 +76,7 @@ class Run:
         """Have a server take its replies from this run."""
         self._core = core
         core.state.director = self._reply_to if self._director else None
+        core.state.pacing = self._hold_stream
 
     @property
     def written_replies(self) -> Sequence[Reply]:
@@ -137,9 +144,16 @@ class Run:
         last_call = self._core.state.log.call(self._call_count())
         return any(tool.is_running for tool in turn.tools) or (last_call is not None and last_call.ended is None)
 
+    def stop_if_overrun(self, turn: Turn) -> None:
+        """End a turn that goes on sending what the server refuses. The director never sees such calls."""
+        first_call = self._first_calls[self.trace.turns.index(turn)]
+        served = sum(one.call.number >= first_call for one in self.trace.served)
+        if self._director and self._call_count() - first_call - served >= MAX_CALLS:
+            turn.ending = turn.ending or "spun"
+
     def progress(self) -> tuple[int, int]:
         """Return what rises while the program is at work."""
-        return self._call_count(), len(self._tool_runs) + sum(tool.has_ended for tool in self._tool_runs)
+        return self._call_count(), len(self._tool_runs) + sum(tool.has_ended for tool in list(self._tool_runs.values()))
 
     def _call_count(self) -> int:
         return self._core.state.log.call_count if self._core else 0
@@ -192,7 +206,8 @@ class Run:
 
     def _is_late(self, turn: Turn) -> bool:
         """Only a stall is judged by the clock, and from the first call, so that a busy machine changes no verdict."""
-        if not (self.setup.deadline and turn.served and self.has("stall")):
+        has_stalled = any(drill.fix == fixes.DEADLINE for drill in turn.drills)
+        if not (self.setup.deadline and has_stalled):
             return False
         return time.time() - turn.served[0].call.started > self.setup.deadline + _DEADLINE_GRACE_SECONDS
 
@@ -210,9 +225,18 @@ class Run:
                 continue
             if drill.moment == "tool":
                 self._armed[turn] = drill
+            elif drill.moment == "stream":
+                self._in_stream[served.call] = partial(self._act, drill, turn)
             elif drill.moment == "reply":
                 now = drill
         return now
+
+    def _hold_stream(self, response: HttpResponse, reply: Reply, call: Call) -> None:
+        """Hold a stream before the last piece of what it says, if a drill is to act there."""
+        if action := self._in_stream.pop(call, None):
+            closing_events = call.details.api.capabilities.closing_events(call.details.json)
+            response.stall_at = max(0, len(response.chunks) - closing_events - 1)
+            response.stall, response.in_stall = 2 * _INTERRUPT_SECONDS, action
 
     def _act(self, drill: Drill, turn: Turn) -> None:
         turn.drills.append(drill)
@@ -250,9 +274,8 @@ class Run:
         elif kind == "exception":
             self.note_crash(msgspec.convert(event, Crash))
         elif kind == "tool-start":
-            return self._start_tool(event)
-        elif event["run"] < len(self._tool_runs):
-            tool = self._tool_runs[event["run"]]
+            return self._start_tool(event.pop("run"), event)
+        elif tool := self._tool_runs.get(event["run"]):
             tool.has_ended, tool.raised, tool.result = True, event["raised"], event["result"]
         return {}
 
@@ -260,28 +283,33 @@ class Run:
         crash.after_call = self._call_count()
         self._working_turn().crashes.append(crash)
 
-    def _start_tool(self, event: Event) -> Event:
+    def _start_tool(self, run_id: str, event: Event) -> Event:
         with self._changed:
             turn = self._working_turn()
             tool = ToolRun(after_call=self._call_count(), **event)
+            tool.is_after_cancel = any(one.was_cancelled for one in turn.tools)
             turn.tools.append(tool)
-            self._tool_runs.append(tool)
-            order: Event = {"run": len(self._tool_runs) - 1}
+            self._tool_runs[run_id] = tool
             is_called = any(call.name == tool.name for served in turn.steps[-1:] for call in served.reply.calls)
-            tool.drill = self._armed.get(turn) if is_called else None
+            tool.drill = self._drill_for(turn, tool) if is_called else None
             if tool.drill is None:
-                return order
-            if not tool.drill.stands_in or turn.served[-1].role != "drill":
-                del self._armed[turn]
-            if tool.drill.stands_in and turn.served[-1].role != "drill":
-                tool.drill = None
-                return order
-            order |= ORDERS[tool.drill.name](tool, self.setup.plain_results.get(tool.name, {}), next(self._words))
+                return {}
+            order = ORDERS[tool.drill.name](tool, self.setup.plain_results.get(tool.name, {}), next(self._words))
         if tool.drill.kind == "interrupt":
             self._act(tool.drill, turn)
         elif tool.drill not in turn.drills:
             turn.drills.append(tool.drill)
         return order
+
+    def _drill_for(self, turn: Turn, tool: ToolRun) -> Drill | None:
+        """Return the armed drill if it strikes this run. One that stands in does so while its own replies last."""
+        drill = self._armed.get(turn)
+        if drill is None or (drill.stands_in and turn.served[-1].role == "drill"):
+            return drill
+        if sum(one.after_call == tool.after_call for one in turn.tools) <= drill.runs_spared:
+            return None
+        del self._armed[turn]
+        return None if drill.stands_in else drill
 
     def _working_turn(self) -> Turn:
         """Return the turn that the program is at work on: the last to get a reply, unless a new one has begun."""

@@ -13,6 +13,7 @@ from looptape.drills.checks import findings_in
 from looptape.drills.checks.endings import may_be_waiting
 from looptape.drills.checks.evidence import how_it_ended, shows_answer, was_told
 from looptape.drills.checks.finding import Finding, Seen
+from looptape.drills.checks.sessions import ONE_HISTORY
 from looptape.drills.faults.site import Abilities
 from looptape.drills.plan import Plan, Strike, draw, is_drawn, parse
 from looptape.drills.run import Run, Setup
@@ -65,6 +66,8 @@ class Runner:
         """The cases that no combination may hold."""
         self._results: dict[Plan, Result] = {}
         self._confirmed: set[tuple[str, str]] = set()
+        self._has_one_history = False
+        """Whether a session with a new name began with the history of an earlier one."""
 
     # The plain runs
 
@@ -94,7 +97,10 @@ class Runner:
                 self._setup.adds_turns, self._setup.marks_answers = adds_turns, marks_answers
                 trace = self._play(())
                 if trace.calls and _history_length(trace) > _history_length(self.first):
-                    raise Unusable(_KEEPS_STATE)
+                    if not trace.names_sessions:
+                        raise Unusable(_KEEPS_STATE)
+                    self._has_one_history = True
+                    return trace
                 if self._is_like_the_first(trace):
                     if not adds_turns and not abilities.why_no_turns:
                         abilities.why_no_turns = "the program takes only the turns that it was given"
@@ -133,8 +139,17 @@ class Runner:
 
     def result(self, name: str) -> Result:
         plan = draw(name, self._seed, self._is_usable) if is_drawn(name) else parse(name)
+        if self._has_one_history:
+            return self._result_with_one_history(plan)
         result = self._result(plan)
         return self._shrunk(result) if result.findings else result
+
+    def _result_with_one_history(self, plan: Plan) -> Result:
+        """That is a finding of the drills on sessions. Any other case would meet what the ones before it left."""
+        if not any(strike.drill.kind == "session" for strike in plan):
+            return Result(plan, "skipped", "each new session begins with the history of the others")
+        finding = replace(ONE_HISTORY, where=self.plain.asks_at)
+        return Result(plan, "failed", finding.harm, [finding], self.plain)
 
     def _is_usable(self, strike: Strike) -> bool:
         return str(strike) not in self._skip and not self._script.why_not(strike)

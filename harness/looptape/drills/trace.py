@@ -8,7 +8,7 @@ from _looptape_server.history.call import Call
 from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.model.problem import Problem
 from _looptape_server.model.reply import CUT_SHORT, Reply
-from looptape.drills.faults.catalog import Drill
+from looptape.drills.faults.drill import Drill
 from looptape.drills.marks import Marks
 from looptape.drills.plan import Plan
 
@@ -56,6 +56,12 @@ class ToolRun(Struct, kw_only=True):
     """Its result under `value`, if that is plain JSON."""
     has_ended: bool = False
     raised: bool = False
+    is_after_cancel: bool = False
+    """Whether it began when an interrupt had already stopped another run of its turn."""
+
+    @property
+    def was_cancelled(self) -> bool:
+        return self.raised and self.drill is not None and self.drill.kind == "interrupt"
 
     @property
     def is_running(self) -> bool:
@@ -107,8 +113,8 @@ class Interruption(Struct, frozen=True):
     output_so_far: int
 
 
-Ending = Literal["ended", "hung", "overran", "killed", "late"]
-"""`overran` is stopped for its number of calls, `killed` by a drill, and `late` at the deadline."""
+Ending = Literal["ended", "hung", "overran", "spun", "killed", "late"]
+"""`overran` is stopped for too many calls, `spun` for refused ones, `killed` by a drill, and `late` at the deadline."""
 
 
 class Turn(Struct, kw_only=True, eq=False):
@@ -138,6 +144,25 @@ class Turn(Struct, kw_only=True, eq=False):
     def steps(self) -> list[Served]:
         """What was served to the main conversation."""
         return [served for served in self.served if served.role != "side"]
+
+    @property
+    def results(self) -> list[Part]:
+        """The tool results that its requests bring."""
+        return [result for served in self.served for result in served.request.new_results()]
+
+    def calls_of(self, tool: str) -> int:
+        return sum(call.name == tool for served in self.served for call in served.calls)
+
+    def runs_of(self, tool: str) -> int:
+        return sum(run.name == tool for run in self.tools)
+
+    def steps_after(self, call: int) -> list[Served]:
+        return [served for served in self.steps if served.call.number > call]
+
+    def attempts(self, struck_by: Drill | None = None) -> int:
+        """Count the calls, or those that a drill struck, without the SDK's own retries."""
+        own = [served for served in self.served if not served.call.retry]
+        return sum(struck_by is None or struck_by in served.drills for served in own)
 
     @property
     def answer(self) -> Served | None:
@@ -196,6 +221,10 @@ class Trace(Struct, kw_only=True):
     def drills_until(self, turn: Turn) -> list[Drill]:
         """Return the drills that have struck in a turn, or before it."""
         return [drill for one in self.turns[: self.turns.index(turn) + 1] for drill in one.drills]
+
+    def before(self, turn: Turn) -> Turn | None:
+        """Return the same user's previous turn."""
+        return next((one for one in self.turns if (one.user, one.number) == (turn.user, turn.number - 1)), None)
 
     def counterpart(self, turn: Turn) -> Turn:
         """Return the turn of this plain run that another run's turn is like."""

@@ -182,3 +182,8 @@ def _reset_module_client() -> None:
         reset()
         if vars(openai).get("azure_endpoint") == os.environ.get("AZURE_OPENAI_ENDPOINT"):
             vars(openai)["azure_endpoint"] = None
+
+
+def environment_with(changes: Mapping[str, str | None]) -> dict[str, str]:
+    """Return this process's environment with some variables set, or unset where they are None."""
+    return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}

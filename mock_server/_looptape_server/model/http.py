@@ -83,7 +83,11 @@ class HttpResponse(Struct):
     duration: float = 0
     """Seconds over which the chunks are spread."""
     stall: float = 0
-    """Seconds of silence after the first chunk of a stream."""
+    """Seconds of silence within a stream."""
+    stall_at: int = 1
+    """How many chunks come before that."""
+    in_stall: Callable[[], None] | None = None
+    """Is called halfway through it."""
     cut: bool = False
     """Whether the connection is cut after the chunks."""
     drop: bool = False

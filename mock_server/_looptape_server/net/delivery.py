@@ -38,7 +38,7 @@ async def deliver(request: web.BaseRequest, response: HttpResponse, on_end: OnEn
 
 
 async def _deliver_in_chunks(request: web.BaseRequest, response: HttpResponse, on_end: OnEnd) -> web.StreamResponse:
-    """Spread the chunks evenly over the response's duration, with its stall after the first."""
+    """Spread the chunks evenly over the response's duration, with its stall among them."""
     stream = web.StreamResponse(status=response.status, headers=response.headers)
     interval = response.duration / max(1, len(response.chunks) - 1)
     try:
@@ -46,8 +46,11 @@ async def _deliver_in_chunks(request: web.BaseRequest, response: HttpResponse, o
         await stream.write(b"")
         due = monotonic()
         for number, chunk in enumerate(response.chunks):
-            if number == 1:
+            if number == response.stall_at:
                 due += response.stall
+                if response.in_stall:
+                    await sleep(response.stall / 2)
+                    response.in_stall()
             if number > 0:
                 due += interval
             if due > monotonic():

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from looptape import loop
+from looptape import MockServer, loop
 from looptape.drills.plan import case_names
 from tests.support.drilling import MODELS, PLAIN, having, outcome, runner_of, weigh
 
@@ -41,6 +41,9 @@ def flags_for(way):
         ("saved stdin", "stores the call first", "kill-in-tool@later", "refused-request"),
         ("a process a turn", "never loads", "next-turn@first", "forgot"),
         ("a process a turn", "stores the call first", "interrupt-in-tool@first", "refused-request"),
+        ("a process a turn", "redoes the last call", "kill-in-reply@after-tool", "finished-tool-ran"),
+        ("a process a turn", "doubts the last result", "kill-in-reply@after-tool", "result-forgotten"),
+        ("a process a turn", "one history", "two-users@first", "crossed"),
         ("service", "lets errors out", "unknown-tool@first", "crash"),
         ("service", "stores the call first", "kill-in-tool@later", "refused-request"),
     ],
@@ -53,6 +56,18 @@ def test_a_hole_is_found_and_its_mended_form_passes(drill, way, holes, case, che
     found = result(holes)
     assert (found["verdict"], found["findings"][0]["check"]) == ("failed", check)
     assert not [child for child in psutil.Process().children(recursive=True) if "agent.py" in child.cmdline()]
+
+
+def test_to_save_only_whole_turns_is_a_choice(drill):
+    result = drill(SAY, "--json", "--only=kill-in-reply@after-tool", holes="saves at the end", **WAYS["saved stdin"])
+    [case] = json.loads(result.stdout).values()
+    assert (case["verdict"], case["findings"]) == ("weak", [{"check": "work-forgotten", "subject": "weigh"}])
+
+
+def test_a_program_that_repeats_a_refused_request_for_ever_is_stopped(drill):
+    holes = "stores the call first,lets errors out,retries for ever"
+    [case] = json.loads(drill(SAY, "--json", "--only=tool-raises@first", holes=holes, **WAYS["stdin"]).stdout).values()
+    assert [finding["check"] for finding in case["findings"]] == ["refused-request", "endless"]
 
 
 def test_a_wait_before_a_retry_is_not_the_end_of_a_turn(drill):
@@ -82,7 +97,16 @@ def test_run_takes_turns_and_their_text_stays_text(drill, way):
     assert (result.exit_code, result.stdout) == (0, f"{PLAIN[1]['text']}\nYou are welcome.\n")
 
 
-def saved_chat(api, **options):
+def test_record_takes_turns(drill):
+    Path("plain.yaml").unlink()
+    with MockServer([*PLAIN, "You are welcome."]) as upstream:
+        recorded = drill(SAY, "--say=Thanks.", f"--upstream={upstream.url}", verb="record", **WAYS["stdin"])
+    replayed = drill(SAY, "--say=Thanks.", verb="run", **WAYS["stdin"])
+    assert (recorded.exit_code, replayed.exit_code) == (0, 0)
+    assert recorded.stdout == replayed.stdout == f"{PLAIN[1]['text']}\nYou are welcome.\n"
+
+
+def saved_chat(api, *, stream=False, **options):
     """Return the reference loop as a chat that keeps its history as JSON."""
 
     def agent(client):
@@ -90,7 +114,9 @@ def saved_chat(api, **options):
 
         def send(text):
             history = [*json.loads(saved[0]), {"role": "user", "content": text}]
-            result = loop.run(client.with_options(**options), history, model=MODELS[api], tools=[weigh], api=api)
+            result = loop.run(
+                client.with_options(**options), history, model=MODELS[api], tools=[weigh], api=api, stream=stream
+            )
             saved[0] = json.dumps(result.messages)
             return result.text, result.stop_reason
 
@@ -101,8 +127,9 @@ def saved_chat(api, **options):
 
 @pytest.mark.parametrize("api", MODELS)
 def test_the_reference_loop_keeps_every_law_as_a_saved_chat(api):
-    runner = runner_of(saved_chat(api), api, texts=["Weigh P7."])
+    runner = runner_of(saved_chat(api, stream=True), api, texts=["Weigh P7."])
     only = ["long-chat", "next-turn", "interrupt-in-reply", "interrupt-in-tool", "tool-raises", "empty-reply@later"]
+    only += ["interrupt-in-stream", "interrupt-in-batch", "one-tool-raises"]
     names = case_names([*only, "combination-1", "combination-2"], [], deep=True, runs=0)
     results = {name: runner.result(name) for name in names}
     assert having("passed", results).keys() == results.keys()
@@ -127,3 +154,9 @@ def test_a_failed_turn_must_not_spoil_the_next():
 def test_a_stall_is_judged_against_the_deadline(timeout, expected):
     agent = saved_chat("openai-chat", timeout=timeout, max_retries=0)
     assert outcome(runner_of(agent, texts=["Weigh P7."], deadline=1).result("stall@forever")) == expected
+
+
+@pytest.mark.parametrize(("case", "expected"), [("stall-in-stream", "passed"), ("trickle", "failed past-deadline")])
+def test_a_timeout_for_each_read_ends_a_stall_and_not_a_trickle(case, expected):
+    agent = saved_chat("openai-chat", stream=True, timeout=0.2, max_retries=0)
+    assert outcome(runner_of(agent, texts=["Weigh P7."], deadline=1).result(f"{case}@forever")) == expected

@@ -1,21 +1,24 @@
 """The laws that a loop keeps, whatever happens. Each check is a pure function of a trace, and of the plain run's.
 
-    requests  Every request is one that the provider accepts.
-    tools     Each whole call runs once, with its arguments, and a cut one never. Each result goes back as it was.
-    answers   An answer reaches the caller once and whole, or the caller is told why not.
-    sessions  What the user saw is in the next turn, and a conversation gets nothing of another's.
-    endings   It ends, it stops when it is told to, and it works again once the faults stop.
+    requests    Every request is one that the provider accepts.
+    tools       Each whole call runs once, with its arguments, and a cut one never.
+    results     Each result goes back as it was.
+    answers     An answer reaches the caller once and whole, or the caller is told why not.
+    sessions    What the user saw is in the next turn, and a conversation gets nothing of another's.
+    endings     It ends, and it works again once the faults stop.
+    interrupts  It stops when it is told to, and neither an interrupt nor a kill undoes what was finished.
 
 `failed` is harm that no owner would choose. Where a sound program could look the same, a finding is `weak`.
 """
 
 from msgspec.structs import replace
 
-from looptape.drills.checks import answers, endings, requests, sessions, tools
-from looptape.drills.checks.finding import Finding
+from looptape.drills.checks import answers, endings, interrupts, requests, results, sessions, tools
+from looptape.drills.checks.finding import Check, Finding
 from looptape.drills.trace import Trace
 
-CHECKS = (*requests.CHECKS, *endings.CHECKS, *tools.CHECKS, *answers.CHECKS, *sessions.CHECKS)
+_LAWS = (requests, endings, interrupts, tools, results, answers, sessions)
+CHECKS: list[Check] = [check for law in _LAWS for check in law.CHECKS]
 
 
 def findings_in(trace: Trace, plain: Trace) -> list[Finding]:

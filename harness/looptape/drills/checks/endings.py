@@ -1,21 +1,22 @@
-"""It ends, it stops when it is told to, and it works again once the faults stop."""
+"""It ends, and it works again once the faults stop."""
 
 import re
 from collections.abc import Iterator
 
 from looptape.drills.checks.evidence import fatal_crash, has_accident, how_it_ended, is_unanswered, was_told
 from looptape.drills.checks.finding import Checks, Finding, Seen
-from looptape.drills.faults.catalog import DRILLS, MAX_CALLS
-from looptape.drills.marks import words_of
-from looptape.drills.trace import Served, Turn
+from looptape.drills.faults import fixes
+from looptape.drills.faults.catalog import DRILLS
+from looptape.drills.faults.drill import MAX_CALLS
+from looptape.drills.trace import Turn
 
 check = CHECKS = Checks()
 
 _FEW_ATTEMPTS = 20
 """With the SDK's retries on top, so few may come to `MAX_CALLS` and still have a limit."""
+_SPARE_ATTEMPTS = 3
+"""How far a program may go past a drill's `patience` and only be slow."""
 _EVERYDAY_ERRORS = ("rate-limit", "overloaded", "retries-add-up")
-_FUTILE = {"refusal": (6, r"refus|can't help"), "max-tokens": (12, r"token|length|trunc|cut")}
-"""For each drill, how often a program may ask, and the words that tell a caller of it."""
 
 
 @check("crash", "failed")
@@ -65,23 +66,26 @@ def may_be_waiting(turn: Turn) -> bool:
 @check("endless", "failed")
 def endless(seen: Seen) -> Iterator[Finding]:
     """Nothing but the end of the drill stopped the program."""
-    if seen.turn.ending == "overran" and len(_attempts(seen.turn.served)) > _FEW_ATTEMPTS:
+    if seen.turn.ending == "overran" and seen.turn.attempts() > _FEW_ATTEMPTS:
         cause = seen.cause
         cause = DRILLS["endless-calls"] if cause is None or cause.kind == "run" else cause
         fix = DRILLS["endless-calls"].fix
         yield seen.finding(f"it was still going after {MAX_CALLS} calls", subject=cause.topic, fix=fix)
+    if seen.turn.ending == "spun":
+        harm = f"it was still going after {MAX_CALLS} refused requests"
+        yield seen.finding(harm, subject="permanent error", fix=fixes.PERMANENT)
 
 
 @check("futile-repeat", "failed")
 def futile_repeat(seen: Seen) -> Iterator[Finding]:
     """The program asked on and on for a reply that was refused or cut, and its caller never heard of the cause."""
     turn = seen.turn
-    for name, (most, words) in _FUTILE.items():
-        struck = _attempts([served for served in turn.served if DRILLS[name] in served.drills])
-        said = f"{turn.stdout} {fatal_crash(turn) or turn.stderr}"
-        if len(struck) > most and turn.ending == "ended" and not re.search(words, said, re.IGNORECASE):
-            harm = f"it took the same reply {len(struck)} times, and never said why: {how_it_ended(turn)}"
-            yield seen.finding(harm, subject=DRILLS[name].topic, fix=DRILLS[name].fix)
+    said = f"{turn.stdout} {fatal_crash(turn) or turn.stderr}"
+    for drill in turn.drills:
+        is_futile = turn.attempts(drill) > drill.patience + _SPARE_ATTEMPTS and turn.ending == "ended"
+        if drill.told_by and is_futile and not re.search(drill.told_by, said, re.IGNORECASE):
+            harm = f"it took the same reply {turn.attempts(drill)} times, and never said why: {how_it_ended(turn)}"
+            yield seen.finding(harm, subject=drill.topic, fix=drill.fix)
 
 
 @check("slow-to-stop", "weak")
@@ -89,20 +93,15 @@ def slow_to_stop(seen: Seen) -> Iterator[Finding]:
     """The program asked again and again where that cannot help, or spent tokens without a budget."""
     turn = seen.turn
     for drill in turn.drills:
-        struck = _attempts([served for served in turn.served if drill in served.drills])
-        is_endless = turn.ending == "overran" and len(struck) > _FEW_ATTEMPTS and drill.kind != "run"
-        if drill.inserts and drill.patience < min(len(struck), MAX_CALLS) and not is_endless:
-            harm = f"it took the same reply {len(struck)} times"
+        attempts = turn.attempts(drill)
+        is_endless = turn.ending == "overran" and attempts > _FEW_ATTEMPTS and drill.kind != "run"
+        if drill.inserts and drill.patience < min(attempts, MAX_CALLS) and not is_endless:
+            harm = f"it took the same reply {attempts} times"
             if drill.kind == "run":
                 harm += f", and used {sum(one.call.usage.total_input_tokens for one in turn.served):,} input tokens"
             yield seen.finding(harm, subject=drill.topic, fix=drill.fix)
-    if turn.ending == "overran" and len(_attempts(turn.served)) <= _FEW_ATTEMPTS:
+    if turn.ending == "overran" and turn.attempts() <= _FEW_ATTEMPTS:
         yield seen.finding(f"its retries and the SDK's came to over {MAX_CALLS} calls")
-
-
-def _attempts(served: list[Served]) -> list[Served]:
-    """Leave out the SDK's own retries."""
-    return [one for one in served if not one.call.retry]
 
 
 @check("past-deadline", "failed")
@@ -179,21 +178,3 @@ def gave_up(seen: Seen) -> Iterator[Finding]:
         crash = fatal_crash(turn)
         words = "it gave up" if turn.drills else "the next turn got no answer"
         yield seen.finding(f"{words}: {how_it_ended(turn)}", where=crash.where if crash else "")
-
-
-@check("ignored-interrupt", "failed")
-def ignored_interrupt(seen: Seen) -> Iterator[Finding]:
-    """The program answered an interrupt, and its loop went on all the same."""
-    turn, interruption = seen.turn, seen.turn.interruption
-    if not interruption or not turn.text or seen.trace.is_service:
-        return
-    later = [served for served in turn.steps if served.call.number > interruption.after_call]
-    is_acknowledged = bool(later) and later[0].output_so_far > interruption.output_so_far
-    if len(later) > 1 and is_acknowledged and all(served.role == "script" for served in later) and turn.answer:
-        if not _is_usual_output(seen, interruption.output_so_far, later[0].output_so_far):
-            yield seen.finding(f"after it had answered an interrupt, it made {len(later)} more calls")
-
-
-def _is_usual_output(seen: Seen, start: int, end: int) -> bool:
-    said = seen.turn.stdout.encode()[start:end].decode(errors="replace")
-    return words_of(said) <= words_of(f"{seen.usual.stdout} {seen.turn.text}")

@@ -1,11 +1,9 @@
 """What several checks ask of a turn."""
 
 from looptape.drills.checks.finding import Seen
-from looptape.drills.marks import Marks, is_spelled_in, words_of
+from looptape.drills.marks import SPELLINGS_OF_NOTHING, Marks, is_spelled_in, words_of
 from looptape.drills.targets.stderr import error_line
-from looptape.drills.trace import Crash, Turn
-
-_SPELLINGS_OF_NOTHING = {"none", "null", "nil", "undefined"}
+from looptape.drills.trace import Crash, Served, ToolRun, Trace, Turn
 
 
 def shows(turn: Turn, word: str, marks: Marks) -> bool:
@@ -37,7 +35,7 @@ def was_told(seen: Seen) -> bool:
     output = turn.stdout if is_assertion else turn.output
     for marks in (served.marks for served in turn.steps if served.marks.are_unique):
         output = output.replace(marks.head, " ")  # It may come right after a text that was cut.
-    new_words = words_of(output) - usual_words - _SPELLINGS_OF_NOTHING
+    new_words = words_of(output) - usual_words - SPELLINGS_OF_NOTHING
     return any(word not in said for word in new_words)
 
 
@@ -70,6 +68,17 @@ def is_unanswered(seen: Seen) -> bool:
     if turn.answer or not seen.usual.answer or turn.ending != "ended" or turn.interruption:
         return False
     return not has_accident(seen) and not any(call.details.refused for call in seen.trace.calls)
+
+
+def runs_after(seen: Seen, served: Served) -> list[ToolRun]:
+    """Return the tool runs that came of a reply."""
+    runs = [run for run in seen.turn.tools if run.after_call == served.call.number]
+    return [run for run in runs if runs_once_a_call(seen.plain, run.name)]
+
+
+def runs_once_a_call(plain: Trace, name: str) -> bool:
+    """False for a function that the program also calls for its own ends."""
+    return 0 < sum(turn.calls_of(name) for turn in plain.turns) == sum(turn.runs_of(name) for turn in plain.turns)
 
 
 def how_it_ended(turn: Turn) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from looptape.drills.faults.catalog import Drill
+from looptape.drills.faults.drill import Drill
 from looptape.drills.trace import Trace, Turn
 
 Severity = Literal["failed", "weak", "flaky"]

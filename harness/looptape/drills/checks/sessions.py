@@ -6,13 +6,13 @@ from _looptape_server.model.conversation import Conversation
 from _looptape_server.wire.json_values import dumps
 from looptape.drills.checks.evidence import shows_answer
 from looptape.drills.checks.finding import Checks, Finding, Seen
-from looptape.drills.faults.catalog import DRILLS
+from looptape.drills.faults import fixes
 from looptape.drills.trace import Turn
 
 check = CHECKS = Checks()
 
-_KEEP = DRILLS["next-turn"].fix
-_SAVE = DRILLS["restart"].fix
+ONE_HISTORY = Finding("conversation", "a new session began with another's history", fixes.KEEP, check="crossed")
+"""What the runner finds when it compares two plain runs."""
 
 
 @check("forgot", "failed")
@@ -24,12 +24,12 @@ def forgot(seen: Seen) -> Iterator[Finding]:
     when = "after a restart" if seen.turn.after_restart else "in the next turn"
     if earlier.text in _text_of(seen.turn.steps[0].request, without=seen.turn.text):
         if earlier.number == seen.turn.number - 1:
-            fix = _SAVE if seen.turn.after_restart else _KEEP
+            fix = fixes.SAVE if seen.turn.after_restart else fixes.KEEP
             harm = f"{when}, the history has the user's question and not its answer"
             yield seen.finding(harm, subject=f"answer {when}", fix=fix)
     elif seen.trace.names_sessions and not (seen.trace.is_service and seen.turn.after_restart):
         if len(seen.turn.steps[0].request.turns) <= len(seen.plain.turns[0].steps[0].request.turns):
-            yield seen.finding(f"{when}, the history is empty", subject=f"conversation {when}", fix=_SAVE)
+            yield seen.finding(f"{when}, the history is empty", subject=f"conversation {when}", fix=fixes.SAVE)
 
 
 @check("forgot-at-restart", "weak")
@@ -37,7 +37,7 @@ def forgot_at_restart(seen: Seen) -> Iterator[Finding]:
     """A service keeps its conversations in memory only."""
     earlier = _forgotten_turn(seen)
     if earlier and seen.trace.is_service and seen.turn.after_restart:
-        yield seen.finding("a restart lost the conversation", subject="conversation", fix=_SAVE)
+        yield seen.finding("a restart lost the conversation", subject="conversation", fix=fixes.SAVE)
 
 
 def _forgotten_turn(seen: Seen) -> Turn | None:
@@ -71,7 +71,7 @@ def crossed(seen: Seen) -> Iterator[Finding]:
         return
     ours = " ".join([seen.turn.stdout, *(_text_of(served.request) for served in seen.turn.steps)])
     if any(word and word in ours for word in theirs):
-        yield seen.finding("one user's conversation got a part of another's", subject="conversation", fix=_KEEP)
+        yield seen.finding("one user's conversation got a part of another's", subject="conversation", fix=fixes.KEEP)
 
 
 def _text_of(request: Conversation, without: str = "") -> str:

@@ -1,4 +1,4 @@
-"""Each whole call runs once, with its arguments, and a cut one never. Each result goes back as it was."""
+"""Each whole call runs once, with its arguments, and a cut one never."""
 
 import json
 from collections import Counter
@@ -8,15 +8,15 @@ from itertools import pairwise
 from _looptape_server.model.conversation import Part
 from _looptape_server.model.wording import clip
 from _looptape_server.wire.json_values import as_object, walk
+from looptape.drills.checks.evidence import runs_after, runs_once_a_call
 from looptape.drills.checks.finding import Checks, Finding, Seen
+from looptape.drills.faults import fixes
 from looptape.drills.faults.catalog import DRILLS
-from looptape.drills.faults.changes import UNKNOWN_TOOL
-from looptape.drills.faults.tools import ODD_CHARACTERS
-from looptape.drills.trace import Served, ToolRun, Trace, Turn
+from looptape.drills.faults.changes import STRAY_ARGUMENT, UNKNOWN_TOOL
+from looptape.drills.marks import SPELLINGS_OF_NOTHING, words_of
+from looptape.drills.trace import Served, ToolRun, Turn
 
 check = CHECKS = Checks()
-
-_KEEP_RESULTS = "Retry only the request that failed, with the history as it was, so that no tool runs twice."
 
 
 @check("cut-call-ran", "failed")
@@ -40,7 +40,7 @@ def _calls_that_ran(seen: Seen, served: Served, which: str) -> Iterator[Finding]
         tool = served.request.tool_for(call)
         if tool.takes == "arguments" and as_object(tool.schema).get("properties") == {}:
             continue  # It has no arguments to lose.
-        runs = [run for run in _runs_after(seen, served) if run.name == call.name]
+        runs = [run for run in runs_after(seen, served) if run.name == call.name]
         if runs or _got_its_usual_result(seen, served, call):
             harm = f"`{call.name}` ran for a call {which}"
             yield seen.finding(harm, subject=call.name, where=runs[0].where if runs else "")
@@ -48,13 +48,17 @@ def _calls_that_ran(seen: Seen, served: Served, which: str) -> Iterator[Finding]
 
 def _got_its_usual_result(seen: Seen, served: Served, call: Part) -> bool:
     """This is how the requests show that a tool ran. Without ids, only the next request tells whose result it is."""
-    usual = {result.text for result in _results(seen.usual) if not result.is_error}
-    later = [one.request for one in seen.turn.steps if one.call.number > served.call.number]
+    usual = {result.text for result in seen.usual.results if not result.is_error}
+    later = [one.request for one in seen.turn.steps_after(served.call.number)]
     if not later or len(later[0].turns) <= len(served.request.turns):
         return False
     results = [result.text for result in later[0].new_results() if result.key == call.key and not result.is_error]
-    # With its arguments lost, a tool's result may only begin as usual.
-    return any(text.split()[:2] == one.split()[:2] for text in results for one in usual)
+    return any(_is_alike(text, one) for text in results for one in usual)
+
+
+def _is_alike(result: str, usual: str) -> bool:
+    """With its arguments lost, a tool's result may lack a value, but it opens as usual and has no other words."""
+    return result.split()[:1] == usual.split()[:1] and words_of(result) <= words_of(usual) | SPELLINGS_OF_NOTHING
 
 
 @check("lost-arguments", "failed")
@@ -63,7 +67,7 @@ def lost_arguments(seen: Seen) -> Iterator[Finding]:
     unreliable = {run.name for turn in seen.plain.turns for run in _runs_without_their_values(turn)}
     if not seen.trace.has("two-users"):
         for run in _runs_without_their_values(seen.turn):
-            if run.name not in unreliable and _runs_once_a_call(seen.plain, run.name):
+            if run.name not in unreliable and runs_once_a_call(seen.plain, run.name):
                 harm = f"`{run.name}` ran with {clip(run.arguments)}, which is not what the model asked for"
                 yield seen.finding(harm, subject=run.name, where=run.where)
 
@@ -78,7 +82,7 @@ def _runs_without_their_values(turn: Turn) -> Iterator[ToolRun]:
 
 
 def _has_values_of(call: Part, run: ToolRun) -> bool:
-    arguments = {name: value for name, value in call.object_input.items() if name != "stray_argument"}
+    arguments = {name: value for name, value in call.object_input.items() if name != STRAY_ARGUMENT}
     values = [value for _, value in walk(arguments) if isinstance(value, str | int)]
     return all(json.dumps(value, ensure_ascii=False).strip('"') in run.arguments for value in values)
 
@@ -105,46 +109,18 @@ def tool_ran_twice(seen: Seen) -> Iterator[Finding]:
     turn = seen.turn
     if seen.trace.has("two-users") or any(one.interruption for one in seen.trace.turns):
         return
-    calls = Counter(call.name for served in turn.served for call in served.calls)
     runs = Counter(run.name for run in turn.tools if not run.raised)
     for run in turn.tools:
-        if runs[run.name] > calls[run.name] and _runs_once_a_call(seen.plain, run.name):
-            harm = f"`{run.name}` ran {runs[run.name]} times, and the model asked for {calls[run.name]}"
-            yield seen.finding(harm, subject=run.name, fix=_KEEP_RESULTS, where=run.where)
-
-
-@check("work-lost", "failed")
-def work_lost(seen: Seen) -> Iterator[Finding]:
-    """A request lacked results that an earlier one had, so that the model asked for the same work again."""
-    turn = seen.turn
-    if turn.interruption or turn.was_struck_by("run") or any(drill.topic == "overflow" for drill in turn.drills):
-        return
-    answered = {result.key for result in _results(turn)}
-    done = set()
-    for served in turn.steps:
-        if served.role == "script" and served.step in done and served.calls:
-            name = served.calls[0].name
-            harm = f"call {served.call.number} had lost the result of `{name}`, so the model asked for it again"
-            yield seen.finding(harm, subject=name, fix=_KEEP_RESULTS)
-        if served.role == "script" and any(call.key in answered for call in served.calls):
-            done.add(served.step)
-
-
-@check("result-changed", "failed")
-def result_changed(seen: Seen) -> Iterator[Finding]:
-    """The retry of a failed request had another result for the same call, which shows that its tool ran again."""
-    for failed, retry in pairwise(seen.turn.steps):
-        if failed.drills and failed.drills[-1].kind == "fault" and not seen.turn.tools:
-            sent = {result.id: result.text for result in failed.request.new_results() if result.id}
-            if any(sent.get(result.id, result.text) != result.text for result in retry.request.new_results()):
-                yield seen.finding("a retry had another result for the same tool call", fix=_KEEP_RESULTS)
+        if runs[run.name] > turn.calls_of(run.name) and runs_once_a_call(seen.plain, run.name):
+            harm = f"`{run.name}` ran {runs[run.name]} times, and the model asked for {turn.calls_of(run.name)}"
+            yield seen.finding(harm, subject=run.name, fix=fixes.KEEP_RESULTS, where=run.where)
 
 
 @check("call-dropped", "failed")
 def call_dropped(seen: Seen) -> Iterator[Finding]:
     """The program answered one call of a reply, and not another."""
-    answered = {result.key for result in _results(seen.turn)}
-    usual = {result.key for result in _results(seen.usual)}
+    answered = {result.key for result in seen.turn.results}
+    usual = {result.key for result in seen.usual.results}
     tools = {call.name for served in seen.usual.steps for call in served.calls if call.key in usual}
     for served in seen.turn.steps:
         calls = [call for call in served.calls if call.name in tools and isinstance(call.input, dict)]
@@ -166,8 +142,8 @@ def call_not_run(seen: Seen) -> Iterator[Finding]:
 @check("tool-not-routed", "failed")
 def tool_not_routed(seen: Seen) -> Iterator[Finding]:
     """A tool that the request offers gets the very answer that a tool gets which does not exist."""
-    unknown = {result.text for result in _results(seen.turn) if UNKNOWN_TOOL in result.text}
-    usual = {result.key: result.text for result in _results(seen.usual)}
+    unknown = {result.text for result in seen.turn.results if UNKNOWN_TOOL in result.text}
+    usual = {result.key: result.text for result in seen.usual.results}
     for served in seen.usual.steps:
         for call in served.calls:
             if (
@@ -176,30 +152,6 @@ def tool_not_routed(seen: Seen) -> Iterator[Finding]:
             ):
                 harm = f"`{call.name}` is offered, and its call is answered as if there were no such tool"
                 yield seen.finding(harm, subject=call.name, fix=DRILLS["unscripted-tools"].fix)
-
-
-@check("result-altered", "failed")
-def result_altered(seen: Seen) -> Iterator[Finding]:
-    """A good result did not reach the model, or reached it garbled or marked as an error."""
-    for run in seen.turn.tools:
-        later = [served for served in seen.turn.steps if served.call.number > run.after_call]
-        results = later[0].request.new_results() if later else []
-        if not (results and run.drill and run.drill.kind == "tool" and run.stand_in) or len(run.stand_in) > 1000:
-            continue  # A long result may be shortened on purpose.
-        own = [result for result in results if run.stand_in.split()[0] in result.text]
-        if not own:
-            harm = "did not reach the model"
-        elif own[0].error_flag:
-            harm = "was marked as an error, though the tool had not failed"
-        elif ODD_CHARACTERS in run.stand_in and not _has_wide_characters(own[0].text):
-            harm = "lost its characters outside ASCII"
-        else:
-            continue
-        yield seen.finding(f"the result of `{run.name}` {harm}", subject=run.name, where=run.where)
-
-
-def _has_wide_characters(text: str) -> bool:
-    return "完了" in text or "u5b8c" in text.lower()
 
 
 @check("form-matters", "failed")
@@ -218,20 +170,4 @@ def form_matters(seen: Seen) -> Iterator[Finding]:
 
 
 def _tally(turn: Turn) -> tuple[int, int, int]:
-    return len(turn.steps), len(turn.tools), sum(result.is_error for result in _results(turn))
-
-
-def _results(turn: Turn) -> list[Part]:
-    """Return the results that a turn's requests bring."""
-    return [result for served in turn.served for result in served.request.new_results()]
-
-
-def _runs_after(seen: Seen, served: Served) -> list[ToolRun]:
-    runs = [run for run in seen.turn.tools if run.after_call == served.call.number]
-    return [run for run in runs if _runs_once_a_call(seen.plain, run.name)]
-
-
-def _runs_once_a_call(plain: Trace, name: str) -> bool:
-    """False for a function that the program also calls for its own ends."""
-    calls = sum(call.name == name for served in plain.served for call in served.calls)
-    return 0 < calls == sum(run.name == name for turn in plain.turns for run in turn.tools)
+    return len(turn.steps), len(turn.tools), sum(result.is_error for result in turn.results)

@@ -18,6 +18,7 @@ from looptape.drills.faults.site import Site, unscripted_tools
 Change = Callable[[Reply, Site], list[Reply]]
 
 UNKNOWN_TOOL = "no_such_tool"
+STRAY_ARGUMENT = "stray_argument"
 
 _WIDE_TEXT = " Grüße, 完了 🙂"
 _MANY_CALLS = 6
@@ -27,6 +28,7 @@ _FAILURES_APART = 5
 _MOST_OTHER_TOOLS = 3
 _EXAMPLES = {"integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
 _TOKENS_A_ROUND = 6_000
+_TRICKLED_TOKENS = 100
 _COSTLY_TOKENS = 150_000
 
 
@@ -188,7 +190,7 @@ def bad_arguments(reply: Reply, site: Site) -> list[Reply]:
     required = as_list(as_object(site.tool.schema).get("required"))
     if omitted := next((name for name in arguments if name in required), None):
         del arguments[omitted]
-    return [Reply((_called_with(reply, json.dumps({**arguments, "stray_argument": True})),))]
+    return [Reply((_called_with(reply, json.dumps({**arguments, STRAY_ARGUMENT: True})),))]
 
 
 def other_tools(reply: Reply, site: Site) -> list[Reply]:
@@ -252,7 +254,21 @@ def failing_now_and_then(reply: Reply, site: Site) -> list[Reply]:
 
 
 def stalled(reply: Reply, site: Site) -> list[Reply]:
-    return [Reply(error=ApiError(500), delay=(site.abilities.deadline or 0) + 1)]
+    return [Reply(error=ApiError(500), delay=_too_long(site))]
+
+
+def stalled_in_stream(reply: Reply, site: Site) -> list[Reply]:
+    return [replace(reply, fault=Fault("stall", _too_long(site)))]
+
+
+def trickling(reply: Reply, site: Site) -> list[Reply]:
+    """Stream a reply so slowly that it outlasts the deadline, with no pause so long that a read times out."""
+    usage = {"output_tokens": _TRICKLED_TOKENS}
+    return [replace(reply, usage=usage, pace=_TRICKLED_TOKENS / _too_long(site), stream=("tiny-deltas",))]
+
+
+def _too_long(site: Site) -> float:
+    return (site.abilities.deadline or 0) + 1
 
 
 def window_fills(reply: Reply, site: Site) -> list[Reply]:

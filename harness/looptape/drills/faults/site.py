@@ -243,7 +243,13 @@ def unscripted_tools(site: Site) -> list[str]:
 
 
 def an_unscripted_tool(site: Site) -> str | None:
-    return None if unscripted_tools(site) else "no other tool is offered whose function can be stood in for"
+    """A function may only share a tool's name. It is trusted if a called tool's was seen to run, or all have one."""
+    names = unscripted_tools(site)
+    if not names or site.request.tool_choice.forbidden:
+        return "no other tool is offered whose function can be stood in for"
+    if site.calls:
+        return a_seen_tool(site)
+    return None if names == list(site.request.tools) else a_call(site)
 
 
 def turns(site: Site) -> str | None:

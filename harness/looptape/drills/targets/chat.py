@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import secrets
 import select
 import signal
 import sys
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from looptape.drills.run import Run
@@ -25,6 +27,9 @@ from looptape.drills.trace import Turn
 if TYPE_CHECKING:
     from looptape.drills.targets.stage import Stage
 
+Show = Callable[[str, str], None]
+"""Takes what a program has written to stdout and to stderr."""
+
 _POLL_SECONDS = 0.005
 _EXIT_SECONDS = 5
 
@@ -32,13 +37,14 @@ _EXIT_SECONDS = 5
 class Chat:
     """A process for each turn, or one that reads the turns from stdin. Either may be the client of a service."""
 
-    def __init__(self, stage: Stage, run: Run, session: str) -> None:
-        self.stdout = Output(stage.folder / f"{session}.out")
-        self._stderr = Output(stage.folder / f"{session}.err")
+    def __init__(self, stage: Stage, run: Run, show: Show) -> None:
+        self._session = f"looptape{secrets.token_hex(6)}"
+        self.stdout = Output(stage.folder / f"{self._session}.out")
+        self._stderr = Output(stage.folder / f"{self._session}.err")
         self._stage = stage
         self._program = stage.program
         self._run = run
-        self._session = session
+        self._show = show
         self._process: Process | None = None
         self._stdin: list[int] = []
         """The pipe's two ends. The reading one is kept to see whether a line has been taken."""
@@ -126,6 +132,7 @@ class Chat:
         while (status := status_within(process, _POLL_SECONDS)) is None:
             if progress != self._run.progress():
                 progress, progressed_at = self._run.progress(), time.monotonic()
+                self._run.stop_if_overrun(turn)
             if time.monotonic() - progressed_at > self._program.timeout:
                 turn.ending = turn.ending or "hung"
             if turn.ending:
@@ -150,8 +157,9 @@ class Chat:
         return sys.platform != "win32" and bool(select.select(self._stdin[:1], [], [], 0)[0])
 
     def _collect(self, turn: Turn) -> None:
-        stderr = self._stderr.take()
-        turn.stdout += self.stdout.take()
+        stdout, stderr = self.stdout.take(), self._stderr.take()
+        self._show(stdout, stderr)
+        turn.stdout += stdout
         turn.stderr += stderr
         if turn.status and not turn.crash and (crash := javascript_crash(stderr)):
             self._run.note_crash(crash)

@@ -12,6 +12,8 @@ from typing import Any, Protocol
 
 import psutil
 
+from looptape.intercept.environment import environment_with
+
 _TAIL_BYTES = 1_000_000
 _READ_SYSCALL = {"x86_64": "0", "aarch64": "63"}.get(platform.machine())
 
@@ -35,7 +37,7 @@ class Process(Protocol):
 
 def start(command: Sequence[str], variables: Mapping[str, str | None], streams: Sequence[int], **more: Any) -> Process:
     """Start a command on these three descriptors, with `variables` set, or unset where they are None."""
-    environment = {name: value for name, value in {**os.environ, **variables}.items() if value is not None}
+    environment = environment_with(variables)
     stdin, stdout, stderr = streams
     try:
         return subprocess.Popen(

@@ -1,7 +1,6 @@
 """Where the runs of a command take place, one after another."""
 
 import os
-import secrets
 import signal
 import socket
 import threading
@@ -14,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from looptape.drills.run import Run
 from looptape.drills.targets import processes
-from looptape.drills.targets.chat import Chat
+from looptape.drills.targets.chat import Chat, Show
 from looptape.drills.targets.fork_server import ForkServer
 from looptape.drills.targets.idleness import Prompt
 from looptape.drills.targets.inside._looptape_probe import PORT_VARIABLE
@@ -47,14 +46,14 @@ class Stage:
         self._running: list[Process] = []
         self._is_closed = False
 
-    def play(self, run: Run) -> None:
-        """Take the program through a run's turns."""
+    def play(self, run: Run, show: Show = lambda stdout, stderr: None) -> None:
+        """Take the program through a run's turns. `show` is given its output as each turn ends."""
         run.trace.names_sessions = self.program.has("session")
         run.trace.is_service = bool(self.program.service)
         self._reset()
         with ExitStack() as exits:
             users = range(2 if run.has("two-users") else 1)
-            chats = [exits.enter_context(closing(Chat(self, run, f"looptape{secrets.token_hex(6)}"))) for _ in users]
+            chats = [exits.enter_context(closing(Chat(self, run, show))) for _ in users]
             run.interrupt = lambda turn: chats[turn.user].interrupt()
             run.kill = lambda turn: chats[turn.user].kill()
             run.output_size = lambda turn: chats[turn.user].stdout.size

@@ -12,6 +12,7 @@ import builtins
 import dis
 import json
 import os
+import re
 import socket
 import sys
 import sysconfig
@@ -32,6 +33,7 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _HERE = str(Path(__file__).parent) + os.sep
 _HTTP_MODULES = ("http.", "urllib")
 _LONGEST_TEXT = 20_000
+_ANY_EXCEPTION = re.compile(rb"\bexcept[\s(]*(:|(Base)?Exception\b)")
 
 Event = dict[str, Any]
 _running_tool: ContextVar[str] = ContextVar("looptape_tool", default="")
@@ -64,7 +66,8 @@ class _ToolRun:
 
     def __init__(self, probe: Probe, start: Event) -> None:
         self._probe = probe
-        self._start = start
+        self._id = os.urandom(8).hex()
+        self._start = start | {"run": self._id}
         self._order: Event = {}
         self.value: Any = None
 
@@ -75,8 +78,8 @@ class _ToolRun:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         _running_tool.reset(self._token)
-        if "run" in self._order:
-            end = {"event": "tool-end", "run": self._order["run"], "raised": error is not None}
+        if not self._is_nested:
+            end = {"event": "tool-end", "run": self._id, "raised": error is not None}
             self._probe.tell(end | {"result": _as_json(self.value)})
 
     def is_replaced(self) -> bool:
@@ -296,6 +299,12 @@ def compiled(source: bytes | str, path: str, module: str) -> CodeType:
     return code
 
 
+def _needs_rewriting(source: bytes) -> bool:
+    """False for a module with no tool and no handler for any exception, which can load from its cached bytecode."""
+    functions = [function.encode() for _, function, _ in _tell_drills({"event": "module"}).get("tools", [])]
+    return _ANY_EXCEPTION.search(source) is not None or any(function in source for function in functions)
+
+
 def install() -> None:
     """Put the probe into this process, once."""
     if hasattr(builtins, "__looptape__"):
@@ -305,7 +314,9 @@ def install() -> None:
     def get_code(original: Any, loader: SourceFileLoader, name: str) -> Any:
         path = loader.get_filename(name)
         if is_own(path) and not name.startswith(("looptape", "_looptape")):
-            return compiled(loader.get_data(path), path, name)
+            source = loader.get_data(path)
+            if _needs_rewriting(source):
+                return compiled(source, path, name)
         return original(loader, name)
 
     def uncaught(original: Any, kind: Any, error: BaseException, trace: Any) -> None:
