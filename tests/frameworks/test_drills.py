@@ -46,6 +46,19 @@ from weather import QUESTION, get_weather
 agent = create_agent(init_chat_model("openai:gpt-5.5", use_responses_api=False, streaming=True), tools=[get_weather])
 print(agent.invoke({"messages": [QUESTION]})["messages"][-1].text)
 """
+STRANDS = """
+from strands import Agent, tool
+from strands.models.openai import OpenAIModel
+from weather import QUESTION
+
+
+@tool
+def get_weather(city: str = "here") -> str:
+    return "sunny"
+
+
+print(Agent(model=OpenAIModel(model_id="gpt-4.1"), tools=[get_weather], callback_handler=None)(QUESTION))
+"""
 AGENTS = {
     "pydantic-ai": (AGENT, VERDICTS),
     "pydantic-ai, mended": (AGENT + CHECKS_THE_END, {"cut-answer@first": "passed", "cut-stream@after-tool": "passed"}),
@@ -53,6 +66,11 @@ AGENTS = {
     "pydantic-ai on Claude": (AGENT.replace("openai-chat:gpt-5.5", CLAUDE), {"cut-stream@first": "passed"}),
     # It completes arguments that were cut, and runs the call. LangGraph's own limit is 10,007 steps.
     "LangChain": (LANGCHAIN, {"max-tokens@first": "failed", "endless-calls@forever": "failed"}),
+    # It takes a missing finish reason for `end_turn`, and arguments that do not parse for `{}`.
+    "Strands": (
+        STRANDS,
+        {"cut-stream@first": "failed", "broken-arguments@first": "failed", "max-tokens@first": "passed"},
+    ),
 }
 
 
@@ -65,3 +83,24 @@ def test_verdicts(examples, name):
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == ("failed" in expected.values()), done.stderr
     assert {name: case["verdict"] for name, case in json.loads(done.stdout).items()} == expected
+
+
+SAVED_CHAT = """
+import sys
+
+from agents import Agent, Runner, SQLiteSession, function_tool
+from weather import get_weather
+
+session, text = sys.argv[1:]
+agent = Agent(name="Weather", model="gpt-5.5", tools=[function_tool(get_weather)])
+print(Runner.run_sync(agent, text, session=SQLiteSession(session, "sessions.db")).final_output)
+"""
+
+
+def test_a_session_of_the_agents_sdk_outlives_a_kill_and_keeps_to_itself(examples):
+    (examples / "chat.py").write_text(SAVED_CHAT)
+    cases = ["restart@first", "kill-in-tool@later", "kill-in-reply@after-tool", "two-users@first"]
+    drill = ["drill", "cassettes/weather.yaml", "--say=Weather?", "--json", *(f"--only={name}" for name in cases)]
+    command = [sys.executable, "-m", "looptape", *drill, "--", sys.executable, "chat.py", "{session}", "{text}"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert {name: case["verdict"] for name, case in json.loads(done.stdout).items()} == dict.fromkeys(cases, "passed")

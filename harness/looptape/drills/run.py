@@ -29,6 +29,8 @@ _HOLD_SECONDS = 1.0
 """How long a reply waits for the other user's request. A program that serves one user at a time never sends it."""
 _INTERRUPT_SECONDS = 0.3
 """How long a reply waits for an interrupted program to hang up."""
+_SETTLE_SECONDS = 0.1
+"""How long the other calls of a reply get to start. An interrupt among those would land by chance."""
 _EARLY_SECONDS = 0.01
 _DEADLINE_GRACE_SECONDS = 0.5
 
@@ -296,6 +298,7 @@ class Run:
                 return {}
             order = ORDERS[tool.drill.name](tool, self.setup.plain_results.get(tool.name, {}), next(self._words))
         if tool.drill.kind == "interrupt":
+            time.sleep(_SETTLE_SECONDS)
             self._act(tool.drill, turn)
         elif tool.drill not in turn.drills:
             turn.drills.append(tool.drill)

@@ -23,7 +23,7 @@ def run(
     retries: int = 2,
     max_steps: int = 20,
     max_input_tokens: int | None = 1_000_000,
-    max_result_chars: int | None = None,
+    max_result_chars: int | None = 400_000,
     max_tokens: int = 1024,
     **request: Any,
 ) -> Result:
@@ -71,7 +71,7 @@ async def arun(
     retries: int = 2,
     max_steps: int = 20,
     max_input_tokens: int | None = 1_000_000,
-    max_result_chars: int | None = None,
+    max_result_chars: int | None = 400_000,
     max_tokens: int = 1024,
     **request: Any,
 ) -> Result:

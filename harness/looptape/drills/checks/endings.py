@@ -177,4 +177,4 @@ def gave_up(seen: Seen) -> Iterator[Finding]:
     if was_told(seen):
         crash = fatal_crash(turn)
         words = "it gave up" if turn.drills else "the next turn got no answer"
-        yield seen.finding(f"{words}: {how_it_ended(turn)}", where=crash.where if crash else "")
+        yield seen.finding(f"{words}: {crash or how_it_ended(turn)}", where=crash.where if crash else "")

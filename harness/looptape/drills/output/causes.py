@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from textwrap import shorten
 
 from msgspec import Struct
 
@@ -12,6 +13,7 @@ from looptape.drills.runner import Result
 
 SEVERITIES = ("failed", "weak", "flaky")
 
+_WIDTH = 200
 _RETRIES_BY_CLIENT = {
     "anthropic/": "Leave the client's `max_retries` above 0.",
     "openai/": "Leave the client's `max_retries` above 0.",
@@ -49,13 +51,16 @@ def causes_of(results: Mapping[str, Result]) -> list[Cause]:
     return list(causes.values())
 
 
-def rank(finding: Finding, result: Result) -> tuple[int, int]:
-    return SEVERITIES.index(finding.severity), len(result.plan)
+def rank(finding: Finding, result: Result) -> tuple[int, int, bool]:
+    """The gravest comes first, and then the simplest."""
+    is_long = any(strike.place == "forever" or strike.drill.kind == "run" for strike in result.plan)
+    return SEVERITIES.index(finding.severity), len(result.plan), is_long
 
 
 def harm_of(finding: Finding) -> str:
     """Return the harm on one line, after the program's own file and line."""
-    harm = clip(finding.harm, 200)
+    width = _WIDTH if finding.severity == "failed" else _WIDTH // 2
+    harm = shorten(clip(finding.harm, 2 * _WIDTH), width, placeholder=" ...")
     return f"{finding.where.removeprefix(f'{Path.cwd()}/')}: {harm}" if finding.where else harm
 
 
