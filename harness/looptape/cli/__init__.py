@@ -4,15 +4,15 @@ Those modules load on every start, so they import what is slow, such as the serv
 
 - `terminal` prints, and exits with a message.
 - `shared_options` has the options that several commands take.
-- `child` starts the user's program, and `command_agent` runs it for the drills, `warm` if it can.
-- `session` runs it once against a cassette, for `run` and `record`, and `drill_session` runs it once for each drill.
-- `output_cassette` tells the user what a recording saved, and `output_file` writes a report or a page.
+- `child` starts the user's program, and `session` runs it once against a cassette, for `run` and `record`.
+- `draft_session` and `drill_session` do the work of `draft` and `drill`, and `drill_page` writes a drill's report.
+- `outputs` writes reports and pages, and tells the user what a recording saved.
 - `listing` is the text of `show`, and `demo_loops` has the loops of `demo`.
 """
 
 import click
 
-from looptape.cli import compare, convert, demo, drill, lint, record, run, serve, show
+from looptape.cli import compare, convert, demo, draft, drill, lint, record, run, serve, show
 
 
 @click.group(
@@ -20,6 +20,7 @@ from looptape.cli import compare, convert, demo, drill, lint, record, run, serve
         compare.compare,
         convert.convert,
         demo.demo,
+        draft.draft,
         drill.drill,
         lint.lint,
         record.record,

@@ -14,7 +14,7 @@ from looptape.intercept.environment import environment_with
 # The exit statuses that a shell uses.
 _CANNOT_RUN = 126
 _NOT_FOUND = 127
-_SIGNALLED = 128
+SIGNALLED = 128
 
 
 def stop_signals() -> list[signal.Signals]:
@@ -44,16 +44,14 @@ def run_child(command: Sequence[str], variables: Mapping[str, str | None]) -> in
         for number, handler in previous_handlers.items():
             signal.signal(number, handler)
     if status < 0:  # The child was ended by signal number `-status`.
-        return _SIGNALLED - status
+        return SIGNALLED - status
     return status
 
 
 @contextmanager
 def exiting_on_signals() -> Iterator[None]:
     """Have a stop signal raise, so that the programs which run in sessions of their own are ended on the way out."""
-    handlers: dict[int, Any] = {
-        number: lambda number, frame: sys.exit(_SIGNALLED + number) for number in stop_signals()
-    }
+    handlers: dict[int, Any] = {number: lambda number, frame: sys.exit(SIGNALLED + number) for number in stop_signals()}
     # A child would inherit an ignored SIGINT, and could then not be interrupted.
     handlers.setdefault(signal.SIGINT, lambda number, frame: None)
     previous_handlers = {number: signal.signal(number, handler) for number, handler in handlers.items()}

@@ -1,5 +1,6 @@
 """What the demo shows: sound loops on every API, a broken cache with its price, and a broken loop being caught."""
 
+import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -47,7 +48,22 @@ def play() -> None:
     _show_broken_cache()
     _show_broken_loop()
     say("\nFour sound loops passed, and the broken one was caught.", style="bold green")
-    say("Try your own program: looptape run CASSETTE -- python agent.py")
+    say("Try your own program: looptape draft first.yaml -- python agent.py")
+
+
+def chat() -> None:
+    """Answer each line of stdin through the reference loop, from a script that plays anew at each turn."""
+    say("Ask about your order or the weather, as often as you like. Ctrl-D ends the chat.", style="dim")
+    history: list[dict[str, Any]] = []
+    with Standalone(_cassette("chat.yaml")) as server, closing(Clients(server.url)) as clients:
+        for text in filter(None, map(str.strip, sys.stdin)):
+            history.append({"role": "user", "content": text})
+            result = run(clients.get("anthropic"), history, model=CLAUDE, tools=[get_order_status, get_weather])
+            for call in server.calls[-result.steps :]:
+                for tool in call.tool_results:
+                    say(f"  {tool.name}: {tool.content}", style="dim")
+            say(result.text)
+            history = result.messages
 
 
 def play_on(server: Standalone) -> None:

@@ -20,9 +20,12 @@ from looptape.cli.terminal import fail, failing_on_bad_cassette, say, say_proble
 
 if TYPE_CHECKING:
     from _looptape_server import Problem, Request
+    from _looptape_server.cassette.load import Source
     from _looptape_server.standalone import Standalone
 
 DEFAULT_PORT = 4815
+
+_ALWAYS_AUTO = [{"auto": True, "times": "forever"}]
 
 
 def _parse_pace(context: click.Context, parameter: click.Parameter, given: str | None) -> float | str | None:
@@ -46,7 +49,7 @@ def _parse_origins(context: click.Context, parameter: click.Parameter, given: tu
 
 
 @click.command()
-@click.argument("cassette")
+@click.argument("cassette", required=False)
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks a free one."
 )
@@ -58,16 +61,16 @@ def _parse_origins(context: click.Context, parameter: click.Parameter, given: tu
 @click.option("--token", envvar="LOOPTAPE_TOKEN", help="For the control routes, off loopback. Default: a random one.")
 @click.option("--quiet", "-q", is_flag=True, help="Print only the URL and the problems.")
 @server_options()
-def serve(cassette: str, port: int, host: str, **options: Any) -> None:
-    """Serve CASSETTE until stopped, and reload it when it changes.
+def serve(cassette: str | None, port: int, host: str, **options: Any) -> None:
+    """Serve CASSETTE until stopped, and reload it when it changes. With none, answer every request with `auto`.
 
     The first line on stdout is the URL, and then comes a line a call. Problems go to stderr.
     """
-    serve_until_stopped(cassette, host, port, **options)
+    serve_until_stopped(_ALWAYS_AUTO if cassette is None else cassette, host, port, **options)
 
 
 def serve_until_stopped(
-    cassette: str | None,
+    cassette: Source | None,
     host: str,
     port: int,
     *,

@@ -51,11 +51,8 @@ def run_session(
         Thread(target=load_prices).start()  # While the command starts, so that the line on cost waits for nothing.
         passed = False
         try:
-            if texts or service:
-                status = _converse(server, command, texts, service)
-            else:
-                status = run_child(command, variables(server.url))
-            passed = status == 0 and not _errors(server)
+            status = run_program(server, command, texts, service)
+            passed = status == 0 and not errors_of(server)
         finally:
             server.stop(save=passed)
         if calls := server.calls:
@@ -64,7 +61,7 @@ def run_session(
             if problem.severity == "warning":
                 say_problem(problem)
         failure = f"The command exited {status}." if status else ""
-        if errors := _errors(server):
+        if errors := errors_of(server):
             failure = report(errors, server.calls, cassette)
             say(failure, stderr=True)
             status = status or ERRORS
@@ -79,6 +76,13 @@ def run_session(
         if report_file:
             write_page(report_file, _page(server, cassette, failure))
     return status
+
+
+def run_program(server: MockServer, command: Sequence[str], texts: Sequence[str], service: Sequence[str]) -> int:
+    """Run a command against a server, with its turns if it has any. Returns the exit status."""
+    if texts or service:
+        return _converse(server, command, texts, service)
+    return run_child(command, variables(server.url))
 
 
 def _converse(server: MockServer, command: Sequence[str], texts: Sequence[str], service: Sequence[str]) -> int:
@@ -112,12 +116,12 @@ def _server(cassette: str, **options: Any) -> MockServer:
     try:
         server = MockServer(cassette, **options)
     except MissingCassette as error:
-        fail(f"{error}. Check the name, or record it with {ON_RUN.record_missing}.")
+        fail(f"{error}. Check the name, or record it with {ON_RUN.record_missing}. `looptape draft` needs no key.")
     server.core.word_hints(ON_RUN)
     return server
 
 
-def _errors(server: MockServer) -> list[Problem]:
+def errors_of(server: MockServer) -> list[Problem]:
     """Return the run's errors, with unused replies, which must be known before a recording is saved."""
     server.core.report_unused()
     return [problem for problem in server.core.settings.counted(server.problems) if problem.severity == "error"]

@@ -1,4 +1,4 @@
-"""The options that `run`, `drill`, `serve` and `record` share."""
+"""The options that `draft`, `run`, `drill`, `serve` and `record` share."""
 
 import shlex
 from collections.abc import Callable, Iterable
@@ -30,7 +30,7 @@ def server_options(*, replays: bool = True) -> Callable[[Command], Command]:
         flags += [
             click.option(
                 "--play",
-                type=click.Choice(["once", "repeat", "per-conversation"]),
+                type=click.Choice(["once", "repeat", "per-conversation", "per-turn"]),
                 help="Replaces the cassette's `play`. With neither, `serve` repeats and the others play once.",
             ),
             click.option("--match", type=click.Choice(["request", "order"]), help="Replaces the cassette's `match`."),

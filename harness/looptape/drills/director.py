@@ -126,7 +126,7 @@ def _likest(strands: list[Strand], request: Conversation) -> int:
         if not strands[number]:
             return False, 0, 0
         known = strands[number][0].request
-        same_tools = known.tools.keys() == request.tools.keys() and known.output_schema == request.output_schema
+        same_tools = known.tools.keys() == request.tools.keys() and known.output == request.output
         same_prompt = _overlap(known.system_text, request.system_text)
         return same_tools, same_prompt, _overlap(known.user_text, request.user_text)
 

@@ -77,8 +77,8 @@ class Run:
     def attach(self, core: Core) -> None:
         """Have a server take its replies from this run."""
         self._core = core
-        core.state.director = self._reply_to if self._director else None
-        core.state.pacing = self._hold_stream
+        if self._director:
+            core.state.director, core.state.pacing = self._reply_to, self._hold_stream
 
     @property
     def written_replies(self) -> Sequence[Reply]:

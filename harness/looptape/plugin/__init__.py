@@ -2,7 +2,7 @@
 
 The `tape` fixture opens a `run`, which `tapes` gives its tape. `verdict` asks the run after each phase whether the
 test has failed. The parts load on every pytest run, so they import the server only once a test asks for a tape, and
-`on_demand` loads the rest: drills, offline mode, pruning, `--pdb`, the HTML report and the usage file.
+`on_demand` loads the rest: drafts, drills, offline mode, pruning, `--pdb`, the HTML report and the usage file.
 """
 
 from importlib import import_module

@@ -38,6 +38,10 @@ def _run_for(item: pytest.Item) -> Run:
     from looptape.plugin.drill_cases import is_drilled
     from looptape.plugin.run import Run
 
+    if item.config.getoption("tape_draft"):
+        from looptape.plugin.drafts import DraftRun
+
+        return DraftRun(item)
     if is_drilled(item):
         from looptape.plugin.drills import DrilledRun
 

@@ -23,6 +23,10 @@ def pytest_configure(config: pytest.Config) -> None:
         from looptape.plugin import usage
 
         usage.register(config, name)
+    if config.getoption("tape_draft"):
+        import looptape.plugin.drafts as drafts
+
+        config.pluginmanager.register(drafts)
     if config.getoption("usepdb", False):
         from looptape.plugin.debugger import Debugger
 

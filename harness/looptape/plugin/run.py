@@ -15,7 +15,7 @@ from looptape.plugin.shared_cassettes import Turn, other_users, turn_of
 from looptape.plugin.tapes import may_record, tape_for, tape_in
 from looptape.report.failure import short_name, user_lines, warning_text
 from looptape.report.transcript import transcript
-from looptape.tape import failure_report
+from looptape.tape import Tape, failure_report
 from looptape.warning import LooptapeWarning
 
 __tracebackhide__ = True
@@ -43,7 +43,7 @@ class Run:
         """The test that shares this one's cassette, and has recorded it in this run."""
         folder = settings.cassette_folder(item.config)
         try:
-            self.tape = tape_for(item, folder, replay_only=bool(self._recorded_by))
+            self.tape = self._open(folder)
         except ValueError as error:
             self.tape = tape_in(folder)
             self.unusable = _pytest_failure(f"looptape: {error}")
@@ -97,6 +97,9 @@ class Run:
                 save_failure = self._stop(save=passed)
         if failure := failure or save_failure:
             raise failure from None
+
+    def _open(self, folder: Path) -> Tape:
+        return tape_for(self._item, folder, replay_only=bool(self._recorded_by))
 
     def _wait_for_turn(self) -> Turn | None:
         """Take the test's turn at its cassette, if it may write one that other tests use too."""

@@ -102,6 +102,11 @@ def _add_flags(parser: pytest.Parser) -> None:
         help="Record cassettes: none, missing, changed or all. One is saved only if its test passes.",
     )
     group.addoption(
+        "--tape-draft",
+        action="store_true",
+        help="Run only the tests whose cassette is missing, and write each a script from what it asks for.",
+    )
+    group.addoption(
         "--tape-upstream", metavar="URL", help="The origin to record from. Default: as the environment says."
     )
     group.addoption(
@@ -133,6 +138,11 @@ def _add_flags(parser: pytest.Parser) -> None:
 
 
 def _check_flags(config: pytest.Config) -> None:
+    others = ("tape_record", "tape_accept", "tape_learn", "tape_prune")
+    if config.getoption("tape_draft") and any(map(config.getoption, others)):
+        raise pytest.UsageError(
+            "--tape-draft is a run of its own: give it without the other flags that write cassettes"
+        )
     if config.getoption("tape_accept") and config.getoption("tape_record"):
         raise pytest.UsageError("--tape-accept records nothing, so it cannot be given with --tape-record")
     if config.getoption("tape_learn") and (config.getoption("tape_record") or config.getoption("tape_accept")):

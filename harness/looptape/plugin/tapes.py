@@ -21,7 +21,7 @@ from looptape.tape import Tape
 __tracebackhide__ = True
 
 _OPTIONS = [name for name in inspect.signature(MockServer).parameters if name != "cassette"]
-_RECORD_IT = f"Record it with {IN_PYTEST.record_missing}."
+_RECORD_IT = f"Record it with {IN_PYTEST.record_missing}, or draft it with `--tape-draft`, which needs no key."
 
 
 def tape_in(folder: Path, cassette: Source | None = None, **options: Any) -> Tape:
@@ -42,14 +42,8 @@ def may_record(item: pytest.Item) -> bool:
 
 def tape_for(item: pytest.Item, folder: Path, *, replay_only: bool = False) -> Tape:
     """Return the tape that a test asks for. Raises ValueError with a message for the user."""
-    marker = item.get_closest_marker("cassette")
-    name, options = _marker_arguments(marker)
-    unnamed = marker is not None and name is None
-    if unnamed:
-        name = default_name(item)
-    file = None
-    if isinstance(name, str | os.PathLike):
-        file = folder / name
+    name, options = _marker_arguments(item.get_closest_marker("cassette"))
+    file = cassette_file(item, folder)
 
     if replay_only or is_drilled(item):
         options["record"] = "none"
@@ -61,12 +55,27 @@ def tape_for(item: pytest.Item, folder: Path, *, replay_only: bool = False) -> T
     except MissingCassette as error:
         if file is None or file.exists():
             raise
-        if not unnamed:
+        if name is not None:
             raise ValueError(f"{error}{_did_you_mean(file, folder)}\n{_RECORD_IT}") from None
         tape = tape_in(folder, **{**options, "record": "none"})
         hint = f'{_RECORD_IT} Or write that file, or name another: `@pytest.mark.cassette("name.yaml")`.'
         tape.plugin.missing_cassette = (f"there is no cassette at {file}", hint)
     return tape
+
+
+def empty_tape_for(item: pytest.Item, folder: Path) -> Tape:
+    """Return a tape that has a test's options, and no cassette. Raises ValueError with a message for the user."""
+    _, options = _marker_arguments(item.get_closest_marker("cassette"))
+    return tape_in(folder, **settings.with_settings(options | {"record": "none"}, item.config))
+
+
+def cassette_file(item: pytest.Item, folder: Path) -> Path | None:
+    """Return the file that a test's marker stands for, if it has one. Raises ValueError for a bad marker."""
+    marker = item.get_closest_marker("cassette")
+    name, _ = _marker_arguments(marker)
+    if marker is not None and name is None:
+        name = default_name(item)
+    return folder / name if isinstance(name, str | os.PathLike) else None
 
 
 def _marker_arguments(marker: pytest.Mark | None) -> tuple[Any, dict[str, Any]]:

@@ -25,7 +25,7 @@ VERSION = 2
 """Format 2 adds `vary`, the home folder's placeholder, and references in `echo`."""
 VERSION_WITH_SECRETS = 3
 """Format 3 adds `secrets`. It is written only for a recording that needs it."""
-PLAY_MODES = ("once", "repeat", "per-conversation")
+PLAY_MODES = ("once", "repeat", "per-conversation", "per-turn")
 MATCH_MODES = ("request", "order")
 SETTINGS = ("play", "match", "ignore", "redact")
 KEYS = ("looptape", *SETTINGS, "vary", "replies", "exchanges")

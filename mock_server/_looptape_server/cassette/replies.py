@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import cast, get_args
 
 from _looptape_server.cassette.node import Node, optional
+from _looptape_server.cassette.pasted import is_block, read_block
 from _looptape_server.cassette.references import read_references
 from _looptape_server.cassette.typos import NO_BREAK_SPACE
 from _looptape_server.model.conversation import Part, PartKind
@@ -19,9 +20,9 @@ PART_KEYS = ("thinking", "text", "json", "refusal", "tool_use")
 """The keys that give a reply its content, in the order in which they are sent."""
 KEYS = (
     *PART_KEYS,
-    *"content stop_reason usage error fault delay pace stream times when expect mistake request recorded".split(),
+    *"content auto stop_reason usage error fault delay pace stream times when expect mistake request recorded".split(),
 )
-SUBJECTS = ("user", "system", "tool_result", "model", "api", "tools")
+SUBJECTS = ("user", "system", "tool_result", "model", "api", "tools", "output")
 STOP_REASONS = (
     *("end_turn", "tool_use", "max_tokens", "stop_sequence", "pause_turn", "refusal"),
     *("model_context_window_exceeded", "schema_enforcement_failed", "compaction", "server_timeout"),
@@ -29,7 +30,7 @@ STOP_REASONS = (
 FAULTS: tuple[FaultKind, ...] = get_args(FaultKind)
 _FAULTS_WITH_AMOUNT = tuple(kind for kind in FAULTS if kind not in BARE_FAULTS)
 
-_RESPONSE_KEYS = {*PART_KEYS, "content", "stop_reason", "error", "fault", "recorded"}
+_RESPONSE_KEYS = {*PART_KEYS, "content", "auto", "stop_reason", "error", "fault", "recorded"}
 _KEY_WITHOUT_SPACE = re.compile(rf"({'|'.join(_RESPONSE_KEYS)}):(?=\S)")
 _HTTP_DATE = re.compile(r"[A-Z][a-z]{2}, [0-9]{2} [A-Z][a-z]{2} [0-9]{4} [0-9:]{8} GMT")
 _CALL_SHAPE = "A call is `{name: ..., input: {...}}`."
@@ -55,6 +56,8 @@ def read_reply(node: Node) -> Reply:
         if key in fields and (other := next((one for one in PART_KEYS if one in fields), None)):
             advice = "Move it into the list." if key == "content" else "Make them two replies."
             fields[other].fail(f"`{other}` cannot stand beside `{key}`. {advice}")
+    if "auto" in fields:
+        _check_auto(fields)
     omits_usage = "usage" in fields and fields["usage"].value == "omitted"
     usage = fields["usage"].fields(Usage.__struct_fields__) if "usage" in fields and not omits_usage else {}
     scripted = "recorded" not in fields  # What a model really said is data, even a `$from`.
@@ -72,10 +75,19 @@ def read_reply(node: Node) -> Reply:
         when=tuple(optional(fields, "when", _conditions, ())),
         expect=tuple(optional(fields, "expect", _conditions, ())),
         mistake=optional(fields, "mistake", _flag, False),
+        is_auto="auto" in fields,
         function=function,
         source=dict(node.value),
         place=place,
     )
+
+
+def _check_auto(fields: dict[str, Node]) -> None:
+    if fields["auto"].value is not True:
+        fields["auto"].expected("`true`", "For a reply of your own, leave `auto` out.")
+    for key in (*PART_KEYS, "content", "error", "recorded"):
+        if key in fields:
+            fields[key].fail(f"`{key}` cannot stand beside `auto`, which makes the whole answer. Remove one of them.")
 
 
 def _check_not_a_key(node: Node, keys: tuple[str, ...]) -> None:
@@ -109,8 +121,8 @@ def _content(node: Node, scripted: bool) -> Iterator[Part]:
             if member is not node:
                 _check_not_a_key(member, (*PART_KEYS, "type"))
             yield Part("text", member.text())
-        elif "type" in member.value:
-            yield Part("other", raw=member.object())
+        elif is_block(member.value):
+            yield read_block(member.object())
         else:
             yield from _parts(member.fields(PART_KEYS), scripted)
 
@@ -182,5 +194,7 @@ def _conditions(node: Node) -> Iterator[Condition]:
                 yield Condition(subject, wanted.fields(("regex",), ("regex",))["regex"].regex())
             elif subject == "api" and not any(wanted.text() in name for name in APIS):
                 yield Condition(subject, wanted.choice(APIS))  # No API could match, so this fails and suggests one.
+            elif subject == "output" and isinstance(wanted.value, bool):
+                yield Condition(subject, json.dumps(wanted.value))
             else:
                 yield Condition(subject, wanted.text())

@@ -1,4 +1,4 @@
-"""JSON Schema verdicts on tools. jsonschema is slow, so it is imported on need and its verdicts are cached."""
+"""Verdicts by JSON Schema. jsonschema is slow, so it is imported on need and its verdicts are cached."""
 
 import re
 from collections.abc import Iterator

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from _looptape_server.checks.schemas import input_fault
-from _looptape_server.model.conversation import Conversation, Part, ToolChoice
+from _looptape_server.model.conversation import Conversation, Part
+from _looptape_server.model.demands import OutputFormat, ToolChoice
 from _looptape_server.model.problem import Problem, as_warning, how_to_allow, own_problem
 from _looptape_server.model.reply import CUT_SHORT, Reply
 from _looptape_server.model.wording import clip, suggest
 from _looptape_server.usage import tokens
+from _looptape_server.wire.json_values import decode_or
 
+_NO_JSON = object()
 _SPARE_TOKENS = 16
 _PROBE_TOKENS = 1
 """The limit of a request that tests a key or warms a cache, and whose answer nobody reads."""
@@ -35,7 +38,23 @@ def _misfits(reply: Reply, conversation: Conversation) -> Iterator[Problem]:
     if conflict := _conflict_with(conversation.tool_choice, reply):
         hint = "Mend the script, or `tool_choice`."
         yield own_problem("tool-choice-ignored", f"{reply.place} {conflict}", hint, "tool_choice")
+    if conversation.output and (problem := _check_output(reply, conversation.output)):
+        yield problem
     yield from _check_limits(reply, conversation)
+
+
+def _check_output(reply: Reply, output: OutputFormat) -> Problem | None:
+    """Return a problem if a whole answer is not the JSON that the request asks for."""
+    text = "".join(part.text for part in reply.parts if part.kind == "text")
+    if not text or reply.calls or reply.ending != "end_turn" or not reply.arrives:
+        return None
+    value = text if output.is_bare else decode_or(text, _NO_JSON)
+    fault = "it is not JSON" if value is _NO_JSON else input_fault(output.schema, value)
+    if fault is None:
+        return None
+    message = f"{reply.place} does not fit the request's schema: {clip(fault, 200)}"
+    problem = own_problem("output-invalid", message, "Give it a `json` that fits, or `auto: true`. Or mend the schema.")
+    return problem if output.strict else as_warning(problem)
 
 
 def _check_limits(reply: Reply, conversation: Conversation) -> Iterator[Problem]:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from _looptape_server.auto.answers import automatic_answer
 from _looptape_server.checks.owed_results import agent_of, note_results
 from _looptape_server.checks.rules import Violation
 from _looptape_server.engine.background import acknowledgement, find_without_polled_output
@@ -189,7 +190,9 @@ class ModelCall:
                 reply = call_reply_function(reply, self._call)
         ids = Ids(reply.seed(use, match.position))  # From the script as written, so the same on every run.
         reply = resolve_reply(reply, conversation)
-        if not match.matched:
+        if reply.is_auto:
+            reply = replace(reply, parts=(automatic_answer(conversation),))
+        elif not match.matched:
             self._judge.check_script_fit(reply, conversation)
         return reply, ids, match.matched or use == 0
 

@@ -10,7 +10,8 @@ from _looptape_server.history.bodies import Body
 from _looptape_server.history.places import Place
 from _looptape_server.history.readings import Readings
 from _looptape_server.model.cache import CacheUse, Prompt
-from _looptape_server.model.conversation import Conversation, RequestContext, ToolChoice
+from _looptape_server.model.conversation import Conversation, RequestContext
+from _looptape_server.model.demands import ToolChoice
 from _looptape_server.model.http import HttpRequest, Progress
 from _looptape_server.model.memory import ServedReply
 from _looptape_server.model.problem import Problem

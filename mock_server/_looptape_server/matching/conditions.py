@@ -30,7 +30,9 @@ def _is_met(condition: Condition, texts: list[str]) -> bool:
     wanted = condition.wanted
     if not isinstance(wanted, str):
         return any(wanted.search(text) for text in texts)
-    if condition.subject == "tools":
+    if condition.subject == "output" and wanted in ("true", "false"):
+        return bool(texts) == (wanted == "true")
+    if condition.subject in ("tools", "output"):
         return wanted in texts
     return any(holds(text, wanted) for text in texts)
 
@@ -40,6 +42,8 @@ def _expectation(condition: Condition) -> str:
     shown = repr(wanted) if isinstance(wanted, str) else f"/{wanted.pattern}/"
     if condition.subject == "tools":
         return f"the tools to include {shown}"
+    if condition.subject == "output":
+        return {"true": "structured output", "false": "no structured output"}.get(str(wanted), f"the output {shown}")
     return f"{_NAMES[condition.subject]} to hold {shown}"
 
 
@@ -59,6 +63,9 @@ def _texts(subject: str, conversation: Conversation) -> list[str]:
             return [result.text for result in conversation.new_results()]
         case "tools":
             return list(conversation.tools)
+        case "output":
+            output = conversation.structured_output
+            return (output.names or ["JSON"]) if output else []
         case "model":
             return [conversation.model]
     return [conversation.api]

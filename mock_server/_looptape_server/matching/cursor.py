@@ -31,10 +31,10 @@ class ConversationCursors:
         self._after_reply: OrderedDict[int | None, Cursor] = OrderedDict()
         self._after_failure: OrderedDict[int | None, Cursor] = OrderedDict()
 
-    def resume(self, place: Place) -> Cursor:
-        """Return a copy of the cursor at which a call's conversation left off, or a new one."""
+    def resume(self, place: Place, *, starts_anew: bool) -> Cursor:
+        """Return a copy of the cursor at which a call's conversation left off, or a new one. A retry always goes on."""
         cursor = self._after_failure.get(place.repeats)
-        if cursor is None and not place.is_guess:
+        if cursor is None and not place.is_guess and not starts_anew:
             cursor = self._after_reply.get(place.follows)
         return cursor.copy() if cursor else Cursor()
 

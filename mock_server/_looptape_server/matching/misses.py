@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from _looptape_server.auto.writing import reply_to_paste
 from _looptape_server.cassette.vary import VaryPattern
 from _looptape_server.matching.conditions import unmet_condition
 from _looptape_server.matching.difference import request_changed
@@ -22,9 +23,11 @@ _RETRIED = (
 )
 
 
-def no_cassette(steps: NextSteps) -> Unanswerable:
+def no_cassette(conversation: Conversation, steps: NextSteps) -> Unanswerable:
     """Explain that a call came before any cassette or reply was given."""
-    return Unanswerable("no-cassette", "there is no cassette to answer this call", steps.add_cassette)
+    return Unanswerable(
+        "no-cassette", "there is no cassette to answer this call", _teach(steps.add_cassette, conversation)
+    )
 
 
 def not_recorded(
@@ -72,7 +75,8 @@ def no_condition_fits(replies: Sequence[Reply], conversation: Conversation) -> U
     for reply in replies[:_SHOWN]:
         reason = unmet_condition(reply.when, conversation) or "fits, but too early"
         lines.append(f"  {reply.place}: `when` {reason}")
-    return Unanswerable("no-reply-left", "\n".join(lines), "Change the `when`, or add a reply for this call.")
+    hint = _teach("Change the `when`, or add a reply for this call.", conversation)
+    return Unanswerable("no-reply-left", "\n".join(lines), hint)
 
 
 def ran_out(total: int, conversation: Conversation, steps: NextSteps, *, by_request: bool) -> Unanswerable:
@@ -80,9 +84,14 @@ def ran_out(total: int, conversation: Conversation, steps: NextSteps, *, by_requ
     message = f"no reply is left for this call: the cassette has only {count(total, 'reply', 'replies')}"
     if conversation.context.retry:
         return Unanswerable("no-reply-left", message, _RETRIED)
-    remedy = f"record it with {steps.record_changed}." if by_request else "add a reply for it."
-    hint = "If the loop should have ended, check how it handles the last reply's stop reason."
-    return Unanswerable("no-reply-left", message, f"{hint} If the call is right, {remedy}")
+    hint = "If the loop should have ended, check how it handles the last reply's stop reason. If the call is right,"
+    if by_request:
+        return Unanswerable("no-reply-left", message, f"{hint} record it with {steps.record_changed}.")
+    return Unanswerable("no-reply-left", message, _teach(f"{hint} add a reply for it.", conversation))
+
+
+def _teach(hint: str, conversation: Conversation) -> str:
+    return f"{hint}\n{reply_to_paste(conversation)}"
 
 
 def unused_replies(unused: Sequence[Reply], *, any_served: bool) -> Problem:

@@ -50,6 +50,12 @@ def _words(request: RecordedRequest) -> set[bytes]:
     return {b"", *re.findall(rb"[\w\x80-\xff]+", encode([request.settings, request.items]))}
 
 
+def _opens_a_turn(conversation: Conversation) -> bool:
+    """True if the user has spoken since the model last did, and no tool has."""
+    sides = [turn.role for turn in conversation.turns[-3:] if turn.role != "system"]
+    return sides[-1:] == ["user"] and not conversation.new_results()
+
+
 class Player:
     """Plays a cassette: `find` chooses a call's reply, `take` uses it up, and `served` notes the outcome."""
 
@@ -65,13 +71,18 @@ class Player:
         self.has_functions = any(reply.function for reply in cassette.replies)
         self._earlier_uses = 0
         self._cursor = Cursor()
-        """The cursor that all calls share, unless the cassette plays per conversation."""
+        """The cursor that all calls share, unless the cassette plays per conversation or per turn."""
         self._conversations = ConversationCursors()
         self._recordings: Recordings | None = None
 
     @property
     def play(self) -> str:
         return self.cassette.play or self.default_play
+
+    @property
+    def _plays_apart(self) -> bool:
+        """Whether each conversation has a cursor of its own."""
+        return self.play in ("per-conversation", "per-turn")
 
     @property
     def recordings(self) -> Recordings:
@@ -105,11 +116,12 @@ class Player:
     def find(self, conversation: Conversation, place: Place) -> Match | None:
         """Return the reply that a call should get, without using it up. None if no reply fits."""
         cursor = self._cursor
-        if self.play == "per-conversation":
-            cursor = self._conversations.resume(place)
+        if self._plays_apart:
+            starts_anew = self.play == "per-turn" and _opens_a_turn(conversation)
+            cursor = self._conversations.resume(place, starts_anew=starts_anew)
         identified = self._identify(conversation, cursor) if self.by_request else None
         match = self._first_fit(cursor, conversation, identified)
-        if match is None and (self.play == "repeat" or (self.play == "per-conversation" and identified)):
+        if match is None and (self.play == "repeat" or (self._plays_apart and identified)):
             match = self._first_fit(Cursor(), conversation, identified)  # Start again from the top.
         return match
 
@@ -132,7 +144,7 @@ class Player:
     def take(self, match: Match) -> int:
         """Use a reply once. Returns a number for this use, counted from 0, from which its ids are seeded."""
         match.cursor.used[match.position] = match.cursor.used.get(match.position, 0) + 1
-        if self.play != "per-conversation":
+        if not self._plays_apart:
             self._cursor = match.cursor
         if match.pairing:
             self.recordings.commit(match.pairing)
@@ -149,7 +161,7 @@ class Player:
 
     def served(self, match: Match, place: Place) -> None:
         """Note that the call at this place, which took a reply, has been answered or has failed."""
-        if self.play == "per-conversation":
+        if self._plays_apart:
             self._conversations.suspend(match.cursor, place)
 
     def unused(self) -> list[Reply]:
@@ -173,7 +185,7 @@ class Player:
         """Return the error that explains why `find` found no reply for a call."""
         replies = self.cassette.replies
         if not replies and not self.cassette.name:
-            return misses.no_cassette(self.next_steps)
+            return misses.no_cassette(conversation, self.next_steps)
         if self.by_request and not self._identify(conversation, self._cursor).fingerprint:
             sent = Sent(conversation, self.recordings.comparison)
             position = self._nearest(sent, unused=self.play == "once")

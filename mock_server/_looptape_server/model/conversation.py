@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 
+from _looptape_server.model.demands import OutputFormat, Tool, ToolChoice
 from _looptape_server.model.estimator import Estimator
 from _looptape_server.wire.json_values import JsonObject, JsonPath, as_object, as_text, decode_or, dumps, without
 
@@ -107,34 +108,6 @@ class Turn(Struct, gc=False):
         return "\n".join(part.text for part in self.parts if part.kind == "text")
 
 
-class Tool(Struct, frozen=True):
-    """A tool that a request offers."""
-
-    schema: Any = None
-    strict: bool = False
-    """Whether the provider holds the model to the schema."""
-    name: str = ""
-    namespace: str = ""
-    """The group of tools that it was offered in, if any."""
-    kind: str = ""
-    """Its type in the API's own words, if the API calls tools in several ways."""
-    takes: Literal["arguments", "text", "action"] = "arguments"
-    """Its input: JSON arguments, free text, or an action whose form the provider fixes."""
-
-
-class ToolChoice(Struct, frozen=True):
-    """What a request demands of the model's tool calls."""
-
-    forced: bool = False
-    """Whether it must call a tool."""
-    forbidden: bool = False
-    """Whether it may call none."""
-    name: str = ""
-    """The tool that it must call, if the request names one."""
-    parallel: bool = True
-    """Whether it may call several at once."""
-
-
 class StoredHistory(Struct, frozen=True):
     """History that the server holds, and that a request continues by naming it."""
 
@@ -226,8 +199,9 @@ class Conversation(Struct, dict=True):
     max_output_tokens: int = 0
     """0 if the request sets no limit."""
     stop_sequences: list[Any] = []
-    output_schema: Any = None
-    """The JSON schema that the reply must fit, if any."""
+    output: OutputFormat | None = None
+    output_definition: Any = None
+    """Its schema in the API's own form."""
     thinking: bool = False
     """Whether the request turns thinking on, where that adds to the prompt."""
     estimator: Estimator = Estimator()
@@ -370,6 +344,14 @@ class Conversation(Struct, dict=True):
             if turn.role == "user" and turn.text:
                 return turn.text
         return ""
+
+    @property
+    def structured_output(self) -> OutputFormat | None:
+        """The JSON that is wanted: as the answer's text, or as the input of the one tool that has to be called."""
+        names = [self.tool_choice.name] if self.tool_choice.name else self.tool_choice.among or list(self.tools)
+        if self.tool_choice.forced and len(names) == 1 and names[0] in self.tools:
+            return OutputFormat(self.tools[names[0]].schema, names[0])
+        return self.output
 
     def offer(self, tool: Tool) -> None:
         """Add a tool. One in a namespace goes by `namespace.name`, and by its bare name if no other tool has that."""

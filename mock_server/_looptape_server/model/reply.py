@@ -147,6 +147,8 @@ class Reply(Struct, frozen=True):
     expect: tuple[Condition, ...] = ()
     mistake: bool = False
     """Whether the model errs here on purpose, so that the reply need not fit the request."""
+    is_auto: bool = False
+    """Whether its parts are made up to fit each request."""
     request: RecordedRequest | None = None
     recorded: Recorded | None = None
     function: Callable[[Any], Any] | None = None
@@ -178,7 +180,8 @@ class Reply(Struct, frozen=True):
 
     def without_ids(self) -> Reply:
         """Return this reply with no ids on its calls, so that it is given new ones."""
-        return replace(self, parts=tuple(replace(part, id="") for part in self.parts))
+        parts = [part if part.kind == "other" else replace(part, id="", raw={}) for part in self.parts]
+        return replace(self, parts=tuple(parts))
 
     def seed(self, use: int, position: int = 0) -> str:
         """Return the seed for the ids of one use. It includes the content, so two cassettes seldom share an id."""
@@ -206,6 +209,8 @@ class Reply(Struct, frozen=True):
             pieces.append(f"fault {self.fault}")
         if line := clip(", ".join(pieces), 70):
             return line
+        if self.is_auto:
+            return "an automatic reply"
         return "a function" if self.function else "no text"
 
 

@@ -67,7 +67,7 @@ def count_request(conversation: Conversation) -> tuple[tuple[float, ...], int]:
     content.texts += conversation.gather(_texts)
     content.data += conversation.gather(_inputs)
     content.add(conversation.gather(_other_blocks))
-    tools, schema = conversation.tool_definitions, conversation.output_schema
+    tools, schema = conversation.tool_definitions, conversation.output_definition
     counts = (
         *_count_text(content.text()),
         1,

@@ -5,12 +5,15 @@ The agent's real tools run, so no tool call gets a value that the cassette does 
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
 from msgspec.structs import replace
 
+from _looptape_server.auto.answers import call_of
 from _looptape_server.model.conversation import Part
+from _looptape_server.model.problem import Unanswerable
 from _looptape_server.model.reply import ApiError, Fault, FaultKind, Reply
 from _looptape_server.wire.json_values import as_list, as_object
 from looptape.drills.faults.site import Site, unscripted_tools
@@ -26,7 +29,6 @@ _LONG_RUN = 30
 _SHORT_RUN = 6
 _FAILURES_APART = 5
 _MOST_OTHER_TOOLS = 3
-_EXAMPLES = {"integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
 _TOKENS_A_ROUND = 6_000
 _TRICKLED_TOKENS = 100
 _COSTLY_TOKENS = 150_000
@@ -196,16 +198,11 @@ def bad_arguments(reply: Reply, site: Site) -> list[Reply]:
 def other_tools(reply: Reply, site: Site) -> list[Reply]:
     """Call each tool that the cassette does not. The probe stands in for it, so it never gets these values."""
     names = unscripted_tools(site)[:_MOST_OTHER_TOOLS]
-    return [Reply((Part("tool_use", _example(site.request.tools[name].schema), name=name),)) for name in names]
-
-
-def _example(schema: Any) -> Any:
-    schema = as_object(schema)
-    if choices := as_list(schema.get("enum")):
-        return choices[0]
-    if "properties" in schema:
-        return {name: _example(schema["properties"].get(name)) for name in as_list(schema.get("required"))}
-    return _EXAMPLES.get(str(schema.get("type")), "example")
+    calls = []
+    for name in names:
+        with suppress(Unanswerable):
+            calls.append(call_of(name, site.request))
+    return [Reply((call,)) for call in calls]
 
 
 def broken_arguments(reply: Reply, site: Site) -> list[Reply]:

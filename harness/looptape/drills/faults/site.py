@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from _looptape_server.model.conversation import Conversation, Part, Tool
+from _looptape_server.model.conversation import Conversation, Part
+from _looptape_server.model.demands import Tool
 from _looptape_server.model.ids import Ids
 from _looptape_server.model.reply import Reply
 from _looptape_server.providers.interface import Api, Oddity

@@ -70,7 +70,7 @@ def _claims(request: HttpRequest) -> bool:
 
 def _oddities(conversation: Conversation) -> list[Oddity]:
     oddities: list[Oddity] = ["several-texts", "text-after-call", "interleaved-thinking"]
-    if conversation.output_schema:
+    if conversation.output:
         oddities.append("schema-failure")
     if request.has_server_tools(conversation.body):
         oddities.append("server-timeout")

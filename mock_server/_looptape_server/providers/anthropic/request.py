@@ -4,16 +4,8 @@ from typing import Any
 
 from _looptape_server.checks.pairing import unpaired
 from _looptape_server.model.blocks import Block, blocks_of, plain_block
-from _looptape_server.model.conversation import (
-    Conversation,
-    Part,
-    RequestContext,
-    StoredHistory,
-    Tool,
-    ToolChoice,
-    Turn,
-    text_of,
-)
+from _looptape_server.model.conversation import Conversation, Part, RequestContext, StoredHistory, Turn, text_of
+from _looptape_server.model.demands import OutputFormat, Tool, ToolChoice
 from _looptape_server.model.memory import Memory
 from _looptape_server.providers.anthropic import usage
 from _looptape_server.providers.claude import facts
@@ -69,6 +61,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
     if stored:
         body = stored.settings | body
         items = stored.items + items
+    output_format = as_object(as_object(body.get("output_config")).get("format") or body.get("output_format"))
     conversation = Conversation(
         NAME,
         body,
@@ -79,7 +72,8 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         tool_definitions=body.get("tools"),
         max_output_tokens=as_count(body.get("max_tokens")),
         stop_sequences=as_list(body.get("stop_sequences")),
-        output_schema=as_object(body.get("output_config")).get("format") or body.get("output_format"),
+        output=OutputFormat(output_format["schema"]) if "schema" in output_format else None,
+        output_definition=output_format,
         thinking=as_object(body.get("thinking")).get("type") == "enabled",
         estimator=usage.estimator(as_text(body.get("model"))),
         tool_choice=_tool_choice(as_object(body.get("tool_choice"))),

@@ -37,7 +37,7 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
         "id": context.ids.letters("msg_01", 22),
         "type": "message",
         "role": "assistant",
-        "content": [_block(part, reply, context) for part in parts],
+        "content": [_as_written(part, _block(part, reply, context)) for part in parts],
         "stop_reason": ending,
         "stop_sequence": _first_stop_sequence(context.conversation.body) if ending == "stop_sequence" else None,
         "stop_details": _refusal_details(reply) if ending == "refusal" else None,
@@ -53,6 +53,11 @@ def _first_stop_sequence(request: JsonObject) -> Any:
 def _refusal_details(reply: Reply) -> JsonObject:
     explanation = next((part.text for part in reply.parts if part.kind == "refusal"), None)
     return {"type": "refusal", "category": None, "explanation": explanation}
+
+
+def _as_written(part: Part, block: JsonObject) -> JsonObject:
+    """Add the other keys of a block that the script has in this API's own form."""
+    return block | part.raw if part.raw.get("type") == block.get("type") else block
 
 
 def _block(part: Part, reply: Reply, context: RenderContext) -> JsonObject:

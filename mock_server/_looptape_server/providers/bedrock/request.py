@@ -2,7 +2,8 @@
 
 from _looptape_server.checks.pairing import unpaired
 from _looptape_server.model.blocks import Block, blocks_of, plain_block
-from _looptape_server.model.conversation import Conversation, Part, RequestContext, Tool, ToolChoice, Turn
+from _looptape_server.model.conversation import Conversation, Part, RequestContext, Turn
+from _looptape_server.model.demands import OutputFormat, Tool, ToolChoice
 from _looptape_server.providers.bedrock import usage
 from _looptape_server.wire.json_values import (
     JsonObject,
@@ -11,6 +12,7 @@ from _looptape_server.wire.json_values import (
     as_list,
     as_object,
     as_text,
+    decode_or,
     dumps,
     objects,
 )
@@ -37,7 +39,8 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         tool_choice=_tool_choice(as_object(config.get("toolChoice"))),
         max_output_tokens=as_count(limits.get("maxTokens")),
         stop_sequences=as_list(limits.get("stopSequences")),
-        output_schema=as_object(body.get("outputConfig")).get("textFormat"),
+        output=_output_format(as_object(body.get("outputConfig"))),
+        output_definition=as_object(body.get("outputConfig")).get("textFormat"),
         thinking=_thinking_type(body) == "enabled",
         estimator=usage.estimator(as_text(body.get("model"))),
     )
@@ -61,6 +64,13 @@ def tool_specs(body: JsonObject) -> list[tuple[JsonPath, JsonObject]]:
         for t, tool in enumerate(tools)
         if "toolSpec" in as_object(tool)
     ]
+
+
+def _output_format(config: JsonObject) -> OutputFormat | None:
+    named = as_object(as_object(as_object(config.get("textFormat")).get("structure")).get("jsonSchema"))
+    if not named:
+        return None
+    return OutputFormat(decode_or(as_text(named.get("schema")), {}), as_text(named.get("name")))
 
 
 def _thinking_type(body: JsonObject) -> str:

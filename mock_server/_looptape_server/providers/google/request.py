@@ -1,11 +1,13 @@
 """Read a generateContent request."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from _looptape_server.model.blocks import Block
-from _looptape_server.model.conversation import Conversation, Part, RequestContext, Tool, ToolChoice, Turn
+from _looptape_server.model.conversation import Conversation, Part, RequestContext, Turn
+from _looptape_server.model.demands import OutputFormat, Tool, ToolChoice
 from _looptape_server.providers.google import usage
 from _looptape_server.providers.google.normalize import join_chunks, plain_signature, respell
 from _looptape_server.wire.json_values import (
@@ -23,6 +25,18 @@ from _looptape_server.wire.json_values import (
 NAME = "google-gemini"
 
 _ROLES = {"model": "assistant", "assistant": "assistant", "system": "system"}
+_SAME_IN_JSON_SCHEMA = (
+    "title",
+    "description",
+    "default",
+    "example",
+    "format",
+    "pattern",
+    "minimum",
+    "maximum",
+    "required",
+)
+_COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
 _WRAPPERS = ("result", "output", "return_value")
 """A response must be an object, so SDKs and frameworks put a tool's value under one of these keys."""
 
@@ -50,7 +64,8 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         tool_choice=_tool_choice(calling_config(body)),
         max_output_tokens=as_count(config.get("maxOutputTokens")),
         stop_sequences=as_list(config.get("stopSequences")),
-        output_schema=config.get("responseJsonSchema") or config.get("responseSchema"),
+        output=_output_format(config),
+        output_definition=config.get("responseJsonSchema") or config.get("responseSchema"),
         estimator=usage.estimator(as_text(body.get("model"))),
     )
     for _, declaration in declarations(body):
@@ -84,11 +99,19 @@ def shows_thoughts(conversation: Conversation) -> bool:
     return as_object(generation_config(conversation.body).get("thinkingConfig")).get("includeThoughts") is True
 
 
+def _output_format(config: JsonObject) -> OutputFormat | None:
+    kind = config.get("responseMimeType")
+    if kind not in ("application/json", "text/x.enum"):
+        return None
+    schema = config.get("responseJsonSchema") or as_json_schema(config.get("responseSchema"))
+    return OutputFormat(schema, is_bare=kind == "text/x.enum")
+
+
 def _tool_choice(config: JsonObject) -> ToolChoice:
     mode = as_text(config.get("mode")).upper()
     allowed = as_list(config.get("allowedFunctionNames"))
     name = as_text(allowed[0]) if mode == "ANY" and len(allowed) == 1 else ""
-    return ToolChoice(forced=mode == "ANY", forbidden=mode == "NONE", name=name)
+    return ToolChoice(forced=mode == "ANY", forbidden=mode == "NONE", name=name, among=tuple(map(as_text, allowed)))
 
 
 def _read_contents(conversation: Conversation) -> None:
@@ -208,9 +231,15 @@ def subschemas(schema: Any, at: JsonPath, by_position: str = "", by_name: str = 
 
 
 def as_json_schema(schema: Any) -> JsonObject:
-    """Translate the types, properties and choices of a schema, so that a scripted input can be checked against it."""
+    """Translate Google's form of a schema into JSON Schema."""
     fields = as_object(schema)
-    plain: JsonObject = {}
+    plain = {key: fields[key] for key in _SAME_IN_JSON_SCHEMA if key in fields}
+    for key in _COUNTS:  # These may come as text, as any 64-bit integer of Google's.
+        if re.fullmatch(r"[0-9]{1,18}", count := str(fields.get(key))):
+            plain[key] = int(count)
+    if "anyOf" in fields:
+        plain["anyOf"] = [as_json_schema(inner) for inner in as_list(fields["anyOf"])]
+        plain["anyOf"] += [{"type": "null"}] if fields.get("nullable") else []
     kind = as_text(fields.get("type")).lower()
     if kind in ("string", "number", "integer", "boolean", "array", "object"):
         plain["type"] = [kind, "null"] if fields.get("nullable") else kind
@@ -220,6 +249,4 @@ def as_json_schema(schema: Any) -> JsonObject:
         plain["items"] = as_json_schema(fields["items"])
     if "properties" in fields:
         plain["properties"] = {name: as_json_schema(inner) for name, inner in as_object(fields["properties"]).items()}
-    if "required" in fields:
-        plain["required"] = fields["required"]
     return plain

@@ -3,7 +3,8 @@
 from typing import Any
 
 from _looptape_server.model.blocks import Block, blocks_of, plain_block
-from _looptape_server.model.conversation import Part, Tool, ToolChoice
+from _looptape_server.model.conversation import Part
+from _looptape_server.model.demands import OutputFormat, Tool, ToolChoice
 from _looptape_server.model.reply import Reply, Usage
 from _looptape_server.providers.endpoints import PAGE_SIZE, EndpointError, EndpointRequest, page_after, whole_page
 from _looptape_server.providers.interface import RenderContext
@@ -74,13 +75,27 @@ def missing_parameter(key: str) -> EndpointError:
 def read_tool_choice(body: JsonObject) -> ToolChoice:
     choice = body.get("tool_choice")
     named = as_object(choice)
-    function = as_object(named.get("function") or named.get("custom") or named)  # Chat has it one level down.
     return ToolChoice(
         forced=_forces_a_tool(choice),
         forbidden=choice in ("none", {"type": "none"}),
-        name=as_text(function.get("name")),
+        name=_name_in(named),
+        among=tuple(map(_name_in, objects(as_object(named.get("allowed_tools", named)).get("tools")))),
         parallel=body.get("parallel_tool_calls") is not False,
     )
+
+
+def _name_in(choice: JsonObject) -> str:
+    tool = as_object(choice.get("function") or choice.get("custom") or choice)  # Chat has it one level down.
+    return as_text(tool.get("name"))
+
+
+def read_output_format(given: JsonObject) -> OutputFormat | None:
+    if given.get("type") == "json_object":
+        return OutputFormat({"type": "object"})
+    if given.get("type") != "json_schema":
+        return None
+    named = as_object(given.get("json_schema", given))  # Chat has it one level down.
+    return OutputFormat(named.get("schema", {}), as_text(named.get("name")), named.get("strict") is True)
 
 
 def _forces_a_tool(choice: Any) -> bool:

@@ -15,7 +15,8 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from _looptape_server.checks.rules import STRONG, Finding, RuleTable
-from _looptape_server.model.conversation import Conversation, Part, Tool, Turn
+from _looptape_server.model.conversation import Conversation, Part, Turn
+from _looptape_server.model.demands import Tool
 from _looptape_server.model.reply import Usage
 from _looptape_server.providers.interface import Api, Capabilities, Provider, Slot, Variables
 from _looptape_server.wire.events import expand, slice_words

@@ -3,10 +3,11 @@
 from typing import Any
 
 from _looptape_server.checks.pairing import unpaired
-from _looptape_server.model.conversation import Conversation, Part, RequestContext, ToolChoice, Turn
+from _looptape_server.model.conversation import Conversation, Part, RequestContext, Turn
+from _looptape_server.model.demands import ToolChoice
 from _looptape_server.providers.normalize import drop_noise, normalize_arguments, normalize_content
 from _looptape_server.providers.openai import usage
-from _looptape_server.providers.openai.values import named_tool, read_tool_choice
+from _looptape_server.providers.openai.values import named_tool, read_output_format, read_tool_choice
 from _looptape_server.wire.json_values import (
     JsonObject,
     JsonPath,
@@ -43,7 +44,8 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         tool_definitions=body.get("tools") or body.get("functions"),
         max_output_tokens=as_count(body.get("max_completion_tokens") or body.get("max_tokens")),
         stop_sequences=as_list(body.get("stop")) or [body.get("stop")],
-        output_schema=as_object(body.get("response_format")).get("json_schema"),
+        output=read_output_format(as_object(body.get("response_format"))),
+        output_definition=as_object(body.get("response_format")).get("json_schema"),
         estimator=usage.estimator(NAME, as_text(body.get("model"))),
         tool_choice=_legacy_choice(body) if body.get("functions") and not body.get("tools") else read_tool_choice(body),
     )

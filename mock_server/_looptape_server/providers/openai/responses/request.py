@@ -15,7 +15,7 @@ from _looptape_server.model.memory import Memory
 from _looptape_server.providers.normalize import drop_noise, normalize_arguments, normalize_content
 from _looptape_server.providers.openai import usage
 from _looptape_server.providers.openai.responses import tools
-from _looptape_server.providers.openai.values import read_tool_choice
+from _looptape_server.providers.openai.values import read_output_format, read_tool_choice
 from _looptape_server.wire.json_values import (
     JsonObject,
     JsonPath,
@@ -72,6 +72,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
     """Read a request. Consecutive items from the same side are one turn."""
     stored = stored_items(context)
     given = input_items(body)
+    output_format = as_object(as_object(body.get("text")).get("format"))
     conversation = Conversation(
         NAME,
         body,
@@ -85,7 +86,8 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         tool_definitions=body.get("tools"),
         more_tools=bool(body.get("prompt")),
         max_output_tokens=as_count(body.get("max_output_tokens")),
-        output_schema=as_object(as_object(body.get("text")).get("format")).get("schema"),
+        output=read_output_format(output_format),
+        output_definition=output_format.get("schema"),
         estimator=usage.estimator(NAME, as_text(body.get("model"))),
         tool_choice=read_tool_choice(body),
     )

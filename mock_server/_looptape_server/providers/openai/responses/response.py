@@ -103,7 +103,14 @@ def _output(reply: Reply, context: RenderContext) -> list[JsonObject]:
             if part.kind in ("text", "refusal"):
                 item["phase"] = "commentary" if before_call else "final_answer"
             before_call |= str(item.get("type")).endswith("_call")
-    return items
+    return [_as_written(part, item) for part, item in zip(reply.parts, items, strict=True)]
+
+
+def _as_written(part: Part, item: JsonObject) -> JsonObject:
+    """Add the other keys of an item, or of its text, that the script has in this API's own form."""
+    if part.kind == "text" and part.raw.get("type") == "output_text":
+        return item | {"content": [item["content"][0] | part.raw]}
+    return item | part.raw if part.raw.get("type") == item.get("type") else item
 
 
 def _item(part: Part, context: RenderContext) -> JsonObject:

@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from _looptape_server.model.conversation import Conversation, Part, Tool
+from _looptape_server.model.conversation import Conversation, Part
+from _looptape_server.model.demands import Tool
 from _looptape_server.model.ids import Ids
 from _looptape_server.providers.openai.values import arguments, named_tool
 from _looptape_server.wire.json_values import JsonObject, as_list, as_object, as_text, objects
