@@ -43,6 +43,13 @@ def test_it_retries_broken_streams(api, is_async):
     assert (result.text, result.steps) == (PLAIN[1]["text"], 1)
 
 
+def test_it_asks_gemini_again_after_a_malformed_call_that_came_with_text():
+    def agent(client):
+        return loop.run(client, "Weigh P7.", model=OPTIONAL_SDKS["gemini"], tools=[weigh]).text
+
+    assert runner_of(agent, "gemini").result("text-before-call@every+malformed-call@first").verdict == "passed"
+
+
 def test_it_asks_again_after_an_empty_reply():
     with Tape([{"text": "", "times": 4}]) as tape:
         results = [loop.run(tape.anthropic, "Hi", model="claude-sonnet-4-6", retries=retries) for retries in (0, 2)]

@@ -13,7 +13,7 @@ _RETRIES = {"attempts": 3, "initial_delay": 0.5, "jitter": 0.25}
 """Unlike the other SDKs, this one retries nothing unless it is asked to."""
 _STOP_REASONS = {
     "STOP": "end_turn",
-    "MALFORMED_FUNCTION_CALL": "end_turn",  # It has no content, and so counts as an empty reply.
+    "MALFORMED_FUNCTION_CALL": "end_turn",
     "SAFETY": "refusal",
     "RECITATION": "refusal",
     "BLOCKLIST": "refusal",
@@ -116,6 +116,8 @@ def read(response: Json) -> Turn:
         return Turn("cut_off")
     content = response["candidates"][0].get("content", {})
     parts = [part for part in content.get("parts", ()) if not part.get("thought")]
+    if finish_reason.value == "MALFORMED_FUNCTION_CALL":  # What led up to the call is no answer, so the reply is empty.
+        parts = []
     calls = [part["function_call"] for part in parts if "function_call" in part]
     usage = response.get("usage_metadata", {})
     written = usage.get("candidates_token_count", 0) + usage.get("thoughts_token_count", 0)
