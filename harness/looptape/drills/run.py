@@ -94,9 +94,17 @@ class Run:
         """Yield a user's turns: the given ones, and then those that show whether the conversation goes on."""
         for number, text in enumerate(texts):
             yield Turn(number=number, text=text, user=user)
-        for number in range(len(texts), len(texts) + self._added_turns()):
-            mark = next(self._words)
-            yield Turn(number=number, text=f"Please do that once more, for {mark}.", user=user, mark=mark)
+        end = len(texts) + self._added_turns()
+        for number in range(len(texts), end):
+            turn = self._added_turn(number, user)
+            yield turn
+        # One turn that reaches no model may have been taken as the answer to a question, such as "Try again?".
+        if end > len(texts) and self.trace.plan and not turn.served and not self.has("two-users"):
+            yield self._added_turn(end, user)
+
+    def _added_turn(self, number: int, user: int) -> Turn:
+        mark = next(self._words)
+        return Turn(number=number, text=f"Please do that once more, for {mark}.", user=user, mark=mark)
 
     def _added_turns(self) -> int:
         if not self.setup.adds_turns:

@@ -5,6 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
+import openai
 import psutil
 import pytest
 
@@ -148,6 +149,31 @@ def test_a_failed_turn_must_not_spoil_the_next():
         return send
 
     assert outcome(runner_of(agent, texts=["Weigh P7."]).result("bad-request@first")) == "failed stuck"
+
+
+@pytest.mark.parametrize(
+    ("turns_refused", "clears", "expected"),
+    [(9, False, "failed stuck"), (1, False, "passed"), (0, True, "failed forgot")],
+)
+def test_a_failed_turn_must_not_lock_or_wipe_the_conversation(turns_refused, clears, expected):
+    def agent(client):
+        history, refusals = [], []
+
+        def send(text):
+            if refusals:
+                return refusals.pop()
+            try:
+                result = loop.run(client, [*history, {"role": "user", "content": text}], model="m", tools=[weigh])
+            except openai.BadRequestError:
+                refusals.extend(["Busy."] * turns_refused)
+                history[:] = [] if clears else history
+                raise
+            history[:] = result.messages
+            return result.text
+
+        return send
+
+    assert outcome(runner_of(agent, texts=["Weigh P7."]).result("bad-request@later")) == expected
 
 
 @pytest.mark.parametrize(("timeout", "expected"), [(0.2, "passed"), (600, "failed past-deadline")])

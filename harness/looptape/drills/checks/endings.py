@@ -147,17 +147,27 @@ def _has_only_ordinary_replies(turn: Turn) -> bool:
 
 @check("stuck", "failed")
 def stuck(seen: Seen) -> Iterator[Finding]:
-    """After one failed turn, the next got a valid reply and still no answer."""
+    """After one failed turn, the next got a valid reply and still no answer, or two never reached the model."""
     if is_unanswered(seen) and _is_stuck(seen):
-        fix = "Undo what a turn has changed also when it fails, as in a `finally`."
+        fix = "Undo what a turn has changed also when it fails or is stopped, as in a `finally`."
         yield seen.finding(f"after a failed turn, the next got no answer: {how_it_ended(seen.turn)}", fix=fix)
 
 
 def _is_stuck(seen: Seen) -> bool:
-    """A failure that goes on, or a long run, may use up a budget for the whole conversation."""
+    """A failure that goes on may open a breaker, a long run may use up a budget, and a kill may leave a lease."""
     turn, plan = seen.turn, seen.trace.plan
-    is_brief = all(strike.place != "forever" and strike.drill.kind in ("fault", "no-answer") for strike in plan)
-    return bool(plan) and is_brief and not turn.drills and len(turn.steps) == 1 and turn.steps[0].is_whole
+    if not plan or turn.drills or any(strike.place == "forever" or strike.drill.kills for strike in plan):
+        return False
+    kinds = {strike.drill.kind for strike in plan}
+    if turn.steps:
+        return kinds <= {"fault", "no-answer"} and len(turn.steps) == 1 and turn.steps[0].is_whole
+    before = seen.trace.before(turn)
+    has_exited = turn.status is not None and not (turn.after_restart or seen.trace.is_service)
+    return (
+        kinds.isdisjoint({"run", "session"})
+        and bool(before and not before.served and not before.drills)
+        and not has_exited
+    )
 
 
 @check("gave-up", "weak")
@@ -166,7 +176,7 @@ def gave_up(seen: Seen) -> Iterator[Finding]:
     turn = seen.turn
     if not is_unanswered(seen) or _ends_on_an_everyday_error(turn) or _has_only_ordinary_replies(turn):
         return
-    if _is_stuck(seen):
+    if _is_stuck(seen) or (not turn.served and turn is not seen.trace.turns[-1]):
         return
     earlier = seen.trace.drills_until(turn)
     is_relentless = any(strike.place == "forever" for strike in seen.trace.plan)

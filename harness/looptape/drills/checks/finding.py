@@ -42,6 +42,8 @@ class Seen(Struct, frozen=True):
     def cause(self) -> Drill | None:
         """The drill that struck last, in this turn or before it. A harmless variation comes after any other."""
         drills = self.trace.drills_until(self.turn) or [strike.drill for strike in self.trace.plan]
+        if self.trace.control and self.trace.plan[0].drill in drills:  # The strike beside it finds nothing alone.
+            return self.trace.plan[0].drill
         harmful = [drill for drill in drills if drill.kind not in ("form", "shape")]
         return next(reversed(harmful or drills), None)
 

@@ -27,9 +27,19 @@ def forgot(seen: Seen) -> Iterator[Finding]:
             fix = fixes.SAVE if seen.turn.after_restart else fixes.KEEP
             harm = f"{when}, the history has the user's question and not its answer"
             yield seen.finding(harm, subject=f"answer {when}", fix=fix)
-    elif seen.trace.names_sessions and not (seen.trace.is_service and seen.turn.after_restart):
+    elif _is_meant_to_remember(seen):
         if len(seen.turn.steps[0].request.turns) <= len(seen.plain.turns[0].steps[0].request.turns):
             yield seen.finding(f"{when}, the history is empty", subject=f"conversation {when}", fix=fixes.SAVE)
+
+
+def _is_meant_to_remember(seen: Seen) -> bool:
+    """True if the program's conversations have names, or it keeps one in the plain run. A service's may end with it."""
+    if seen.turn.after_restart and seen.trace.is_service:
+        return False
+    first, last = seen.plain.turns[0], seen.plain.turns[-1]
+    has_remembered = bool(last.steps) and len(last.steps[0].request.turns) > len(first.steps[0].request.turns)
+    is_brief = all(strike.place != "forever" for strike in seen.trace.plan)
+    return seen.trace.names_sessions or (has_remembered and is_brief and seen.turn.number <= last.number + 1)
 
 
 @check("forgot-at-restart", "weak")

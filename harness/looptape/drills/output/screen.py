@@ -14,18 +14,43 @@ Line = tuple[str, str]
 
 _STYLES = {"failed": "red", "weak": "yellow", "flaky": "yellow"}
 _FEW_CASES = 5
+_FEW_CAUSES = 7
 
 
 def findings(causes: Sequence[Cause], rerun: Callable[[str], str], fail_on: str) -> Iterator[Line]:
-    """Yield three lines for each cause that fails the run, and two for any other."""
-    for cause in causes:
+    """Yield three lines for each cause that fails the run. Any other gets two, or one if the screen would be full."""
+    shown = _merged(causes)
+    for cause in shown:
         finding = cause.finding
         others = f" and {count(len(cause.cases) - 1, 'other case')}" if len(cause.cases) > 1 else ""
         label = "FAILED" if finding.severity == "failed" else finding.severity
+        fails = finding.severity in ("failed", fail_on)
         yield f"{label:<7}{harm_of(finding)} ({cause.case}{others})", _STYLES[finding.severity]
-        yield f"       Fix: {fix_of(finding, cause.result)}", ""
-        if finding.severity in ("failed", fail_on):
+        if fails or len(shown) <= _FEW_CAUSES:
+            yield f"       Fix: {fix_of(finding, cause.result)}", ""
+        if fails:
             yield f"       See: {rerun(cause.case)}", "dim"
+    if len(shown) > _FEW_CAUSES and shown[-1].finding.severity not in ("failed", fail_on):
+        yield "       Run a weak case with --only for its fix.", "dim"
+
+
+def _merged(causes: Sequence[Cause]) -> list[Cause]:
+    """Show as one the findings that have one fix, and also one case or one harm."""
+    merged: list[Cause] = []
+    for cause in causes:
+        twin = next((one for one in merged if _are_twins(one, cause)), None)
+        if twin is None:
+            merged.append(Cause(cause.finding, cause.result, list(cause.cases)))
+        else:
+            twin.cases += [case for case in cause.cases if case not in twin.cases]
+    return merged
+
+
+def _are_twins(one: Cause, other: Cause) -> bool:
+    ours, theirs = one.finding, other.finding
+    return (ours.severity, ours.fix) == (theirs.severity, theirs.fix) and (
+        one.case == other.case or ours.harm == theirs.harm
+    )
 
 
 def counts(results: Mapping[str, Result]) -> Iterator[Line]:

@@ -333,7 +333,9 @@ def install() -> None:
         original(summary, kind, error, *more, **options)
 
     def connect(original: Any, connection: socket.socket, address: Any) -> None:
-        if connection.family == socket.AF_INET and (where := _where(sys._getframe())):
+        # A framework may make its calls in a thread of its own, while the program's line waits for that.
+        main_frame = sys._current_frames().get(threading.main_thread().ident or 0)
+        if connection.family == socket.AF_INET and (where := _where(sys._getframe()) or _where(main_frame)):
             probe.tell({"event": "connect", "port": address[1], "where": where})
         original(connection, address)
 
