@@ -301,7 +301,9 @@ class Run:
             turn.tools.append(tool)
             self._tool_runs[run_id] = tool
             is_called = any(call.name == tool.name for served in turn.steps[-1:] for call in served.reply.calls)
-            tool.drill = self._drill_for(turn, tool) if is_called else None
+            if is_called:
+                tool.after_call = turn.steps[-1].call.number  # A side call may have come since.
+                tool.drill = self._drill_for(turn, tool)
             if tool.drill is None:
                 return {}
             order = ORDERS[tool.drill.name](tool, self.setup.plain_results.get(tool.name, {}), next(self._words))

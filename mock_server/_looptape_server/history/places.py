@@ -209,9 +209,13 @@ def _after(call: int, before: Place, conversation: Conversation, first_new_turn:
 
 
 def _request_key(conversation: Conversation) -> int:
-    """Return a key that two attempts at a request share. Its two ends are enough to tell a history from others."""
-    items = conversation.items
-    return hash((conversation.api, len(items), encode([items[:1], items[-2:]])))
+    """Return a key that two attempts at a request share. Its two ends are enough to tell a history from others.
+
+    A guardrail is often sent the very same history as its agent, but offers other tools or asks for another output.
+    """
+    items, output = conversation.items, conversation.output
+    asks_for = frozenset(conversation.tools), output and tuple(output.names)
+    return hash((conversation.api, asks_for, len(items), encode([items[:1], items[-2:]])))
 
 
 def _number_key(call: int | None) -> int:

@@ -1,10 +1,11 @@
 """A title call or a sub-agent gets its own replies under every drill."""
 
+import openai
 import pytest
 
 from looptape import MockServer, loop
 from tests.support.agents import APIS, ASK, CALL, ORDER, client, reference
-from tests.support.drilling import having, verdicts
+from tests.support.drilling import PLAIN, having, runner_of, verdicts, weigh
 
 LOOK_UP = [{"tool_use": {"name": "look_up", "input": {}}}, "In Oslo."]
 
@@ -84,3 +85,19 @@ def test_an_agent_that_writes_its_history_into_one_prompt_has_one_conversation()
             notes.append(reply.content[-1].name)
 
     assert verdicts(flattening, ["unknown-tool"])["unknown-tool"].reason == "after 3 calls, it finished"
+
+
+def test_a_guardrail_that_comes_between_a_failure_and_its_retry_is_no_retry():
+    def agent(client):
+        client = client.with_options(max_retries=0)
+        for attempt in range(2):
+            try:
+                return loop.run(client, "Weigh P7.", model="m", tools=[weigh]).text
+            except openai.RateLimitError:
+                pass
+            finally:
+                if attempt == 0:
+                    assert loop.run(client, "Weigh P7.", model="m").text == "Safe"
+
+    runner = runner_of(agent, replies=[*PLAIN, "Safe"])
+    assert runner.result("rate-limit@first").verdict == "passed"
