@@ -90,7 +90,8 @@ import { z } from "zod";
 
 const execute = async ({ orderId }) => (writeFileSync("ran", orderId), "shipped");
 const tools = { getOrderStatus: tool({ inputSchema: z.object({ orderId: z.string().regex(/^\\d+$/) }), execute }) };
-const result = streamText({ model: openai("gpt-5.5"), tools, stopWhen: stepCountIs(5), prompt: "Where is order 481516?" });
+const prompt = "Where is order 481516?";
+const result = streamText({ model: openai("gpt-5.5"), tools, stopWhen: stepCountIs(5), prompt });
 console.log(await result.text);
 """
 AGENTS = {

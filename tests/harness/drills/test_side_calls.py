@@ -1,5 +1,7 @@
 """A title call or a sub-agent gets its own replies under every drill."""
 
+from contextlib import suppress
+
 import openai
 import pytest
 
@@ -90,14 +92,11 @@ def test_an_agent_that_writes_its_history_into_one_prompt_has_one_conversation()
 def test_a_guardrail_that_comes_between_a_failure_and_its_retry_is_no_retry():
     def agent(client):
         client = client.with_options(max_retries=0)
-        for attempt in range(2):
-            try:
-                return loop.run(client, "Weigh P7.", model="m", tools=[weigh]).text
-            except openai.RateLimitError:
-                pass
-            finally:
-                if attempt == 0:
-                    assert loop.run(client, "Weigh P7.", model="m").text == "Safe"
+        answer = None
+        with suppress(openai.RateLimitError):
+            answer = loop.run(client, "Weigh P7.", model="m", tools=[weigh])
+        assert loop.run(client, "Weigh P7.", model="m").text == "Safe"
+        return (answer or loop.run(client, "Weigh P7.", model="m", tools=[weigh])).text
 
     runner = runner_of(agent, replies=[*PLAIN, "Safe"])
     assert runner.result("rate-limit@first").verdict == "passed"

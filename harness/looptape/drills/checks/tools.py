@@ -111,7 +111,13 @@ def tool_ran_twice(seen: Seen) -> Iterator[Finding]:
         return
     runs = Counter(run.name for run in turn.tools if not run.raised)
     for run in turn.tools:
-        if runs[run.name] > turn.calls_of(run.name) and runs_once_a_call(seen.plain, run.name):
+        if runs[run.name] <= turn.calls_of(run.name) or not runs_once_a_call(seen.plain, run.name):
+            continue
+        if turn.calls_of(UNKNOWN_TOOL):
+            harm = f"`{run.name}` ran for a call of a tool that does not exist"
+            fix = f"Choose the function by the call's name. {fixes.TELL}"
+            yield seen.finding(harm, subject=run.name, fix=fix, where=run.where)
+        else:
             harm = f"`{run.name}` ran {runs[run.name]} times, and the model asked for {turn.calls_of(run.name)}"
             yield seen.finding(harm, subject=run.name, fix=fixes.KEEP_RESULTS, where=run.where)
 
