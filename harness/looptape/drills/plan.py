@@ -96,5 +96,5 @@ def draw(name: str, seed: int, is_usable: Callable[[Strike], bool]) -> Plan:
 def _combines(strike: Strike) -> bool:
     drill = strike.drill
     # What only other servers do would soften the verdict on the rest.
-    is_apart = drill.elsewhere or drill.beside or drill.name in _NOT_COMBINED or drill.stands_alone
+    is_apart = drill.elsewhere or drill.oddity or drill.beside or drill.name in _NOT_COMBINED or drill.stands_alone
     return strike.place != "forever" and not is_apart

@@ -12,7 +12,7 @@ from _looptape_server.cassette.references import read_references
 from _looptape_server.cassette.typos import NO_BREAK_SPACE
 from _looptape_server.model.conversation import Part, PartKind
 from _looptape_server.model.reply import BARE_FAULTS, ApiError, Condition, Fault, FaultKind, Reply, Usage
-from _looptape_server.providers.registry import APIS
+from _looptape_server.providers.registry import APIS, own_stop_reasons
 from _looptape_server.wire.forms import FORMS
 from _looptape_server.wire.json_values import JsonObject
 
@@ -60,10 +60,12 @@ def read_reply(node: Node) -> Reply:
         _check_auto(fields)
     omits_usage = "usage" in fields and fields["usage"].value == "omitted"
     usage = fields["usage"].fields(Usage.__struct_fields__) if "usage" in fields and not omits_usage else {}
+    stop_reason = optional(fields, "stop_reason", lambda value: value.choice((*STOP_REASONS, *own_stop_reasons())), "")
     scripted = "recorded" not in fields  # What a model really said is data, even a `$from`.
     return Reply(
         parts=tuple(_content(fields["content"], scripted) if "content" in fields else _parts(fields, scripted)),
-        stop_reason=optional(fields, "stop_reason", lambda value: value.choice(STOP_REASONS), None),
+        stop_reason=own_stop_reasons().get(stop_reason, stop_reason) or None,
+        own_stop_reason=stop_reason if stop_reason not in STOP_REASONS else "",
         usage={key: count.whole() for key, count in usage.items()},
         omits_usage=omits_usage,
         error=optional(fields, "error", _error, None),

@@ -133,6 +133,8 @@ class Reply(Struct, frozen=True):
 
     parts: tuple[Part, ...] = ()
     stop_reason: str | None = None
+    own_stop_reason: str = ""
+    """The word that the API which has it gives in place of `stop_reason`, such as `guardrail_intervened`."""
     usage: dict[str, int] = {}
     omits_usage: bool = False
     error: ApiError | None = None

@@ -221,6 +221,7 @@ Oddity = Literal[
     "no-usage",
     "malformed-call",
     "cached-budget",
+    "calls-without-tool-stop",
 ]
 """A shape of reply that only some APIs have. The drill of the same name gives it."""
 
@@ -258,6 +259,10 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     """Makes a message that is marked as not being the answer, if a reply to this request can hold one."""
     failed: Callable[[JsonObject], JsonObject] | None = None
     """Turns a response into one that reports a failure with the status 200, if the API has those."""
+    stop_reasons: Mapping[str, str] = {}
+    """Its own stop reasons that a cassette may give, each with the common one that it becomes on the other APIs."""
+    bad_key: Callable[[Conversation], ApiError] = lambda conversation: ApiError(401)
+    """Its error for a request whose key is wrong."""
     no_credit: ApiError | None = None
     """Its error for an account that has run out of credit."""
 

@@ -142,3 +142,8 @@ def check_rule_ids(ids: Iterable[str]) -> None:
     for id in ids:
         if id not in (known := rule_ids()):
             raise ValueError(f"there is no rule {id!r}. {suggest(str(id), known) or 'See docs/rules.md.'}")
+
+
+def own_stop_reasons() -> dict[str, str]:
+    """Return the stop reasons that only some API has, each with the common one that it becomes on the others."""
+    return {own: common for api in APIS.values() for own, common in api.capabilities.stop_reasons.items()}

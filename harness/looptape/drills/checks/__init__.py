@@ -38,4 +38,8 @@ def findings_in(trace: Trace, plain: Trace) -> list[Finding]:
 def _may_never_happen(trace: Trace) -> bool:
     """True if the run did what only other servers do, or what the real tool may never do."""
     is_elsewhere = any(strike.drill.elsewhere for strike in trace.plan)
+    for served in trace.served:
+        oddities = {drill.oddity for drill in served.drills if drill.oddity}
+        if oddities and not oddities.issubset(served.call.details.api.capabilities.oddities(served.request)):
+            is_elsewhere = True
     return is_elsewhere or any(tool.is_guess for turn in trace.turns for tool in turn.tools)

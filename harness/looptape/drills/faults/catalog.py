@@ -147,7 +147,7 @@ _FROM_THE_PROVIDER = (
         "malformed-call", "no-answer", changes.broken_arguments, (site.a_call, site.the_oddity("malformed-call")),
         ("first", "forever"), fixes.EMPTY, "google-genai's type for finish reasons", patience=10,
     ),
-    _permanent("bad-key", ApiError(401)),
+    replace(_permanent("bad-key", ApiError(401)), change=changes.bad_key),
     _permanent("forbidden", ApiError(403)),
     _permanent("unknown-model", ApiError(404)),
     _permanent("bad-request", ApiError(400, "A parameter is not supported."), (*_FIRST, *_FOREVER, *_LATER)),
@@ -170,6 +170,7 @@ _FROM_THE_PROVIDER = (
     Drill(
         "calls-without-tool-stop", "shape", setting(stop_reason="end_turn"), (site.a_call, site.a_tool_stop_reason),
         _EVERY, fixes.BY_CALLS, "Chat Completions, which ends a call that `tool_choice` names with `stop`",
+        oddity="calls-without-tool-stop",
     ),
     Drill(
         "parallel-calls", "shape", changes.parallel_calls, (site.a_call, site.parallel), _EVERY, fixes.BY_TYPE,

@@ -52,6 +52,10 @@ def overloaded(reply: Reply, site: Site) -> list[Reply]:
     return [Reply(error=ApiError(site.api.capabilities.overloaded_status))]
 
 
+def bad_key(reply: Reply, site: Site) -> list[Reply]:
+    return [Reply(error=site.api.capabilities.bad_key(site.request))]
+
+
 def no_credit(reply: Reply, site: Site) -> list[Reply]:
     return [Reply(error=site.api.capabilities.no_credit)]
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from _looptape_server.providers.interface import Oddity
 from looptape.drills.faults import site
 from looptape.drills.faults.changes import Change
 from looptape.drills.faults.fixes import TOPICS
@@ -48,6 +49,8 @@ class Drill(Struct, frozen=True):
     """A regex for the words that tell a caller of it. To ask on past `patience` and never say them is harm."""
     elsewhere: bool = False
     """Whether only gateways and compatible servers do this. An agent may never call one, so at worst it is `weak`."""
+    oddity: Oddity | None = None
+    """If it has one, it is as if `elsewhere` on an API that lacks this."""
     moment: Moment = ""
     runs_spared: int = 0
     """How many tool runs it lets pass first."""

@@ -33,7 +33,7 @@ CHAT = Api(
         closing_events=_closing_events,
         tool_stop_reason=True,
         stream_forms=forms.FORMS,
-        oddities=lambda conversation: ("reused-ids", "no-usage"),
+        oddities=lambda conversation: ("reused-ids", "no-usage", "calls-without-tool-stop"),
         failed=lambda response: errors.SERVER_ERROR,
         no_credit=errors.NO_CREDIT,
     ),
