@@ -36,7 +36,7 @@ def convert(source: Path, target: Path, force: bool) -> None:
 def _convert_folder(source: Path, target: Path, force: bool) -> None:
     """Convert each cassette to the same place under `target`. One that is broken does not stop the rest."""
     from _looptape_server import CassetteError
-    from _looptape_server.engine.vcr_import import NothingToImport
+    from _looptape_server.importing.vcr_import import NothingToImport
     from _looptape_server.model.wording import count
 
     if target.is_file():
@@ -89,7 +89,7 @@ def _check_target(target: Path, force: bool) -> None:
 
 
 def _convert_file(source: Path, target: Path) -> None:
-    from _looptape_server.engine.vcr_import import import_vcr
+    from _looptape_server.importing.vcr_import import import_vcr
     from _looptape_server.model.wording import count
 
     found = import_vcr(source, target)

@@ -8,7 +8,7 @@ import os
 import pytest
 import yaml
 
-from _looptape_server.engine.vcr_import import import_vcr
+from _looptape_server.importing.vcr_import import import_vcr
 from _looptape_server.model.http import HttpRequest
 from _looptape_server.providers.registry import find_route
 from _looptape_server.recording.destination import Destination

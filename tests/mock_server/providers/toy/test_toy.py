@@ -5,7 +5,7 @@ import json
 import pytest
 
 from _looptape_server.cassette.load import load
-from _looptape_server.engine.vcr_import import import_vcr
+from _looptape_server.importing.vcr_import import import_vcr
 from _looptape_server.inspector.sessions import cassette_page
 from _looptape_server.providers import registry
 from looptape import MockServer, Tape

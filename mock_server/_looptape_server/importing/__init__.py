@@ -1,0 +1,1 @@
+"""Make cassettes of files that other programs wrote."""
