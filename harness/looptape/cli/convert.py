@@ -1,4 +1,4 @@
-"""`looptape import`: convert a vcrpy cassette, or a folder of them."""
+"""`looptape import`: make a cassette of a trace, a log, a session file or a vcrpy cassette."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from looptape.cli.terminal import UNUSABLE, fail, failing_on_bad_cassette, say
 
 
 @click.command("import")
-@click.argument("source", type=click.Path(path_type=Path), metavar="VCR_CASSETTE")
+@click.argument("source", type=click.Path(path_type=Path), metavar="FILE")
 @click.option(
     "--output",
     "-o",
@@ -19,18 +19,49 @@ from looptape.cli.terminal import UNUSABLE, fail, failing_on_bad_cassette, say
     metavar="CASSETTE",
     help="The cassette to write. For a folder, the folder to write to.",
 )
+@click.option(
+    "--conversation",
+    "conversations",
+    multiple=True,
+    metavar="N",
+    help="The conversation to take from a file that has several, by its number or id. May be repeated.",
+)
 @click.option("--force", is_flag=True, help="Replace cassettes that exist.")
-def convert(source: Path, target: Path, force: bool) -> None:
-    """Convert a vcrpy cassette, or every one under a folder, with no network.
+def convert(source: Path, target: Path, conversations: tuple[str, ...], force: bool) -> None:
+    """Make a cassette of a trace, a log or a vcrpy cassette, with no network.
 
-    Secrets are scrubbed, and requests to other services are left out.
+    A list of messages, a request body, OpenTelemetry spans as OTLP JSON, or a session file of Claude Code or Codex
+    becomes a script of the model's replies. A vcrpy cassette, or each one under a folder, becomes a recording.
+    Secrets are scrubbed, and whatever is left out is named.
     """
     if source.is_dir():
+        if conversations:
+            fail(f"--conversation picks from one file, and {source} is a folder. Name a file in it.")
         _convert_folder(source, target, force)
         return
     _check_target(target, force)
     with failing_on_bad_cassette():
-        _convert_file(source, target)
+        _convert_file(source, target, conversations)
+
+
+def _convert_file(source: Path, target: Path, conversations: tuple[str, ...]) -> None:
+    from _looptape_server.importing.convert import script_from
+    from _looptape_server.importing.files import read_source
+    from _looptape_server.model.wording import count
+
+    data = read_source(source)
+    script = script_from(source, data, conversations)
+    if script is None:
+        if conversations:
+            fail(f"{source} is a vcrpy cassette, which is converted whole. Drop --conversation.")
+        _convert_vcr(source, target, data)
+        return
+    if target.exists() and target.samefile(source):
+        fail(f"{target} is the file to import, and a script keeps only part of it. Choose another name.")
+    script.save(target)
+    say(f"Saved {count(script.replies, 'reply', 'replies')} to {target}.")
+    for note in script.notes:
+        say(note)
 
 
 def _convert_folder(source: Path, target: Path, force: bool) -> None:
@@ -48,7 +79,7 @@ def _convert_folder(source: Path, target: Path, force: bool) -> None:
     broken = 0
     for new, old in sources.items():
         try:
-            _convert_file(old, new)
+            _convert_vcr(old, new)
             converted += 1
         except NothingToImport as error:
             say(f"Skipped: {error}")
@@ -88,11 +119,11 @@ def _check_target(target: Path, force: bool) -> None:
         fail(f"{target} exists. Choose another name, or pass --force to replace it.")
 
 
-def _convert_file(source: Path, target: Path) -> None:
+def _convert_vcr(source: Path, target: Path, data: bytes | None = None) -> None:
     from _looptape_server.importing.vcr_import import import_vcr
     from _looptape_server.model.wording import count
 
-    found = import_vcr(source, target)
+    found = import_vcr(source, target, data)
     say(f"Saved {contents(found['calls'], found['exchanges'])} to {target}.")
     if found["skipped"]:
         say(f"Left out {count(found['skipped'], 'request')} to other services.")

@@ -24,13 +24,16 @@ class NothingToImport(CassetteError):
     """A file is no vcrpy cassette, or has only requests to other services."""
 
 
-def import_vcr(source: Path, target: Path) -> Counter[str]:
-    """Write `target`, and count the interactions that became `calls` or `exchanges`, or were `skipped`."""
+def import_vcr(source: Path, target: Path, data: bytes | None = None) -> Counter[str]:
+    """Write `target`, and count the interactions that became `calls` or `exchanges`, or were `skipped`.
+
+    `data` is the content of `source`, if that has been read already.
+    """
     state = State(Cassette(), Log(Settings()))
     recorder = state.recorder = LiveRecorder(target, Destination("http://localhost", {}), state.player, afresh=True)
     recorder.run = None
     skipped = 0
-    for number, interaction in enumerate(_interactions(source), 1):
+    for number, interaction in enumerate(_interactions(source, data or read_bytes(source)), 1):
         try:
             if not _record(state, as_object(interaction)):
                 skipped += 1
@@ -45,8 +48,8 @@ def import_vcr(source: Path, target: Path) -> Counter[str]:
     return Counter(calls=len(recorder.draft.replies), exchanges=len(recorder.draft.exchanges), skipped=skipped)
 
 
-def _interactions(source: Path) -> list[Any]:
-    document = parse_document(read_bytes(source), str(source), binary=True).value
+def _interactions(source: Path, data: bytes) -> list[Any]:
+    document = parse_document(data, str(source), binary=True).value
     if "interactions" not in as_object(document):
         raise NothingToImport(f"{source}: this is no vcrpy cassette: it has no `interactions`")
     return as_list(document["interactions"])
