@@ -15,6 +15,7 @@ _NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
 """Files that were joined end to end have a byte order mark each."""
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>\\u[dD][89a-fA-F]\w\w)|\\.")
+_LAST_WORD = re.compile(r"[\w\\.+-]{0,12}")
 _ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd")
 """How gzip, zip and Zstandard begin."""
 
@@ -35,8 +36,8 @@ def read_source(file: Path) -> bytes:
     """Read a file to import. Raises CassetteError if it is missing or too large."""
     try:
         data = read_bytes(file)
-    except MissingCassette:
-        raise CassetteError(f"there is no file at {file.absolute()}") from None
+    except MissingCassette as error:
+        raise CassetteError(f"{error}, and no trace or log either") from None
     if len(data) > MAX_BYTES:
         limit = f"{MAX_BYTES // 2**20} MiB"
         raise CassetteError(f"{file}: a file to import may have at most {limit}. Split it, or export fewer runs.")
@@ -67,7 +68,8 @@ def parse_values(text: str) -> Values:
             values.append(copy(value))  # This bounds the nesting, and makes null of a NaN.
         except json.JSONDecodeError as error:
             rest = text[start:].rstrip()
-            if values and rest.startswith(("{", "[")) and "\n" not in rest:
+            is_last_entry = rest.startswith(("{", "[")) and "\n" not in rest
+            if values and is_last_entry and _breaks_off(error):
                 return Values(values, is_cut=True)
             raise Unreadable(_explain(error)) from None
         except (RecursionError, ValueError):
@@ -90,11 +92,15 @@ def _without_half_characters(text: str) -> str:
     return _ESCAPE.sub(lambda escape: r"\ufffd" if escape["half"] else escape[0], text)
 
 
+def _breaks_off(error: json.JSONDecodeError) -> bool:
+    """True if JSON only lacks its end: it stops inside a string, or no more than part of a word follows the error."""
+    return error.msg.startswith("Unterminated string") or bool(_LAST_WORD.fullmatch(error.doc[error.pos :].rstrip()))
+
+
 def _explain(error: json.JSONDecodeError) -> str:
     place = f"line {error.lineno}, column {error.colno}"
-    rest = error.doc[error.pos :].rstrip()
-    if not rest or error.msg.startswith("Unterminated string"):
+    if _breaks_off(error):
         return f"its JSON is cut short at {place}. Save or export it again."
-    if rest.startswith("'"):
+    if error.doc.startswith("'", error.pos):
         return f"{place} has a single quote, as Python prints it, and JSON has none. Write it with `json.dump`."
     return f"{place} is not valid JSON: {error.msg.removesuffix(' at')}. Mend that line, or export the file again."

@@ -48,7 +48,7 @@ def test_the_way_of_saving_makes_no_difference(name, encoding):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
 def test_a_last_line_may_be_cut_at_any_byte(encoding):
     whole = lines(CHAT).encode(encoding)
-    last = json.dumps(user("Où 😀"), ensure_ascii=False).encode(encoding)
+    last = r'{"role": "user", "content": "Où 😀 \ud83d\ude00\n", "more": [false, -1.5e-3]}'.encode(encoding)
     for end in range(2, len(last)):
         script = imported(whole + last[:end])
         assert replies_of(script) == REPLIES
@@ -83,6 +83,7 @@ def test_a_vcrpy_cassette_is_told_apart(data):
         (lines([CHAT]).encode()[:100], "cut short"),
         (json.dumps(CHAT, indent=2).encode()[:-10], "cut short"),
         (b'{"role": "user"}\n{"role": oops}\n{"role": "user"}\n', "line 2, column 10"),
+        (b'{"role": "user"}\n{"role": "user",}\n', "line 2, column 1[67]"),
         (b"[" * 200 + b"]" * 200, "128 levels"),
         (b"[" * 100_000, "128 levels"),
         ([{"name": "app", "version": 1}], "name, version"),
