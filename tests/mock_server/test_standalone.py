@@ -137,11 +137,12 @@ def test_pace(pace, timing):
     assert (answer.delay, answer.duration) == timing
 
 
-def test_the_served_demo_plays_every_bundled_cassette(pytestconfig):
+def test_the_served_demo_plays_every_bundled_loop(pytestconfig):
     with Standalone(None) as server:
         demo_loops.play_on(server)
         assert rules_of(server) == ["anthropic-tool-result-without-use"]
     asked = {str(call.request.get("messages", call.request.get("input"))[0]) for call in server.calls}
-    assert len(asked) == len(list((pytestconfig.rootpath / "cassettes").iterdir())) + 1  # the broken loop
+    loops = {path.name for path in (pytestconfig.rootpath / "cassettes").iterdir()} - {"chat.yaml"}
+    assert len(asked) == len(loops) + 1  # the broken loop
     assert [call.status for call in server.calls if call.status != 200] == [429, 400]
     assert [result.is_error for call in server.calls for result in call.tool_results].count(True) == 1

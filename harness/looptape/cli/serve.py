@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from looptape.cli.child import stop_signals
 from looptape.cli.shared_options import server_options
 from looptape.cli.terminal import fail, failing_on_bad_cassette, say, say_problem
 
@@ -86,6 +85,7 @@ def serve_until_stopped(
     from threading import RLock
 
     from _looptape_server.standalone import Standalone
+    from looptape.cli.child import stop_signals
 
     printing = RLock()
     is_recording = "record" in options

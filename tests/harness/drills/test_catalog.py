@@ -57,7 +57,7 @@ def test_every_stop_reason_of_the_sdks_reaches_the_agent(api):
             seen.update([reply.status, reply.incomplete_details and reply.incomplete_details.reason])
         return ""
 
-    runner = runner_of(agent, api, ["Two kilos."])
+    runner = runner_of(agent, api, [{"json": "Two kilos."}])
     for drill in DRILLS.values():
         if drill.kind in ("shape", "no-answer") and drill.places != ("forever",):
             runner.result(f"{drill.name}@{drill.places[0]}")

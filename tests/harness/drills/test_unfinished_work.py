@@ -88,4 +88,4 @@ def test_a_hole_is_found_and_its_mended_form_passes(hole, case, check):
 
 def test_a_result_that_no_window_holds_is_only_weak():
     runner = runner_of(lambda client: Chat(client, ""), "anthropic-messages", PLAIN, texts=["Weigh P7."])
-    assert outcome(runner.result("tool-floods@later")) == "weak gave-up"
+    assert outcome(runner.result("tool-floods@later")) == "weak stuck"

@@ -53,12 +53,22 @@ def _got_its_usual_result(seen: Seen, served: Served, call: Part) -> bool:
     if not later or len(later[0].turns) <= len(served.request.turns):
         return False
     results = [result.text for result in later[0].new_results() if result.key == call.key and not result.is_error]
-    return any(_is_alike(text, one) for text in results for one in usual)
+    values = words_of(" ".join(str(one.input) for step in seen.usual.steps for one in step.calls))
+    return any(
+        _lacks_only_values(text, one) or _has_other_values(text, one, values) for text in results for one in usual
+    )
 
 
-def _is_alike(result: str, usual: str) -> bool:
+def _lacks_only_values(result: str, usual: str) -> bool:
     """With its arguments lost, a tool's result may lack a value, but it opens as usual and has no other words."""
     return result.split()[:1] == usual.split()[:1] and words_of(result) <= words_of(usual) | SPELLINGS_OF_NOTHING
+
+
+def _has_other_values(result: str, usual: str, values: set[str]) -> bool:
+    """A tool that falls back on its defaults says the usual words, with others where its arguments stood."""
+    words, usual_words = result.split(), usual.split()
+    fixed = {place: word for place, word in enumerate(usual_words) if values.isdisjoint(words_of(word))}
+    return len(words) == len(usual_words) and len(fixed) > 1 and all(words[place] == fixed[place] for place in fixed)
 
 
 @check("lost-arguments", "failed")

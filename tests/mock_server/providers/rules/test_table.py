@@ -45,7 +45,7 @@ HEADERS = {
 
 @pytest.fixture
 def server():
-    with MockServer([{"text": "ok", "times": "forever"}], disable="tool-choice-ignored") as server:
+    with MockServer([{"text": "ok", "times": "forever"}], disable=["tool-choice-ignored", "output-invalid"]) as server:
         yield server
 
 
