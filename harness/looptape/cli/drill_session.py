@@ -32,7 +32,7 @@ from looptape.drills.targets.processes import CannotStart
 from looptape.drills.targets.program import Program, Unusable
 from looptape.drills.targets.stderr import last_lines
 from looptape.drills.trace import Trace
-from looptape.report.failure import report
+from looptape.report.failure import report, with_fixes_for_a_command
 
 
 class Drilling(Struct, frozen=True, kw_only=True):
@@ -154,8 +154,9 @@ def _report_plain(asked: Drilling, trace: Trace) -> int:
     if asked.as_json:
         say(json.dumps({"plain": {"passed": False, "verdict": "failed", "reason": reason, "findings": []}}))
     else:
-        say(f"The plain cassette fails, so no drill ran: {reason}", style="red")
+        say(f"The plain cassette fails, so no drill ran: {reason.splitlines()[0].rstrip(':')}", style="red")
         if errors:
+            errors = with_fixes_for_a_command(errors, has_failed=not turn.has_ended_well, has_called=bool(trace.calls))
             say(report(errors, trace.calls, asked.cassette))
         for line in last_lines(turn.stderr):
             say(without_secrets(f"  stderr: {line}"))

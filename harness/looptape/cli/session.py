@@ -20,7 +20,7 @@ from looptape.cli.child import run_child
 from looptape.cli.outputs import OutputCassette, write_output, write_page
 from looptape.cli.terminal import ERRORS, fail, failing_on_bad_cassette, say, say_problem
 from looptape.intercept.environment import variables
-from looptape.report.failure import report
+from looptape.report.failure import report, with_fixes_for_a_command
 from looptape.report.spending import spending_line
 
 
@@ -62,6 +62,7 @@ def run_session(
                 say_problem(problem)
         failure = f"The command exited {status}." if status else ""
         if errors := errors_of(server):
+            errors = with_fixes_for_a_command(errors, has_failed=status != 0, has_called=bool(calls))
             failure = report(errors, server.calls, cassette)
             say(failure, stderr=True)
             status = status or ERRORS

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 import _looptape_server
 from _looptape_server.history.call import Call
 from _looptape_server.model.problem import OWN_PROBLEMS, Problem
@@ -50,6 +52,19 @@ def report(problems: Sequence[Problem], calls: Sequence[Call], cassette_name: st
     if cassette_name:
         text = text.replace(cassette_name, short_name(cassette_name))
     return text
+
+
+def with_fixes_for_a_command(problems: Sequence[Problem], *, has_failed: bool, has_called: bool) -> list[Problem]:
+    """Give unused replies the likeliest fix, from how the command ended."""
+    if has_failed:
+        hint = (
+            "The program failed, so begin with its own error. If a value in the cassette caused that, edit the value."
+        )
+    elif not has_called:
+        hint = "It called no model. If it waits for its user, give it a turn with --say. If not, check its base URL."
+    else:
+        return list(problems)
+    return [replace(one, hint=hint) if one.rule == "unused-replies" else one for one in problems]
 
 
 def warning_text(problem: Problem) -> str:

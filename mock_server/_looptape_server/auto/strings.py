@@ -58,9 +58,19 @@ _BY_LAST_WORD = _BY_FORMAT | {
     "sql": "SELECT 1",
     "expression": "1 + 1",
 }
+_FORMAT_IN_A_DESCRIPTION = {
+    r"yyyy-mm-dd[t ]hh|date.?time|timestamp|rfc.?3339": "date-time",
+    r"yyyy-mm-dd|\biso\b.{0,8}date|date.{0,12}\biso\b": "date",
+    r"iso.?8601(?!.{0,3}duration)": "date-time",
+    r"hh:mm": "time",
+}
+_ENDS = {"end", "to", "out", "until", "return", "before", "due", "checkout"}
+"""Words in the name of a date that ends a span, which must come after the date that starts it."""
+_AN_ID = r"(?<![\w-])(?!\d\d?-\d\d?\b)([\w-]*\d[\w-]*)"
+"""A word with a digit in it, unless it is a range such as 3-5."""
 _IN_WHAT_WAS_SAID = {
-    "id": r"(?<![\w-])([\w-]*\d[\w-]*)",
-    "number": r"(?<![\w-])([\w-]*\d[\w-]*)",
+    "id": _AN_ID,
+    "number": _AN_ID,
     "city": r"\b(?:in|to|for) ([A-Z]\w+(?: [A-Z]\w+)*)",
     "location": r"\b(?:in|to|for) ([A-Z]\w+(?: [A-Z]\w+)*)",
     "question": r"\A(.{1,200})\Z",
@@ -78,7 +88,7 @@ def words_in(name: str) -> list[str]:
 def strings(schema: JsonObject, name: str, said: str) -> Iterator[str]:
     """Yield texts for a schema, the likeliest first. `said` is what the user said, which may name an id or a place."""
     if known := _BY_FORMAT.get(as_text(schema.get("format"))):
-        yield from _variants(known)
+        yield from _variants(_later_if_an_end(known, name))
         return
     shortest = min(as_count(schema.get("minLength")), LONGEST)
     longest = as_count(schema.get("maxLength", LONGEST))
@@ -86,13 +96,28 @@ def strings(schema: JsonObject, name: str, said: str) -> Iterator[str]:
     if word in _IN_WHAT_WAS_SAID:
         yield from re.findall(_IN_WHAT_WAS_SAID[word], said[:1000])[:1]
     yield from _IN_A_DESCRIPTION.findall(as_text(schema.get("description")))[:1]
-    usual = _BY_LAST_WORD.get(word, "example")
+    usual = _later_if_an_end(_usual(name, as_text(schema.get("description"))), name)
     yield usual.ljust(shortest, "x")[:longest]
     if pattern := as_text(schema.get("pattern")):
         with suppress(re.error, RecursionError, OverflowError):
             yield from _matches(pattern, shortest)
     for number in count(2):
         yield f"{usual[: max(0, longest - len(str(number)))]}{number}".ljust(shortest, "x")
+
+
+def _usual(name: str, description: str) -> str:
+    """Return the text that a field's description calls for, or else its name."""
+    for pattern, kind in _FORMAT_IN_A_DESCRIPTION.items():
+        if re.search(pattern, description[:1000], re.IGNORECASE):
+            return _BY_LAST_WORD[kind]
+    words = words_in(name)
+    if words and words[-1] in _BY_LAST_WORD:
+        return _BY_LAST_WORD[words[-1]]
+    return _BY_FORMAT["date"] if "date" in words else "example"
+
+
+def _later_if_an_end(text: str, name: str) -> str:
+    return text if _ENDS.isdisjoint(words_in(name)) else text.replace("2026-01-15", "2026-01-17")
 
 
 def _variants(text: str) -> Iterator[str]:

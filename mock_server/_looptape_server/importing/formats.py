@@ -85,6 +85,8 @@ def _check_has_replies(source: Source) -> None:
         source.left_out.update(step.left_out)
     reasons = [omission.sentence(number) for omission, number in (+source.left_out).items()]
     advice = " ".join(reasons[:3]) or "Save the history after the model has answered, with its replies in it."
+    if source.left_out[STRAY]:
+        advice += " Save an SDK's objects as JSON, as with `model_dump()`, and not as `str` gives them."
     raise Unreadable(f"it is {source.title}, with no reply of a model that can be read. {advice}")
 
 

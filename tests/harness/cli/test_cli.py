@@ -219,3 +219,12 @@ def test_run_gives_the_cost_at_the_given_prices():
     price = "gpt-5.5: {input: 1, output: 100}"
     result = looptape("run", "priced.yaml", "--prices", price, "--", sys.executable, "-c", f"{ASK}\nask()")
     assert result.output == "looptape: 1 call, 2,000 tokens in, 10 out, $0.0030\n"
+
+
+@pytest.mark.parametrize("verb", ["run", "drill"])
+@pytest.mark.parametrize(("code", "fix"), [("pass", "--say"), ("int('example')", "begin with its own error")])
+def test_the_fix_for_unused_replies_follows_from_how_the_command_ended(verb, code, fix):
+    result = looptape(verb, "hello.yaml", "--", sys.executable, "-c", code)
+    assert result.exit_code == 1
+    assert fix in " ".join(result.output.split())
+    assert result.output.count(": Hello") == 1

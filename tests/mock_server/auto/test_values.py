@@ -53,6 +53,23 @@ def test_the_likeliest_value_is_chosen(schema, expected):
 
 
 @pytest.mark.parametrize(
+    ("name", "description", "expected"),
+    [
+        ("check_in", "As YYYY-MM-DD.", "2026-01-15"),
+        ("check_out", "An ISO date", "2026-01-17"),
+        ("dateOfBirth", "", "2026-01-15"),
+        ("starts", "In ISO 8601", "2026-01-15T09:30:00Z"),
+        ("opens", "HH:MM", "09:30"),
+        ("note", "Keep it up to date.", "example"),
+        ("room_id", "", "1"),
+    ],
+)
+def test_a_text_has_the_form_that_its_description_or_name_gives(name, description, expected):
+    schema = {"type": "object", "properties": {name: TEXT | {"description": description}}}
+    assert value_for(schema, said="A room for 3-5 March.") == {name: expected}
+
+
+@pytest.mark.parametrize(
     "schema",
     [
         TEXT | {"minLength": 300},
