@@ -22,7 +22,8 @@ from looptape.cli.terminal import ERRORS, UNUSABLE, fail, failing_on_bad_cassett
 from looptape.drills.baseline import Baseline, entries_of
 from looptape.drills.checks.evidence import how_it_ended
 from looptape.drills.output import screen
-from looptape.drills.output.causes import Cause, causes_of, fix_of
+from looptape.drills.output.advice import fix_of
+from looptape.drills.output.causes import Cause, causes_of
 from looptape.drills.output.saving import as_yaml, saved_cases
 from looptape.drills.plan import case_names, expanded
 from looptape.drills.run import Setup

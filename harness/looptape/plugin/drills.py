@@ -16,7 +16,8 @@ from _looptape_server.inspector.sessions import for_page
 from _looptape_server.redaction.messages import without_secrets
 from looptape.drills.baseline import Baseline
 from looptape.drills.faults.site import Abilities
-from looptape.drills.output.causes import fix_of, harm_of
+from looptape.drills.output.advice import fix_of
+from looptape.drills.output.causes import harm_of
 from looptape.drills.output.page import describe_case
 from looptape.drills.output.screen import in_full
 from looptape.drills.plan import expanded, name_of

@@ -22,6 +22,8 @@ from _looptape_server.wire.json_values import JsonObject, encode, without
 from _looptape_server.wire.sse import SSE
 
 _STATUS_BY_RULE = {"unknown-route": 404, "request-too-large": 413}
+_UPGRADE_REFUSED = 426
+"""Codex falls back to HTTP at once on this status, and on any other only after seven tries."""
 
 
 class OtherRequest:
@@ -52,7 +54,7 @@ class OtherRequest:
         if request.oversized:
             message = f"the request is over {MAX_BODY // 2**20} MiB"
             raise Unanswerable("request-too-large", message, "Use a smaller file in tests.")
-        if request.headers.get("upgrade", "").lower() == "websocket":
+        if _is_websocket(request):
             message = f"WebSockets are not supported, and {clip(request.path, 200)} was asked for one"
             raise Unanswerable("unknown-route", message, "Use the HTTP form of the API, with `stream=True`.")
 
@@ -124,7 +126,9 @@ class OtherRequest:
 
     def _fail(self, error: Unanswerable) -> HttpResponse:
         self._state.log.report(error.problem)
-        status = _STATUS_BY_RULE.get(error.problem.rule, 400)
+        status = (
+            _UPGRADE_REFUSED if _is_websocket(self._route.request) else _STATUS_BY_RULE.get(error.problem.rule, 400)
+        )
         return self._finish(self._provider.problem_response(self._request_id, error.problem, status))
 
     def _finish(self, response: HttpResponse) -> HttpResponse:
@@ -134,6 +138,10 @@ class OtherRequest:
             note_poll(self._state.log, b"".join(response.chunks))
         self._state.log.finish(self._logged, len(self._logged.body) + 5 * sum(map(len, response.chunks)))
         return response
+
+
+def _is_websocket(request: HttpRequest) -> bool:
+    return request.headers.get("upgrade", "").lower() == "websocket"
 
 
 def _unknown_route(request: HttpRequest) -> Unanswerable:

@@ -170,7 +170,7 @@ def test_anthropics_files(claude):
 
 def test_a_websocket_is_refused_clearly(server):
     answer = Raw(server.url, "/v1/realtime", method="GET", headers={"upgrade": "websocket", "connection": "upgrade"})
-    assert answer.status == 404
+    assert answer.status == 426
     assert answer.json["error"]["message"].startswith("looptape: WebSockets are not supported")
 
 

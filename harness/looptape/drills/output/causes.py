@@ -14,20 +14,6 @@ from looptape.drills.runner import Result
 SEVERITIES = ("failed", "weak", "flaky")
 
 _WIDTH = 200
-_RETRIES_BY_CLIENT = {
-    "anthropic/": "Leave the client's `max_retries` above 0.",
-    "openai/": "Leave the client's `max_retries` above 0.",
-    "google-genai": "Give the client `HttpOptions(retry_options=HttpRetryOptions(attempts=3))`.",
-    "botocore": 'Give the client `Config(retries={"mode": "standard"})`.',
-    "ai-sdk": "Leave `maxRetries` above 0.",
-}
-_CUT_BY_API = {
-    "anthropic-messages": "A cut reply has the `stop_reason` `max_tokens`, or none.",
-    "openai-chat": "A cut reply has the `finish_reason` `length`, or none.",
-    "openai-responses": "A whole response has the `status` `completed`.",
-    "google-gemini": "A whole reply has the `finish_reason` `STOP`.",
-    "bedrock-converse": "A cut reply has the `stopReason` `max_tokens`, or none.",
-}
 
 
 class Cause(Struct):
@@ -62,16 +48,3 @@ def harm_of(finding: Finding) -> str:
     width = _WIDTH if finding.severity == "failed" else _WIDTH // 2
     harm = shorten(clip(finding.harm, 2 * _WIDTH), width, placeholder=" ...")
     return f"{finding.where.removeprefix(f'{Path.cwd()}/')}: {harm}" if finding.where else harm
-
-
-def fix_of(finding: Finding, result: Result) -> str:
-    """Return the fix, in the terms of the program's own SDK where that has some."""
-    if not (result.trace and result.trace.calls):
-        return finding.fix
-    call = result.trace.calls[0]
-    if finding.check == "not-retried" and finding.subject == "failed request":
-        client = call.headers.get("user-agent", "").lower()
-        return next((fix for name, fix in _RETRIES_BY_CLIENT.items() if name in client), finding.fix)
-    if any(strike.drill.topic == "cut reply" and strike.drill.fix == finding.fix for strike in result.plan):
-        return f"{finding.fix} {_CUT_BY_API.get(call.api, '')}".rstrip()
-    return finding.fix

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from _looptape_server.wire.json_values import JsonObject
-from looptape.drills.output.causes import fix_of, harm_of, rank
+from looptape.drills.output.advice import fix_of
+from looptape.drills.output.causes import harm_of, rank
 from looptape.drills.plan import name_of
 from looptape.drills.runner import Result
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from _looptape_server.model.wording import count
-from looptape.drills.output.causes import Cause, fix_of, harm_of
+from looptape.drills.output.advice import fix_of
+from looptape.drills.output.causes import Cause, harm_of
 from looptape.drills.runner import Result
 from looptape.drills.targets.stderr import last_lines
 from looptape.report.transcript import transcript
