@@ -1,7 +1,7 @@
 """What a provider's models charge for each thing in a request. `tokens` does the counting."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -48,3 +48,7 @@ class Estimator(Struct, frozen=True):
     weights: Weights = Weights()
     image_tokens: Callable[[JsonObject], int | None] = lambda block: None
     """The tokens of a content block that is an image. None for any other block."""
+    shown_tools: Callable[[Any], Any] = lambda tools: tools
+    """What the model reads of a request's tools."""
+    unseen_tokens: Callable[[Any], int] = lambda conversation: 0
+    """The tokens of what a conversation brings beside its content, such as thoughts that a signature holds."""

@@ -61,13 +61,13 @@ def estimate(value: Any, estimator: Estimator = _ANY_MODEL) -> int:
 
 
 def count_request(conversation: Conversation) -> tuple[tuple[float, ...], int]:
-    """Return how many a request has of each thing in `Weights`, in that order, and the tokens of its images."""
+    """Return how many a request has of each thing in `Weights`, in that order, and the tokens of all else."""
     content = _Content(conversation.estimator)
     content.add(conversation.system)
     content.texts += conversation.gather(_texts)
     content.data += conversation.gather(_inputs)
     content.add(conversation.gather(_other_blocks))
-    tools, schema = conversation.tool_definitions, conversation.output_definition
+    tools, schema = conversation.estimator.shown_tools(conversation.tool_definitions), conversation.output_definition
     counts = (
         *_count_text(content.text()),
         1,
@@ -81,7 +81,7 @@ def count_request(conversation: Conversation) -> tuple[tuple[float, ...], int]:
         bool(schema),
         estimate(_json_text(schema)) if schema else 0,
     )
-    return counts, content.image_tokens
+    return counts, content.image_tokens + conversation.estimator.unseen_tokens(conversation)
 
 
 def _texts(stretch: Stretch) -> list[str]:
