@@ -15,6 +15,7 @@ from _looptape_server.model.wording import suggest
 from _looptape_server.providers.anthropic.api import MESSAGES
 from _looptape_server.providers.bedrock.api import CONVERSE
 from _looptape_server.providers.google.api import GEMINI
+from _looptape_server.providers.google.urls import from_openai_sdk
 from _looptape_server.providers.interface import Api, CloudRequest, Provider
 from _looptape_server.providers.openai.chat.api import CHAT
 from _looptape_server.providers.openai.responses.api import RESPONSES
@@ -97,6 +98,8 @@ def find_route(request: HttpRequest) -> Route:
     """Find the API that a request calls, or else the provider whose client sent it."""
     if route := _model_route(request, None):
         return route
+    if cloud := from_openai_sdk(request):
+        return _model_route(request, cloud) or Route(CHAT.provider, request, cloud)
     for provider in providers().values():
         if cloud := provider.from_cloud(request):
             return _model_route(request, cloud) or Route(provider, request, cloud)

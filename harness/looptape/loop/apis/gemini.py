@@ -11,14 +11,15 @@ from ..values import Json, ToolCall, ToolResult, Turn, Usage
 HISTORY = "contents"
 _RETRIES = {"attempts": 3, "initial_delay": 0.5, "jitter": 0.25}
 """Unlike the other SDKs, this one retries nothing unless it is asked to."""
+_BLOCKED = (
+    "SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII ESCALATION PUP_LIMITED_DISABLED MODEL_ARMOR "
+    "IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION"
+).split()
 _STOP_REASONS = {
     "STOP": "end_turn",
     "MALFORMED_FUNCTION_CALL": "end_turn",
-    "SAFETY": "refusal",
-    "RECITATION": "refusal",
-    "BLOCKLIST": "refusal",
-    "PROHIBITED_CONTENT": "refusal",
-    "SPII": "refusal",
+    "UNEXPECTED_TOOL_CALL": "end_turn",  # The call comes with it, and gets an error as any unknown tool's does.
+    **dict.fromkeys(_BLOCKED, "refusal"),
 }
 
 
@@ -120,12 +121,13 @@ def read(response: Json) -> Turn:
         parts = []
     calls = [part["function_call"] for part in parts if "function_call" in part]
     usage = response.get("usage_metadata", {})
+    prompt = usage.get("prompt_token_count", 0) + usage.get("tool_use_prompt_token_count", 0)
     written = usage.get("candidates_token_count", 0) + usage.get("thoughts_token_count", 0)
     return Turn(
         _STOP_REASONS.get(finish_reason.value, finish_reason.value.lower()),
         "".join(part.get("text", "") for part in parts),
         [ToolCall(call.get("id", ""), call["name"], call.get("args", {})) for call in calls],
-        Usage(usage.get("prompt_token_count", 0), written),
+        Usage(prompt, written),
         [content],
         all("text" in part and not part["text"].strip() for part in parts),
     )

@@ -1,9 +1,11 @@
 """Google, and its generateContent API on the Gemini Developer API and on Vertex AI."""
 
+from _looptape_server.model.conversation import Conversation
 from _looptape_server.providers.google import endpoints, request, response, stream, urls, usage
+from _looptape_server.providers.google.models import model_of
 from _looptape_server.providers.google.normalize import normalize, normalize_settings
 from _looptape_server.providers.google.rules import RULES
-from _looptape_server.providers.interface import Api, Capabilities, Provider, Variables
+from _looptape_server.providers.interface import Api, Capabilities, Oddity, Provider, Variables
 from _looptape_server.redaction.fields import Field, SecretFields
 from _looptape_server.wire.sse import ServerSentEvents
 
@@ -65,6 +67,12 @@ PROVIDER = Provider(
     invalid_json=lambda complaint: f"Invalid JSON payload received. {complaint}",
 )
 
+
+def _oddities(conversation: Conversation) -> list[Oddity]:
+    may_call = model_of(conversation).takes_tools and not conversation.tool_choice.forbidden
+    return ["malformed-call"] if may_call else []
+
+
 GEMINI = Api(
     name=request.NAME,
     title="Gemini",
@@ -75,7 +83,9 @@ GEMINI = Api(
         stream_forms=stream.FORMS,
         respells_events=False,
         passing_statuses=(429, 500, 502, 503, 504),
-        oddities=lambda conversation: ["malformed-call"],
+        oddities=_oddities,
+        stop_reasons=response.STOP_REASONS,
+        bad_key=response.bad_key,
     ),
     path="/v1/models/{model}:generateContent",
     url_fields=urls.url_fields,

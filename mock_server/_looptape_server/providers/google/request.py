@@ -1,15 +1,16 @@
 """Read a generateContent request."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from _looptape_server.model.blocks import Block
 from _looptape_server.model.conversation import Conversation, Part, RequestContext, Turn
 from _looptape_server.model.demands import OutputFormat, Tool, ToolChoice
 from _looptape_server.providers.google import usage
+from _looptape_server.providers.google.cached_content import cached_content
+from _looptape_server.providers.google.models import model_of
 from _looptape_server.providers.google.normalize import join_chunks, plain_signature, respell
+from _looptape_server.providers.google.schemas import as_json_schema
 from _looptape_server.wire.json_values import (
     JsonObject,
     JsonPath,
@@ -25,18 +26,6 @@ from _looptape_server.wire.json_values import (
 NAME = "google-gemini"
 
 _ROLES = {"model": "assistant", "assistant": "assistant", "system": "system"}
-_SAME_IN_JSON_SCHEMA = (
-    "title",
-    "description",
-    "default",
-    "example",
-    "format",
-    "pattern",
-    "minimum",
-    "maximum",
-    "required",
-)
-_COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
 _WRAPPERS = ("result", "output", "return_value")
 """A response must be an object, so SDKs and frameworks put a tool's value under one of these keys."""
 
@@ -50,6 +39,9 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         # Most contents are spelled so already. Those stay the same objects, by which an earlier reading is found.
         items[:] = [given if given == respelled else respelled for given, respelled in zip(sent, items, strict=True)]
     config = generation_config(body)
+    held = cached_content(body, context.memory)
+    settings = body | held.settings if held else body
+    is_unseen = "cachedContent" in body and not held
     instructions = objects(as_object(body.get("systemInstruction")).get("parts"))
     conversation = Conversation(
         NAME,
@@ -60,17 +52,17 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         system_path=("systemInstruction",),
         partial="cachedContent" in body,
         tool_definitions=body.get("tools"),
-        more_tools="cachedContent" in body or any("computerUse" in tool for tool in objects(body.get("tools"))),
-        tool_choice=_tool_choice(calling_config(body)),
+        more_tools=is_unseen or any("computerUse" in tool for tool in objects(settings.get("tools"))),
+        tool_choice=_tool_choice(calling_config(settings)),
         max_output_tokens=as_count(config.get("maxOutputTokens")),
         stop_sequences=as_list(config.get("stopSequences")),
         output=_output_format(config),
-        output_definition=config.get("responseJsonSchema") or config.get("responseSchema"),
-        estimator=usage.estimator(as_text(body.get("model"))),
     )
-    for _, declaration in declarations(body):
+    conversation.estimator = usage.estimator(model_of(conversation))
+    is_strict = calling_mode(settings) == "VALIDATED"
+    for _, declaration in declarations(settings):
         schema = declaration.get("parametersJsonSchema") or as_json_schema(declaration.get("parameters"))
-        conversation.offer(Tool(schema, name=as_text(declaration.get("name"))))
+        conversation.offer(Tool(schema, is_strict, name=as_text(declaration.get("name"))))
     _read_contents(conversation)
     conversation.settle()
     return conversation
@@ -84,6 +76,14 @@ def calling_config(body: JsonObject) -> JsonObject:
     return as_object(as_object(body.get("toolConfig")).get("functionCallingConfig"))
 
 
+def calling_mode(body: JsonObject) -> str:
+    return as_text(calling_config(body).get("mode")).upper()
+
+
+def thinking_config(body: JsonObject) -> JsonObject:
+    return as_object(generation_config(body).get("thinkingConfig"))
+
+
 def declarations(body: JsonObject) -> list[tuple[JsonPath, JsonObject]]:
     """Return each function that a request declares, with its place."""
     return [
@@ -94,9 +94,17 @@ def declarations(body: JsonObject) -> list[tuple[JsonPath, JsonObject]]:
     ]
 
 
+def thinks(conversation: Conversation) -> bool:
+    """True if the model may think before it answers this request."""
+    habit, budget = model_of(conversation).thinks, thinking_config(conversation.body).get("thinkingBudget")
+    if habit in ("never", "always"):
+        return habit == "always"
+    return habit == "by default" if budget is None else bool(budget)
+
+
 def shows_thoughts(conversation: Conversation) -> bool:
-    """True if the request asks for summaries of the model's thoughts."""
-    return as_object(generation_config(conversation.body).get("thinkingConfig")).get("includeThoughts") is True
+    """True if the model may think, and the request asks for summaries of its thoughts."""
+    return thinking_config(conversation.body).get("includeThoughts") is True and thinks(conversation)
 
 
 def _output_format(config: JsonObject) -> OutputFormat | None:
@@ -205,48 +213,3 @@ def _describe(raw: JsonObject) -> Block:
     kind = family if family in ("image", "audio", "video") else "document"
     name, data, link = (as_text(file.get(key)) for key in ("displayName", "data", "fileUri"))
     return Block(kind, media_type, name, data, source=link)
-
-
-class Subschema(NamedTuple):
-    """A schema inside a function's `parameters`. The API has two ways to name its place."""
-
-    fields: JsonObject
-    at: JsonPath
-    by_position: str
-    by_name: str
-
-
-def subschemas(schema: Any, at: JsonPath, by_position: str = "", by_name: str = "") -> Iterator[Subschema]:
-    """Yield a schema and each one inside it."""
-    if type(schema) is not dict:
-        return
-    yield Subschema(schema, at, by_position, by_name)
-    for n, (name, inner) in enumerate(as_object(schema.get("properties")).items()):
-        places = f"{by_position}.properties[{n}].value", f"{by_name}.properties[{name}]"
-        yield from subschemas(inner, (*at, "properties", name), *places)
-    yield from subschemas(schema.get("items"), (*at, "items"), f"{by_position}.items", f"{by_name}.items")
-    for key in ("anyOf", "any_of"):
-        for n, inner in enumerate(as_list(schema.get(key))):
-            yield from subschemas(inner, (*at, key, n), f"{by_position}.any_of[{n}]", f"{by_name}.any_of[{n}]")
-
-
-def as_json_schema(schema: Any) -> JsonObject:
-    """Translate Google's form of a schema into JSON Schema."""
-    fields = as_object(schema)
-    plain = {key: fields[key] for key in _SAME_IN_JSON_SCHEMA if key in fields}
-    for key in _COUNTS:  # These may come as text, as any 64-bit integer of Google's.
-        if re.fullmatch(r"[0-9]{1,18}", count := str(fields.get(key))):
-            plain[key] = int(count)
-    if "anyOf" in fields:
-        plain["anyOf"] = [as_json_schema(inner) for inner in as_list(fields["anyOf"])]
-        plain["anyOf"] += [{"type": "null"}] if fields.get("nullable") else []
-    kind = as_text(fields.get("type")).lower()
-    if kind in ("string", "number", "integer", "boolean", "array", "object"):
-        plain["type"] = [kind, "null"] if fields.get("nullable") else kind
-    if plain.get("type") == "string" and "enum" in fields:
-        plain["enum"] = fields["enum"]
-    if "items" in fields:
-        plain["items"] = as_json_schema(fields["items"])
-    if "properties" in fields:
-        plain["properties"] = {name: as_json_schema(inner) for name, inner in as_object(fields["properties"]).items()}
-    return plain

@@ -5,44 +5,86 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from _looptape_server.model.conversation import Part
+from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.model.reply import CUT_SHORT, ApiError, Reply, Usage
-from _looptape_server.providers.google.models import facts
-from _looptape_server.providers.google.request import generation_config, shows_thoughts
+from _looptape_server.providers.google.cached_content import cached_content
+from _looptape_server.providers.google.models import model_of, on_vertex
+from _looptape_server.providers.google.request import generation_config, shows_thoughts, thinks
 from _looptape_server.providers.interface import RenderContext, Slot
 from _looptape_server.usage import tokens
 from _looptape_server.wire.json_values import JsonObject, as_count, as_object, as_text, objects
 
 _MAX_CANDIDATES = 8
 
-_BLOCKED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "IMAGE_SAFETY")
+_BLOCKED = frozenset(
+    "SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII ESCALATION PUP_LIMITED_DISABLED MODEL_ARMOR "
+    "IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION".split()
+)
+_FAILED = frozenset(
+    "OTHER IMAGE_OTHER NO_IMAGE MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE MISSING_THOUGHT_SIGNATURE "
+    "TOO_MANY_TOOL_CALLS".split()
+)
+_PROMPT_BLOCKED = "prompt_blocked"
+
+STOP_REASONS = {
+    **{reason.lower(): "refusal" for reason in sorted(_BLOCKED)},
+    **{reason.lower(): "end_turn" for reason in sorted(_FAILED)},
+    "unexpected_tool_call": "tool_use",
+    _PROMPT_BLOCKED: "refusal",
+}
+"""The finish reasons that a cassette may give, in lower case, and a word for a prompt that gets no candidate."""
 
 
 def render(reply: Reply, context: RenderContext) -> JsonObject:
     conversation = context.conversation
+    envelope = {"modelVersion": conversation.model, "responseId": context.ids.letters("", 23)}
+    if reply.own_stop_reason == _PROMPT_BLOCKED:
+        counts = write_usage(replace(context.usage, output_tokens=0))
+        return {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}, "usageMetadata": counts, **envelope}
     asked = as_count(generation_config(conversation.body).get("candidateCount"))
-    thoughts = [part for part in reply.parts if part.kind == "thinking"]
-    thought_tokens = tokens.output_tokens(thoughts, conversation.estimator) if thoughts else 0
-    return {
-        "candidates": [_candidate(index, reply, context) for index in range(min(max(asked, 1), _MAX_CANDIDATES))],
-        "usageMetadata": write_usage(context.usage, min(thought_tokens, context.usage.output_tokens)),
-        "modelVersion": conversation.model,
-        "responseId": context.ids.letters("", 23),
-    }
+    candidates = [_candidate(index, reply, context) for index in range(min(max(asked, 1), _MAX_CANDIDATES))]
+    return {"candidates": candidates, "usageMetadata": _usage(reply, context, len(candidates)), **envelope}
+
+
+def _usage(reply: Reply, context: RenderContext, candidates: int) -> JsonObject:
+    """Write a reply's usage. Of what it does not give itself, each candidate counts, and cached content is read."""
+    conversation, counts = context.conversation, context.usage
+    thinking = [part for part in reply.parts if part.kind == "thinking"]
+    thoughts = min(tokens.output_tokens(thinking, conversation.estimator), counts.output_tokens) if thinking else 0
+    spoken = counts.output_tokens - thoughts
+    if not thinks(conversation):
+        thoughts = 0
+    if "output_tokens" not in reply.usage:
+        counts = replace(counts, output_tokens=spoken * candidates + thoughts)
+    held = cached_content(conversation.body, conversation.context.memory)
+    if held and reply.usage.keys() <= {"output_tokens"} and held.tokens > counts.cache_read_input_tokens:
+        counts = Usage(counts.total_input_tokens - held.tokens, counts.output_tokens, held.tokens)
+    return write_usage(counts, thoughts)
 
 
 def _candidate(index: int, reply: Reply, context: RenderContext) -> JsonObject:
-    """Build a candidate. One that was blocked has no content, and an empty one has no parts."""
-    reason = _finish_reason(reply)
+    """Build a candidate. One that is blocked has no content but what a stream has sent. An empty one has no parts."""
+    conversation = context.conversation
+    reason = _finish_reason(reply, conversation)
     candidate: JsonObject = {"finishReason": reason, "index": index}
     parts = [_part(part, context) for part in reply.parts if _is_sent(part, context)]
+    if reason in _BLOCKED and not (parts and conversation.stream):
+        return candidate
     if not parts:
-        return candidate if reason == "SAFETY" else {"content": {"role": "model"}, **candidate}
-    if facts(context.conversation.model).signs or any(part.kind == "thinking" for part in reply.parts):
-        signed = next((part for part in parts if "functionCall" in part), parts[-1])
+        return {"content": {"role": "model"}, **candidate}
+    calls = [part for part in parts if "functionCall" in part]
+    if _signs(reply, conversation) and (calls or reason not in _BLOCKED):
         # With the two characters in which the alphabets of base64 differ, as nearly every real signature has them.
-        signed["thoughtSignature"] = "Ep+/" + base64.b64encode(bytes.fromhex(context.ids.hex("", 188))).decode()
+        signature = "Ep+/" + base64.b64encode(bytes.fromhex(context.ids.hex("", 188))).decode()
+        (calls[0] if calls else parts[-1])["thoughtSignature"] = signature
     return {"content": {"parts": parts, "role": "model"}, **candidate}
+
+
+def _signs(reply: Reply, conversation: Conversation) -> bool:
+    """True if a reply has a thought signature. A model that needs them back gives one even without thinking."""
+    model = model_of(conversation)
+    may_sign = model.signs or any(part.kind == "thinking" for part in reply.parts)
+    return model.needs_signatures or (may_sign and thinks(conversation))
 
 
 def _is_sent(part: Part, context: RenderContext) -> bool:
@@ -58,14 +100,17 @@ def _is_sent(part: Part, context: RenderContext) -> bool:
     return False
 
 
-def _finish_reason(reply: Reply) -> str:
+def _finish_reason(reply: Reply, conversation: Conversation) -> str:
+    if reply.own_stop_reason in STOP_REASONS:
+        return reply.own_stop_reason.upper()
     if reply.ending == "refusal":
         return "SAFETY"
     if reply.ending in CUT_SHORT:
         return "MAX_TOKENS"
     if any(call.input and not isinstance(call.input, dict) for call in reply.calls):
         return "MALFORMED_FUNCTION_CALL"
-    return "STOP"
+    is_undeclared = not conversation.more_tools and any(call.name not in conversation.tools for call in reply.calls)
+    return "UNEXPECTED_TOOL_CALL" if is_undeclared and on_vertex(conversation) else "STOP"
 
 
 def _part(part: Part, context: RenderContext) -> JsonObject:
@@ -76,7 +121,7 @@ def _part(part: Part, context: RenderContext) -> JsonObject:
             return {"text": part.value, "thought": True}
         case "tool_use":
             call = {"name": part.name, "args": part.object_input}
-            if part.id or facts(context.conversation.model).call_ids:
+            if part.id or model_of(context.conversation).call_ids:
                 call["id"] = part.id or context.ids.letters("", 8).lower()
             return {"functionCall": call}
     return dict(part.raw)
@@ -108,6 +153,11 @@ def is_blocked(response: JsonObject) -> bool:
     return bool(as_object(response.get("promptFeedback")).get("blockReason"))
 
 
+def is_withheld(candidate: JsonObject) -> bool:
+    """True if a filter stopped a candidate."""
+    return as_text(candidate.get("finishReason")) in _BLOCKED
+
+
 def output(response: JsonObject) -> list[JsonObject]:
     parts = parts_of(_first(response))
     return [{"parts": parts, "role": "model"}] if parts else []
@@ -118,9 +168,9 @@ def stop_reason(response: JsonObject) -> str:
     reason = as_text(candidate.get("finishReason"))
     if reason in _BLOCKED or is_blocked(response):
         return "refusal"
-    if reason == "STOP":
-        return "tool_use" if any("functionCall" in part for part in parts_of(candidate)) else "end_turn"
-    return reason.lower()
+    if reason in ("STOP", "UNEXPECTED_TOOL_CALL") and any("functionCall" in part for part in parts_of(candidate)):
+        return "tool_use"
+    return "end_turn" if reason == "STOP" else reason.lower()
 
 
 def read_usage(response: JsonObject) -> Usage:
@@ -147,6 +197,14 @@ def too_long(tokens: int, window: int) -> ApiError:
     return ApiError(400, f"The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window}).")
 
 
+def bad_key(conversation: Conversation) -> ApiError:
+    if on_vertex(conversation):
+        return ApiError(401)
+    info = {"@type": _ERROR_INFO, "reason": "API_KEY_INVALID", "domain": "googleapis.com"}
+    return ApiError(400, "API key not valid. Please pass a valid API key.", details=info)
+
+
+_ERROR_INFO = "type.googleapis.com/google.rpc.ErrorInfo"
 _RETRY_INFO = "type.googleapis.com/google.rpc.RetryInfo"
 _BY_STATUS = {
     400: ("INVALID_ARGUMENT", too_long(1_048_827, 1_048_576).message),

@@ -5,7 +5,7 @@ from itertools import groupby
 from _looptape_server.model.http import HttpRequest
 from _looptape_server.providers.google.models import facts
 from _looptape_server.providers.google.normalize import join_texts
-from _looptape_server.providers.google.response import is_blocked, parts_of
+from _looptape_server.providers.google.response import is_blocked, is_withheld, parts_of
 from _looptape_server.wire import forms
 from _looptape_server.wire.events import Codec, Event, expand, slice_words
 from _looptape_server.wire.json_values import (
@@ -32,7 +32,10 @@ def stream(response: JsonObject, request: JsonObject) -> list[Event]:
 
 
 def _pieces(candidate: JsonObject, closes_apart: bool) -> list[JsonObject]:
-    """Slice a candidate. Older models end it with its calls, and the others with an empty text."""
+    """Slice a candidate. Older models end it with its calls, and the others with an empty text.
+
+    The last piece of one that was blocked has no content.
+    """
     parts = parts_of(candidate)
     if not parts:
         return [candidate]
@@ -44,12 +47,14 @@ def _pieces(candidate: JsonObject, closes_apart: bool) -> list[JsonObject]:
             chunks += [[part] for part in run]
         else:
             chunks.append(list(run))
-    ends_in_calls = not closes_apart and "text" not in chunks[-1][0]
-    if not ends_in_calls and chunks[-1][0].get("text") != "":
-        chunks.append([{"text": ""}])
-    *earlier, last = ({"parts": chunk, "role": "model"} for chunk in chunks)
     index = candidate.get("index", 0)
-    return [*({"content": content, "index": index} for content in earlier), {**candidate, "content": last}]
+    if is_withheld(candidate):
+        last = without(candidate, "content")
+    else:
+        ends_in_calls = not closes_apart and "text" not in chunks[-1][0]
+        closing = chunks.pop() if ends_in_calls or chunks[-1][0].get("text") == "" else [{"text": ""}]
+        last = {**candidate, "content": {"parts": closing, "role": "model"}}
+    return [*({"content": {"parts": chunk, "role": "model"}, "index": index} for chunk in chunks), last]
 
 
 def _text_pieces(part: JsonObject) -> list[JsonObject]:

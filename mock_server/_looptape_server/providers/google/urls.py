@@ -3,6 +3,7 @@
 import re
 
 from _looptape_server.model.http import HttpRequest
+from _looptape_server.providers.interface import CloudRequest
 from _looptape_server.wire.json_values import JsonObject
 
 VERTEX = "vertex"
@@ -11,6 +12,7 @@ VERTEX = "vertex"
 _HOSTS = re.compile(r"generativelanguage\.googleapis\.com|([a-z0-9-]+-)?aiplatform\.(.+\.)?googleapis\.com")
 _CALL = re.compile(r"/(?:models|tunedModels|endpoints)/([^/]+):(generateContent|streamGenerateContent)$")
 _ON_VERTEX = re.compile(r"/(publishers|projects)/")
+_FOR_OPENAI_SDK = re.compile(r"/v1(?:beta/openai|(?:beta1)?/projects/[^/]+/locations/[^/]+/endpoints/openapi)(/.+)")
 _LOCATION = re.compile(r"/locations/([a-z0-9-]+)/")
 _MULTI_REGIONS = ("us", "eu")
 
@@ -24,17 +26,28 @@ def claims(request: HttpRequest) -> bool:
     return sent_by_its_sdk or request.path.startswith(("/v1beta/", "/v1beta1/", "/v1alpha/"))
 
 
+def is_for_vertex(request: HttpRequest) -> bool:
+    return _ON_VERTEX.search(request.path) is not None
+
+
+def from_openai_sdk(request: HttpRequest) -> CloudRequest | None:
+    """Read a request to one of Google's paths for OpenAI's SDK. None for any other path."""
+    found = _FOR_OPENAI_SDK.fullmatch(request.path)
+    if not found:
+        return None
+    return CloudRequest(request.moved_to(f"/v1{found[1]}"), host="google", variable=url_variable(request) or "")
+
+
 def url_fields(request: HttpRequest) -> JsonObject | None:
     found = _CALL.search(request.path)
     if not found:
         return None
-    is_vertex = _ON_VERTEX.search(request.path) is not None
-    return {"model": found[1], "stream": found[2] == "streamGenerateContent", VERTEX: is_vertex}
+    return {"model": found[1], "stream": found[2] == "streamGenerateContent", VERTEX: is_for_vertex(request)}
 
 
 def vertex_origin(request: HttpRequest) -> str | None:
     """Return the origin that serves a request for Vertex AI. None for the Developer API."""
-    if not _ON_VERTEX.search(request.path):
+    if not is_for_vertex(request):
         return None
     found = _LOCATION.search(request.path)
     if not found or found[1] == "global":
@@ -45,7 +58,7 @@ def vertex_origin(request: HttpRequest) -> str | None:
 
 
 def url_variable(request: HttpRequest) -> str | None:
-    return "GOOGLE_VERTEX_BASE_URL" if _ON_VERTEX.search(request.path) else None
+    return "GOOGLE_VERTEX_BASE_URL" if is_for_vertex(request) else None
 
 
 def route_hint(request: HttpRequest, usual: str) -> str | None:

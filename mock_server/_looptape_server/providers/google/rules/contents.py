@@ -3,9 +3,8 @@
 from _looptape_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable, Trait
 from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.model.wording import clip
-from _looptape_server.providers.google.models import facts
+from _looptape_server.providers.google.models import model_of, on_vertex
 from _looptape_server.providers.google.normalize import decoded
-from _looptape_server.providers.google.urls import VERTEX
 from _looptape_server.wire.json_values import as_object, dumps, objects, show_path, walk
 
 rules: RuleTable = RuleTable()
@@ -61,7 +60,7 @@ def empty_parts(conversation: Conversation) -> Findings:
         if turn.parts:
             continue
         message = f"* GenerateContentRequest.contents[{turn.start}].parts: contents.parts must not be empty.\n"
-        if conversation.body.get(VERTEX):
+        if on_vertex(conversation):
             message = (
                 "Unable to submit request because it must include at least one parts field, "
                 "which describes the prompt input."
@@ -99,8 +98,8 @@ def response_name_empty(conversation: Conversation) -> Findings:
 )
 def role(conversation: Conversation) -> Findings:
     """A content has a role that the model does not take, or on Vertex AI none. Where that is not known, it warns."""
-    is_vertex = conversation.body.get(VERTEX)
-    refused = facts(conversation.model).refused_roles
+    is_vertex = on_vertex(conversation)
+    refused = model_of(conversation).refused_roles
     for i, content in conversation.unchecked.numbered_items:
         given = as_object(content).get("role", "")
         if given in ("user", "model", "USER", "MODEL") or not (given or is_vertex):

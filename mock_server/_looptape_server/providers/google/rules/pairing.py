@@ -7,8 +7,8 @@ from _looptape_server.checks.owed_results import lost_calls
 from _looptape_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable, Trait
 from _looptape_server.model.conversation import Conversation, Part, Turn
 from _looptape_server.model.wording import clip
-from _looptape_server.providers.google.models import facts
-from _looptape_server.providers.google.urls import VERTEX
+from _looptape_server.providers.google.models import model_of, on_vertex
+from _looptape_server.providers.google.usage import user_speaks
 
 rules: RuleTable = RuleTable()
 
@@ -69,7 +69,7 @@ def response_without_call(conversation: Conversation) -> Findings:
 @rules.reject("gemini-response-count", STRONG, _ANSWER_TOGETHER, needs=_TOOL_TURNS)
 def response_count(conversation: Conversation) -> Findings:
     """On Vertex AI, the content after a reply does not have as many responses as the reply has calls."""
-    if conversation.body.get(VERTEX):
+    if on_vertex(conversation):
         for turn, answers in _with_answers(conversation):
             if answers and len(answers[0].results) != len(turn.calls):
                 yield Finding(("contents", answers[0].start), _WRONG_COUNT)
@@ -78,7 +78,7 @@ def response_count(conversation: Conversation) -> Findings:
 @rules.warn("gemini-response-count-developer", DISPUTED, _ANSWER_TOGETHER, needs=_TOOL_TURNS)
 def response_count_developer(conversation: Conversation) -> Findings:
     """On the Developer API, a reply is not followed by as many responses as it has calls. A lost call fails."""
-    if not conversation.body.get(VERTEX):
+    if not on_vertex(conversation):
         for turn, answers in _with_answers(conversation):
             results = _results_in(answers)
             if answers and len(results) != len(turn.calls):
@@ -121,9 +121,9 @@ def duplicate_call_id(conversation: Conversation) -> Findings:
 )
 def missing_signature(conversation: Conversation) -> Findings:
     """From Gemini 3 on, a reply since the user last spoke has no thought signature on its first call."""
-    if not facts(conversation.model).needs_signatures:
+    if not model_of(conversation).needs_signatures:
         return
-    spoken = (turn.start for turn in reversed(conversation.turns) if _user_speaks(turn))
+    spoken = (turn.start for turn in reversed(conversation.turns) if user_speaks(turn))
     for turn in conversation.turns[next(spoken, 0) :]:
         if not turn.calls or turn.calls[0].signature:
             continue
@@ -133,7 +133,7 @@ def missing_signature(conversation: Conversation) -> Findings:
             "correctly, and missing thought_signature may lead to degraded model performance. Additional data, "
             f"function call {call} , position {position}."
         )
-        if conversation.body.get(VERTEX):
+        if on_vertex(conversation):
             message = (
                 f"Unable to submit request because function call {call} in the {position}. content block is missing "
                 "a `thought_signature`."
@@ -141,18 +141,14 @@ def missing_signature(conversation: Conversation) -> Findings:
         yield Finding(turn.calls[0].at, message)
 
 
-def _user_speaks(turn: Turn) -> bool:
-    return turn.role == "user" and len(turn.parts) > len(turn.results)
-
-
 @rules.reject("gemini-ends-with-model-turn", STRONG, "End the history with a question, or with the results of calls.")
 def ends_with_model_turn(conversation: Conversation) -> Findings:
     """On the newest models, the model's turn ends the history. On Vertex AI, so does text after a response."""
-    if not conversation.turns or not facts(conversation.model).ends_with_user:
+    if not conversation.turns or not model_of(conversation).ends_with_user:
         return
     message = "Requests ending with a model turn are not supported."
     last = conversation.turns[-1]
     if last.role == "assistant":
         yield Finding(("contents", last.start), message)
-    elif conversation.body.get(VERTEX) and last.results and last.parts[-1].kind != "tool_result":
+    elif on_vertex(conversation) and last.results and last.parts[-1].kind != "tool_result":
         yield Finding(last.parts[-1].at, message, hint="Send what follows the results in a content of its own.")

@@ -1,85 +1,28 @@
 """Rules on the tools that a request offers."""
 
 import re
-from collections.abc import Iterator
 
 from _looptape_server.checks.rules import STRONG, Finding, Findings, RuleTable
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.wording import clip
-from _looptape_server.providers.google.models import facts
+from _looptape_server.providers.google.models import model_of, on_vertex
 from _looptape_server.providers.google.request import (
-    Subschema,
     calling_config,
+    calling_mode,
     declarations,
     generation_config,
-    subschemas,
 )
-from _looptape_server.providers.google.urls import VERTEX
-from _looptape_server.wire.json_values import JsonPath, as_list, as_object, as_text, dumps, objects
+from _looptape_server.providers.google.rules.wording import bad_field, declaration_place
+from _looptape_server.wire.json_values import as_object, as_text, objects
 
 rules: RuleTable = RuleTable()
 
 _TOOLS = ("tools",)
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}")
-_UNKNOWN = ("$schema", "const", "exclusiveMinimum", "multipleOf", "propertyNames", "examples")
-_ONLY_ON_VERTEX = ("additionalProperties", "additional_properties", "$ref", "$defs")
-_AS_JSON_SCHEMA = "Give a JSON Schema as `parameters_json_schema`, in place of `parameters`."
-
-
-def _place(at: JsonPath) -> str:
-    return f"tools[{at[1]}].function_declarations[{at[3]}]"
-
-
-def _schemas(conversation: Conversation) -> Iterator[Subschema]:
-    for at, declaration in declarations(conversation.body):
-        place = f"{_place(at)}.parameters"
-        yield from subschemas(declaration.get("parameters"), (*at, "parameters"), place, place)
-
-
-def _unknown_name(schema: Subschema, key: str, why: str) -> Finding:
-    message = f"Invalid JSON payload received. Unknown name \"{key}\" at '{schema.by_position}': {why}"
-    return Finding((*schema.at, key), message)
-
-
-@rules.reject("gemini-schema-unknown-keyword", STRONG, _AS_JSON_SCHEMA, needs=_TOOLS)
-def unknown_keyword(conversation: Conversation) -> Findings:
-    """A function's `parameters` use a keyword of JSON Schema that the API's own schemas lack, such as `const`."""
-    unknown = _UNKNOWN if conversation.body.get(VERTEX) else _UNKNOWN + _ONLY_ON_VERTEX
-    for schema in _schemas(conversation):
-        for key in schema.fields:
-            if key in unknown:
-                yield _unknown_name(schema, key, "Cannot find field.")
-
-
-@rules.reject("gemini-schema-value-type", STRONG, _AS_JSON_SCHEMA, needs=_TOOLS)
-def value_type(conversation: Conversation) -> Findings:
-    """In a function's `parameters`, a `type` is a list, or an `enum` holds something other than strings."""
-    for schema in _schemas(conversation):
-        if type(schema.fields.get("type")) is list:
-            yield _unknown_name(schema, "type", "Proto field is not repeating, cannot start list.")
-        for n, value in enumerate(as_list(schema.fields.get("enum"))):
-            if value is not None and type(value) is not str:
-                message = f"Invalid value at '{schema.by_position}.enum[{n}]' (TYPE_STRING), {clip(dumps(value))}"
-                yield Finding((*schema.at, "enum", n), message)
-
-
-@rules.reject(
-    "gemini-schema-incomplete",
-    STRONG,
-    "Give every array its `items`, and list in `required` only what `properties` has.",
-    needs=_TOOLS,
+_INVALID_NAME = (
+    "Invalid function name. Must start with a letter or an underscore. Must be alphameric (a-z, A-Z, 0-9), "
+    "underscores (_), dots (.), colons (:), or dashes (-), with a maximum length of 128."
 )
-def incomplete(conversation: Conversation) -> Findings:
-    """On the Developer API, an array in a function's `parameters` has no `items`, or a required key no property."""
-    if conversation.body.get(VERTEX):
-        return
-    for schema in _schemas(conversation):
-        place = f"* GenerateContentRequest.{schema.by_name}"
-        if as_text(schema.fields.get("type")).lower() == "array" and schema.fields.get("items") is None:
-            yield Finding(schema.at, f"{place}.items: missing field.\n")
-        for n, name in enumerate(as_list(schema.fields.get("required"))):
-            if as_text(name) not in as_object(schema.fields.get("properties")):
-                yield Finding((*schema.at, "required", n), f"{place}.required[{n}]: property is not defined\n")
 
 
 @rules.reject(
@@ -92,12 +35,7 @@ def function_name(conversation: Conversation) -> Findings:
     """A function's name has a character that is not allowed, or is too long."""
     for at, declaration in declarations(conversation.body):
         if not _NAME.fullmatch(as_text(declaration.get("name"))):
-            yield Finding(
-                (*at, "name"),
-                f"* GenerateContentRequest.{_place(at)}.name: Invalid function name. Must start with a letter or an "
-                "underscore. Must be alphameric (a-z, A-Z, 0-9), underscores (_), dots (.), colons (:), or dashes (-), "
-                "with a maximum length of 128.\n",
-            )
+            yield Finding((*at, "name"), bad_field(f"{declaration_place(at)}.name", _INVALID_NAME))
 
 
 @rules.reject("gemini-duplicate-declaration", STRONG, "Declare each function once.", needs=_TOOLS)
@@ -119,12 +57,18 @@ def duplicate_declaration(conversation: Conversation) -> Findings:
     needs=_TOOLS,
 )
 def tools_with_json_output(conversation: Conversation) -> Findings:
-    """On the Developer API, Gemini 2 is given functions and asked for JSON."""
+    """On the Developer API, JSON is asked for beside a forced call, or on Gemini 2 beside any function."""
     body = conversation.body
     wants_json = generation_config(body).get("responseMimeType") == "application/json"
-    if wants_json and conversation.tools and facts(conversation.model).generation == 2 and not body.get(VERTEX):
-        message = "Function calling with a response mime type: 'application/json' is unsupported"
-        yield Finding(("generationConfig", "responseMimeType"), message)
+    if not (wants_json and conversation.tools) or on_vertex(conversation):
+        return
+    at = ("generationConfig", "responseMimeType")
+    unsupported = "a response mime type: 'application/json' is unsupported"
+    if conversation.tool_choice.forced:
+        hint = "Ask for JSON only in a call that forces no function and, on Gemini 2, offers none."
+        yield Finding(at, f"Forced function calling (ANY mode) with {unsupported}", hint=hint)
+    elif model_of(conversation).generation == 2:
+        yield Finding(at, f"Function calling with {unsupported}")
 
 
 @rules.reject(
@@ -136,9 +80,9 @@ def tools_with_json_output(conversation: Conversation) -> Findings:
 def builtin_with_functions(conversation: Conversation) -> Findings:
     """On the Developer API, Google Search stands beside functions: on Gemini 2, or later without the flag for it."""
     body = conversation.body
-    generation = facts(conversation.model).generation
+    generation = model_of(conversation).generation
     searches = any("googleSearch" in tool for tool in objects(body["tools"]))
-    if not (searches and conversation.tools and generation) or body.get(VERTEX):
+    if not (searches and conversation.tools and generation) or on_vertex(conversation):
         return
     if generation < 3:
         message = (
@@ -165,6 +109,30 @@ def calling_config_without_tools(conversation: Conversation) -> Findings:
     if conversation.tools or conversation.more_tools or not calling_config(conversation.body):
         return
     is_forced = conversation.tool_choice.forced
-    if is_forced or facts(conversation.model).generation == 2:
+    if is_forced or model_of(conversation).generation == 2:
         message = "Function calling config is set without function_declarations."
         yield Finding(("toolConfig", "functionCallingConfig"), message, doubtful=not is_forced)
+
+
+# The message is quoted in many public logs.
+@rules.reject(
+    "gemini-allowed-names-mode",
+    STRONG,
+    "Use the mode `VALIDATED` or `ANY`, or leave `allowed_function_names` out and declare only those functions.",
+    needs=("toolConfig",),
+)
+def allowed_names_mode(conversation: Conversation) -> Findings:
+    """`allowed_function_names` is set in the mode `AUTO`."""
+    if calling_mode(conversation.body) == "AUTO" and conversation.tool_choice.among:
+        message = "Please set allowed_function_names only when function calling mode is ANY."
+        yield Finding(("toolConfig", "functionCallingConfig", "allowedFunctionNames"), message)
+
+
+# github.com/BerriAI/litellm/issues/10313, and pydantic-ai 2.82's `profiles/google.py`
+@rules.reject("gemini-tools-not-enabled", STRONG, "Use a model that calls functions, or declare none.", needs=_TOOLS)
+def tools_not_enabled(conversation: Conversation) -> Findings:
+    """Functions are declared to Gemma 3. On a model for images or speech, it warns."""
+    model = model_of(conversation)
+    if conversation.tools and not model.takes_tools:
+        message = f"Function calling is not enabled for models/{clip(conversation.model)}"
+        yield Finding(_TOOLS, message, doubtful=model.makes_media)
