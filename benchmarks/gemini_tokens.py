@@ -69,6 +69,10 @@ def main():
     fitted = [
         one.sample for one in requests if one.is_text and not one.is_held_out and one.sample.tokens > one.real / 2
     ]
+    # Vertex AI has the same tokenizer, and too little prose of its own to show it.
+    fitted += [
+        one._replace(family="vertex") for one in fitted if one.family != "vertex" and not Weights(*one.counts).tools
+    ]
     weights = fit_families(fitted, {one.sample.family for one in requests})
     held_out = [one for one in requests if one.is_held_out]
     report("all", [one.error(weights) for one in held_out])

@@ -30,6 +30,26 @@ def declaring(*names, **parameters):
     return [{"functionDeclarations": [{"name": name, "parameters": SCHEMA | parameters} for name in names]}]
 
 
+def configured(model="gemini-2.5-flash", vertex=False, **config):
+    return gemini(model=model, vertex=vertex, generationConfig=config)
+
+
+def thinking(model, vertex=False, **config):
+    return configured(model, vertex, thinkingConfig=config)
+
+
+def answering(vertex=False, **properties):
+    schema = SCHEMA | {"properties": properties}
+    return configured(vertex=vertex, responseMimeType="application/json", responseSchema=schema)
+
+
+def calling(mode, **more):
+    config = {"functionCallingConfig": {"mode": mode, "allowedFunctionNames": ["f"]}}
+    return gemini(model="gemini-3.6-flash", tools=declaring("f"), toolConfig=config, **more)
+
+
+EITHER = {"anyOf": [{"type": "STRING"}, {"type": "INTEGER"}]}
+JSON = {"responseMimeType": "application/json"}
 SEARCH = {"googleSearch": {}}
 BROKEN = {
     "gemini-response-not-object": (gemini(ASK, said(call()), user(answer(response="ok"))), "protobuf.Struct"),
@@ -69,8 +89,86 @@ BROKEN = {
         "`default_api:f` , position 2",
     ),
     "gemini-ends-with-model-turn": (gemini(ASK, said({"text": "a"}), model="gemini-4-argon"), "ending with a model"),
+    "gemini-schema-enum": (answering(a={"type": "STRING", "enum": ["a", ""]}), "[a].enum[1]: cannot be empty"),
+    "gemini-schema-type": (gemini(tools=declaring("f", properties={"a": {}}), vertex=True), "`parameters.a` schema"),
+    "gemini-schema-any-of": (
+        gemini(tools=declaring("f", properties={"a": EITHER | {"title": "A"}}), vertex=True),
+        "alongside any_of",
+    ),
+    "gemini-allowed-names-mode": (calling("AUTO"), "only when function calling mode is ANY"),
+    "gemini-tools-not-enabled": (gemini(model="gemma-3-27b-it", tools=declaring("f")), "not enabled for models/gemma"),
+    "gemini-setting-range": (configured(temperature=2.1), "[0.0, 2.0]"),
+    "gemini-setting-not-enabled": (configured(presence_penalty=0.5), "Penalty is not enabled"),
+    "gemini-response-mime-type": (configured(responseSchema=SCHEMA), "'text/plain' is unsupported"),
+    "gemini-cached-content-settings": (
+        gemini(cachedContent="cachedContents/a", tools=declaring("f")),
+        "can not be used",
+    ),
+    "gemini-thinking-budget-and-level": (
+        thinking("gemini-3.6-flash", thinking_budget=128, thinking_level="LOW"),
+        "only one",
+    ),
+    "gemini-thinking-level": (thinking("gemini-3.8-flash", thinkingLevel="minimal"), "level MINIMAL is not supported"),
+    "gemini-thinking-budget": (thinking("gemini-2.5-pro", thinkingBudget=0), "only works in thinking mode"),
+    "gemini-thinking-off": (thinking("gemini-2.5-flash-lite", True, includeThoughts=True), "when thinking is enabled"),
 }
+NEED_A_CACHE = ("gemini-cached-content-model", "gemini-cached-content-deleted")
+ALSO_REFUSED = [
+    ("gemini-schema-unknown-keyword", answering(a={"type": "INTEGER", "exclusiveMaximum": 3}, vertex=True)),
+    ("gemini-schema-unknown-keyword", answering(a=SCHEMA | {"additional_properties": False})),
+    ("gemini-schema-value-type", answering(a={"type": ["STRING", "NULL"]})),
+    ("gemini-schema-incomplete", answering(a={"type": "ARRAY"})),
+    ("gemini-schema-enum", answering(a={"type": "INTEGER", "enum": ["1"]})),
+    ("gemini-schema-type", gemini(tools=declaring("f", type="STRING"), vertex=True)),
+    ("gemini-tools-with-json-output", calling("ANY", generationConfig=JSON)),
+    ("gemini-setting-range", configured(vertex=True, temperature=-1)),
+    ("gemini-setting-range", configured(vertex=True, maxOutputTokens=65_537)),
+    ("gemini-setting-range", configured(stopSequences=list("uvwxyz"))),
+    ("gemini-setting-not-enabled", configured("gemini-3.6-flash", True, frequencyPenalty=1)),
+    ("gemini-setting-not-enabled", configured("gemini-2.5-flash-image", candidateCount=2)),
+    ("gemini-response-mime-type", configured(responseMimeType="image/png")),
+    ("gemini-cached-content-settings", gemini(cached_content="a", system_instruction=ASK, vertex=True)),
+    ("gemini-thinking-level", thinking("gemini-2.5-flash", thinkingLevel="LOW")),
+    ("gemini-thinking-level", thinking("gemini-3-pro-preview", True, thinkingLevel="MEDIUM")),
+    ("gemini-thinking-level", thinking("gemini-3.6-flash", thinkingLevel="XHIGH")),
+    ("gemini-thinking-level", thinking("gemini-3.1-flash-image", thinkingLevel="LOW")),
+    ("gemini-thinking-budget", thinking("gemini-2.5-pro", True, thinkingBudget=0)),
+    ("gemini-thinking-budget", thinking("gemini-2.5-pro", thinkingBudget=127)),
+    ("gemini-thinking-budget", thinking("gemini-2.5-flash", True, thinkingBudget=24_577)),
+    ("gemini-thinking-budget", thinking("gemini-2.5-flash-lite", thinkingBudget=511)),
+    ("gemini-thinking-budget", thinking("gemini-3.1-pro-preview", thinkingBudget=0)),
+    ("gemini-thinking-budget", thinking("gemini-3.5-flash-lite", thinkingBudget=0)),
+    ("gemini-thinking-budget", thinking("gemma-4-31b-it", thinkingBudget=1024)),
+    ("gemini-thinking-off", thinking("gemini-2.0-flash", True, thinkingBudget=1024)),
+    ("gemini-thinking-off", thinking("gemini-2.5-flash-image", includeThoughts=True)),
+]
 ACCEPTED = {
+    "gemini: a closed answer on Vertex": answering(a=SCHEMA | {"additional_properties": False}, vertex=True),
+    "gemini: any JSON Schema for the answer": configured(**JSON, responseJsonSchema={"const": 1}),
+    "gemini: numbers in the format enum": answering(a={"type": "INTEGER", "format": "enum", "enum": ["1"]}),
+    "gemini: a label as the answer": configured(
+        responseMimeType="text/x.enum", responseSchema={"type": "STRING", "enum": ["ok"]}
+    ),
+    "gemini: any_of alone on Vertex": gemini(tools=declaring("f", properties={"a": EITHER}), vertex=True),
+    "gemini: no type on the Developer API": gemini(tools=declaring("f", properties={"a": {}})),
+    "gemini: validated calls beside JSON": calling("VALIDATED", generationConfig=JSON),
+    "gemini: functions on Gemma 4": gemini(model="gemma-4-31b-it", tools=declaring("f")),
+    "gemini: settings at their limits": configured(temperature=2, stopSequences=list("vwxyz"), presencePenalty=0),
+    "gemini: a high output limit on the Developer API": configured(maxOutputTokens=100_000),
+    "gemini: a penalty and the output limit on Vertex": configured(
+        vertex=True, presencePenalty=1, maxOutputTokens=65_536
+    ),
+    "gemini: no tools beside cached content": gemini(cachedContent="cachedContents/a", tools=[], toolConfig={}),
+    "gemini: the least budget": thinking("gemini-2.5-pro", thinkingBudget=128),
+    "gemini: the model's own budget": thinking("gemini-2.5-flash-lite", True, thinkingBudget=-1, includeThoughts=True),
+    "gemini: no thinking on Flash-Lite": thinking("gemini-2.5-flash-lite", thinkingBudget=0),
+    "gemini: no thinking on 3.1 Pro on Vertex": thinking("gemini-3.1-pro-preview", True, thinkingBudget=0),
+    "gemini: no thinking on a model that has none": thinking("gemini-2.0-flash", True, thinkingBudget=0),
+    "gemini: a level that only Vertex takes": thinking("gemini-3.1-flash-image", True, thinkingLevel="LOW"),
+    "gemini: a budget with no level": thinking(
+        "gemini-3.6-flash", thinkingBudget=128, thinkingLevel="THINKING_LEVEL_UNSPECIFIED"
+    ),
+    "gemini: any level on a model that is not known": thinking("mine", thinkingLevel="XHIGH"),
     "gemini: one object in place of each list": (
         "/v1/models/m:generateContent",
         {"contents": {"parts": {"text": "a"}}},

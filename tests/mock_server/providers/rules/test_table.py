@@ -51,7 +51,7 @@ def server():
 
 def test_every_rule_has_a_test():
     elsewhere = ("responses-foreign-reasoning", "gemini-call-unanswered", "chat-function-call-unanswered")
-    assert {*BROKEN, *HEADERS, *memory_cases.BROKEN, *elsewhere} == set(RULES)
+    assert {*BROKEN, *HEADERS, *memory_cases.BROKEN, *gemini_cases.NEED_A_CACHE, *elsewhere} == set(RULES)
 
 
 @pytest.mark.parametrize("id", BROKEN)

@@ -77,10 +77,7 @@ def budget(conversation: Conversation) -> Findings:
     "gemini-thinking-off", STRONG, "Leave `thinking_config` out where the model does not think.", needs=_NEEDS
 )
 def thinking_off(conversation: Conversation) -> Findings:
-    """A model that cannot think is asked to, or Vertex AI is asked to show thoughts while thinking is off.
-
-    On the Developer API, only an image model is sure to refuse, and the others warn.
-    """
+    """Thinking is asked of a model that has none, or on Vertex AI thoughts while it is off. If unsure, it warns."""
     config, model = thinking_config(conversation.body), model_of(conversation)
     shows, has_budget = config.get("includeThoughts") is True, bool(config.get("thinkingBudget"))
     if not (shows or has_budget) or thinks(conversation):
