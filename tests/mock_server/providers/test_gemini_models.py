@@ -251,7 +251,7 @@ def silence(seconds):
 def test_a_file_counts_by_its_length(media_type, data, tokens, in_result):
     def count(*files):
         parts = [answer(parts=list(files))] if in_result else [answer(), *files]
-        return input_tokens(read(gemini(ASK, said(call()), user(*parts), model=MODEL)))
+        return input_tokens(read(gemini(ASK, said(call()), user(*parts), model=MODEL, vertex=True)))
 
     file = {"inlineData": {"mimeType": media_type, "data": base64.b64encode(data).decode()}}
     assert count(file) - count() == pytest.approx(tokens, abs=1)

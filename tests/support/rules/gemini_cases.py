@@ -50,6 +50,8 @@ def calling(mode, **more):
 
 EITHER = {"anyOf": [{"type": "STRING"}, {"type": "INTEGER"}]}
 JSON = {"responseMimeType": "application/json"}
+SHOW_STEPS = {"includeServerSideToolInvocations": True}
+FILE = {"inline_data": {"display_name": "a.png", "data": ""}}
 SEARCH = {"googleSearch": {}}
 BROKEN = {
     "gemini-response-not-object": (gemini(ASK, said(call()), user(answer(response="ok"))), "protobuf.Struct"),
@@ -111,9 +113,14 @@ BROKEN = {
     "gemini-thinking-level": (thinking("gemini-3.8-flash", thinkingLevel="minimal"), "level MINIMAL is not supported"),
     "gemini-thinking-budget": (thinking("gemini-2.5-pro", thinkingBudget=0), "only works in thinking mode"),
     "gemini-thinking-off": (thinking("gemini-2.5-flash-lite", True, includeThoughts=True), "when thinking is enabled"),
+    "gemini-server-side-invocations": (gemini(tools=[SEARCH], toolConfig=SHOW_STEPS), "circulation is not enabled"),
+    "gemini-response-with-file": (gemini(ASK, said(call()), user(answer(parts=[FILE]))), "Multimodal function"),
+    "gemini-system-not-enabled": (gemini(model="gemma-3-27b-it", systemInstruction=ASK), "Developer instruction"),
 }
 NEED_A_CACHE = ("gemini-cached-content-model", "gemini-cached-content-deleted")
 ALSO_REFUSED = [
+    ("gemini-schema-incomplete", answering(a={"properties": SCHEMA["properties"]})),
+    ("gemini-tools-with-json-output", gemini(tools=[SEARCH], generationConfig=JSON)),
     ("gemini-schema-unknown-keyword", answering(a={"type": "INTEGER", "exclusiveMaximum": 3}, vertex=True)),
     ("gemini-schema-unknown-keyword", answering(a=SCHEMA | {"additional_properties": False})),
     ("gemini-schema-value-type", answering(a={"type": ["STRING", "NULL"]})),
@@ -143,6 +150,10 @@ ALSO_REFUSED = [
     ("gemini-thinking-off", thinking("gemini-2.5-flash-image", includeThoughts=True)),
 ]
 ACCEPTED = {
+    "gemini: a search with its steps and JSON on Gemini 3": gemini(
+        model="gemini-3.6-flash", tools=[SEARCH], toolConfig=SHOW_STEPS, generationConfig=JSON
+    ),
+    "gemini: an instruction on Gemma 4": gemini(model="gemma-4-31b-it", systemInstruction=ASK),
     "gemini: a closed answer on Vertex": answering(a=SCHEMA | {"additional_properties": False}, vertex=True),
     "gemini: any JSON Schema for the answer": configured(**JSON, responseJsonSchema={"const": 1}),
     "gemini: numbers in the format enum": answering(a={"type": "INTEGER", "format": "enum", "enum": ["1"]}),
@@ -195,7 +206,8 @@ ACCEPTED = {
     "gemini: a cached start": gemini(user(answer()), cachedContent="cachedContents/a"),
     "gemini: a reference to a part of the response": gemini(
         ASK,
-        said(call()),
-        user(answer(response={"$ref": "a.png"}, parts=[{"inline_data": {"display_name": "a.png", "data": ""}}])),
+        said(call("f", SIGNED)),
+        user(answer(response={"$ref": "a.png"}, parts=[FILE])),
+        model="gemini-3.6-flash",
     ),
 }

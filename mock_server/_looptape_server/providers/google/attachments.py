@@ -9,9 +9,9 @@ from _looptape_server.providers.google.normalize import decoded
 from _looptape_server.usage import tokens
 from _looptape_server.wire.json_values import JsonObject, as_object, as_text
 
-_TILE = 768
+_SMALL_SIDE = 384
 _TOKENS_A_TILE = 258
-"""Before Gemini 3, a page counts as one tile."""
+"""Before Gemini 3, a page or a whole image counts as one tile."""
 _TOKENS_AN_IMAGE = 1100
 """From Gemini 3 on, whatever the image's size."""
 _TOKENS_A_PAGE = 525
@@ -24,8 +24,11 @@ _AUDIO_BYTES_A_SECOND = 16_000
 """At 128 kbit/s. Only a WAV file is asked for its own rate."""
 
 
-def attachment_tokens(model: Model, part: JsonObject) -> int | None:
-    """Count a part, or return None if it is read as text. A video, or a file of no known type, counts as an image."""
+def attachment_tokens(model: Model, part: JsonObject, *, as_image: bool = False) -> int | None:
+    """Count a part, or return None if it is read as text. A video, or a file of no known type, counts as an image.
+
+    With `as_image`, so does each page of a document.
+    """
     if "toolCall" in part or "toolResponse" in part:  # Their tokens are reported apart from the prompt's.
         return 0
     file = as_object(part.get("inlineData") or part.get("fileData"))
@@ -35,16 +38,23 @@ def attachment_tokens(model: Model, part: JsonObject) -> int | None:
     is_tiled = (model.generation or 3) < 3
     if media_type == "application/pdf":
         pages = len(_PAGE.findall(decoded(data) or b"")) or 1
-        return pages * (_TOKENS_A_TILE if is_tiled else _TOKENS_A_PAGE)
+        return pages * (_TOKENS_A_TILE if is_tiled else _TOKENS_AN_IMAGE if as_image else _TOKENS_A_PAGE)
     if data and media_type.startswith("text/"):
         return tokens.estimate((decoded(data) or b"").decode(errors="replace"))
     if media_type.startswith("audio/"):
         return math.ceil(_seconds(data) * (_OLDER_TOKENS_A_SECOND if is_tiled else _TOKENS_A_SECOND))
     if not is_tiled:
         return _TOKENS_AN_IMAGE
+    return _TOKENS_A_TILE * (1 + (_crops(data) if model.crops_images else 0))
+
+
+def _crops(data: str) -> int:
+    """Return how many square tiles an image is cut into. Their side is two thirds of its shorter one, within limits."""
     image = read_header(data.replace("-", "+").replace("_", "/"))
-    tiles = math.ceil(image.width / _TILE) * math.ceil(image.height / _TILE) if image else 1
-    return tiles * _TOKENS_A_TILE
+    if not image or max(image.width, image.height) <= _SMALL_SIDE:
+        return 0
+    side = min(max(min(image.width, image.height) / 1.5, _SMALL_SIDE / 2), 2 * _SMALL_SIDE)
+    return math.ceil(image.width / side) * math.ceil(image.height / side)
 
 
 def _seconds(data: str) -> float:

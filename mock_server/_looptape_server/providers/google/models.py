@@ -59,6 +59,7 @@ class Model(Struct, frozen=True, kw_only=True):
     """Which signatures count as input, for the thoughts in them. The latest are those since the user last spoke."""
 
     takes_tools: bool = True
+    takes_system: bool = True
     takes_penalties: bool = True
     several_candidates: bool = True
     max_output: int | None = None
@@ -69,6 +70,8 @@ class Model(Struct, frozen=True, kw_only=True):
 
     cache_minimum: int | None = 2048
     """The tokens of the shortest prefix that it caches unasked. None if it does not."""
+    crops_images: bool = False
+    """Whether it reads an image that is not small once whole, and again in tiles."""
     token_family: str = "gemini-3"
     """Its key in the token weights."""
 
@@ -112,6 +115,8 @@ def facts(name: str, is_vertex: bool = False) -> Model:
             model = replace(model, levels=levels)
     if name.startswith("gemini-") and _MAKES_MEDIA.search(name):
         model = replace(model, makes_media=True, takes_tools=False, needs_signatures=False, several_candidates=False)
+    if name.startswith("gemini-2.5-") and name.endswith("-preview-tts"):
+        model = replace(model, takes_system=is_vertex)
     if is_vertex:
         return replace(model, rereads_thoughts="none", several_candidates=True, token_family="vertex")
     return model
@@ -134,6 +139,7 @@ def _by_version(name: str, is_vertex: bool) -> Model:
             max_output=None if "-thinking" in name else 8192,
             refused_roles=("system",),
             cache_minimum=None,
+            crops_images=version == (2, 0),
             token_family="gemini-2.0",
         )
     return _gemini_2_5(name, is_vertex) if version < (3, 0) else _gemini_3_on(name, version, is_vertex)
@@ -141,7 +147,14 @@ def _by_version(name: str, is_vertex: bool) -> Model:
 
 def _gemma(name: str) -> Model:
     if name.startswith("gemma-3"):
-        return Model(thinks="never", levels=(), takes_tools=False, several_candidates=False, cache_minimum=None)
+        return Model(
+            thinks="never",
+            levels=(),
+            takes_tools=False,
+            takes_system=False,
+            several_candidates=False,
+            cache_minimum=None,
+        )
     return Model(budgets=range(0) if name.startswith("gemma-4") else None, cache_minimum=None)
 
 

@@ -9,7 +9,7 @@ from _looptape_server.model.conversation import Conversation, Stretch, Turn
 from _looptape_server.model.estimator import Estimator
 from _looptape_server.providers.google.attachments import attachment_tokens
 from _looptape_server.providers.google.cached_content import cached_content
-from _looptape_server.providers.google.models import Model, model_of
+from _looptape_server.providers.google.models import Model, model_of, on_vertex
 from _looptape_server.providers.google.normalize import normalize
 from _looptape_server.providers.google.token_weights import WEIGHTS
 from _looptape_server.wire.json_values import JsonObject, as_list, as_object, as_text, canonical, encode, objects
@@ -50,7 +50,8 @@ def _unseen_tokens(conversation: Conversation) -> int:
     model = model_of(conversation)
     held = cached_content(conversation.body, conversation.context.memory)
     count = held.tokens if held else 0
-    count += sum(attachment_tokens(model, file) or 0 for file in conversation.gather(_files_in_results))
+    for file in conversation.gather(_files_in_results):
+        count += attachment_tokens(model, file, as_image=not on_vertex(conversation)) or 0
     if model.rereads_thoughts == "all":
         count += sum(conversation.gather(_thoughts_by_turn))
     elif model.rereads_thoughts == "latest":

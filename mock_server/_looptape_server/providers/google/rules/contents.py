@@ -129,3 +129,33 @@ def response_ref(conversation: Conversation) -> Findings:
                     f"The referenced name `{clip(value)}` in function_response.response does not match to a "
                     "display_name in the function_response.parts.",
                 )
+
+
+# The message is quoted in many public logs.
+@rules.reject(
+    "gemini-response-with-file",
+    STRONG,
+    "Send the file in a `user` content of its own after the results, or use Gemini 3.",
+    needs=_TOOL_TURNS,
+)
+def response_with_file(conversation: Conversation) -> Findings:
+    """Before Gemini 3, a function's response has `parts`. On Vertex AI, it warns."""
+    if model_of(conversation).generation in (1, 2):
+        for result in conversation.unchecked.results:
+            if as_object(result.raw["functionResponse"]).get("parts"):
+                message = "Multimodal function responses are not supported for this model."
+                yield Finding(result.at, message, doubtful=on_vertex(conversation))
+
+
+# The message is quoted in many public logs.
+@rules.reject(
+    "gemini-system-not-enabled",
+    STRONG,
+    "Put the instruction at the start of the user's text.",
+    needs=("systemInstruction",),
+)
+def system_not_enabled(conversation: Conversation) -> Findings:
+    """On the Developer API, Gemma 3 or a speech model of Gemini 2.5 is given a system instruction."""
+    if conversation.system and not model_of(conversation).takes_system:
+        message = f"Developer instruction is not enabled for models/{clip(conversation.model)}"
+        yield Finding(conversation.system_path, message)

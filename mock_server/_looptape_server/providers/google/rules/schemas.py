@@ -71,16 +71,18 @@ def value_type(conversation: Conversation) -> Findings:
 @rules.reject(
     "gemini-schema-incomplete",
     STRONG,
-    "Give every array its `items`, and list in `required` only what `properties` has.",
+    "Give every array its `items` and every object its `type`, and list in `required` only what `properties` has.",
     needs=_NEEDS,
 )
 def incomplete(conversation: Conversation) -> Findings:
-    """On the Developer API, an array in such a schema has no `items`, or a required key no property."""
+    """On the Developer API, such a schema lacks an array's `items`, an object's `type` or a required property."""
     if on_vertex(conversation):
         return
     for schema in _schemas(conversation):
         if _type_of(schema) == "ARRAY" and schema.fields.get("items") is None:
             yield Finding(schema.at, bad_field(f"{schema.by_name}.items", "missing field."))
+        if schema.fields.get("properties") and schema.fields.get("type") is None:
+            yield Finding(schema.at, bad_field(f"{schema.by_name}.properties", "only allowed for OBJECT type"))
         for n, name in enumerate(as_list(schema.fields.get("required"))):
             if as_text(name) not in as_object(schema.fields.get("properties")):
                 message = bad_field(f"{schema.by_name}.required[{n}]", "property is not defined")

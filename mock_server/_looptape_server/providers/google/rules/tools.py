@@ -57,18 +57,20 @@ def duplicate_declaration(conversation: Conversation) -> Findings:
     needs=_TOOLS,
 )
 def tools_with_json_output(conversation: Conversation) -> Findings:
-    """On the Developer API, JSON is asked for beside a forced call, or on Gemini 2 beside any function."""
-    body = conversation.body
-    wants_json = generation_config(body).get("responseMimeType") == "application/json"
-    if not (wants_json and conversation.tools) or on_vertex(conversation):
+    """On the Developer API, JSON is asked for beside a forced call, or on Gemini 2 beside functions or a search."""
+    wants_json = generation_config(conversation.body).get("responseMimeType") == "application/json"
+    if not wants_json or on_vertex(conversation):
         return
     at = ("generationConfig", "responseMimeType")
     unsupported = "a response mime type: 'application/json' is unsupported"
-    if conversation.tool_choice.forced:
+    if conversation.tools and conversation.tool_choice.forced:
         hint = "Ask for JSON only in a call that forces no function and, on Gemini 2, offers none."
         yield Finding(at, f"Forced function calling (ANY mode) with {unsupported}", hint=hint)
     elif model_of(conversation).generation == 2:
-        yield Finding(at, f"Function calling with {unsupported}")
+        if conversation.tools:
+            yield Finding(at, f"Function calling with {unsupported}")
+        elif any(tool.keys() & {"googleSearch", "urlContext"} for tool in objects(conversation.body["tools"])):
+            yield Finding(at, f"Tool use with {unsupported}")
 
 
 @rules.reject(
@@ -136,3 +138,19 @@ def tools_not_enabled(conversation: Conversation) -> Findings:
     if conversation.tools and not model.takes_tools:
         message = f"Function calling is not enabled for models/{clip(conversation.model)}"
         yield Finding(_TOOLS, message, doubtful=model.makes_media)
+
+
+# The message is quoted in many public logs, and in pydantic-ai 2.82's `profiles/google.py`.
+@rules.reject(
+    "gemini-server-side-invocations",
+    STRONG,
+    "Leave `include_server_side_tool_invocations` out, or use Gemini 3.",
+    needs=("toolConfig",),
+)
+def server_side_invocations(conversation: Conversation) -> Findings:
+    """On the Developer API, a model before Gemini 3 is asked to show the steps of its built-in tools."""
+    key = "includeServerSideToolInvocations"
+    is_asked = as_object(conversation.body["toolConfig"]).get(key) is True
+    if is_asked and model_of(conversation).generation in (1, 2) and not on_vertex(conversation):
+        message = f"Tool call context circulation is not enabled for models/{clip(conversation.model)}"
+        yield Finding(("toolConfig", key), message)
