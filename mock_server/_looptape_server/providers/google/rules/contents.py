@@ -3,9 +3,8 @@
 from _looptape_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable, Trait
 from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.model.wording import clip
-from _looptape_server.providers.google.models import facts
+from _looptape_server.providers.google.models import model_of, on_vertex
 from _looptape_server.providers.google.normalize import decoded
-from _looptape_server.providers.google.urls import VERTEX
 from _looptape_server.wire.json_values import as_object, dumps, objects, show_path, walk
 
 rules: RuleTable = RuleTable()
@@ -61,7 +60,7 @@ def empty_parts(conversation: Conversation) -> Findings:
         if turn.parts:
             continue
         message = f"* GenerateContentRequest.contents[{turn.start}].parts: contents.parts must not be empty.\n"
-        if conversation.body.get(VERTEX):
+        if on_vertex(conversation):
             message = (
                 "Unable to submit request because it must include at least one parts field, "
                 "which describes the prompt input."
@@ -99,8 +98,8 @@ def response_name_empty(conversation: Conversation) -> Findings:
 )
 def role(conversation: Conversation) -> Findings:
     """A content has a role that the model does not take, or on Vertex AI none. Where that is not known, it warns."""
-    is_vertex = conversation.body.get(VERTEX)
-    refused = facts(conversation.model).refused_roles
+    is_vertex = on_vertex(conversation)
+    refused = model_of(conversation).refused_roles
     for i, content in conversation.unchecked.numbered_items:
         given = as_object(content).get("role", "")
         if given in ("user", "model", "USER", "MODEL") or not (given or is_vertex):
@@ -130,3 +129,33 @@ def response_ref(conversation: Conversation) -> Findings:
                     f"The referenced name `{clip(value)}` in function_response.response does not match to a "
                     "display_name in the function_response.parts.",
                 )
+
+
+# The message is quoted in many public logs.
+@rules.reject(
+    "gemini-response-with-file",
+    STRONG,
+    "Send the file in a `user` content of its own after the results, or use Gemini 3.",
+    needs=_TOOL_TURNS,
+)
+def response_with_file(conversation: Conversation) -> Findings:
+    """Before Gemini 3, a function's response has `parts`. On Vertex AI, it warns."""
+    if model_of(conversation).generation in (1, 2):
+        for result in conversation.unchecked.results:
+            if as_object(result.raw["functionResponse"]).get("parts"):
+                message = "Multimodal function responses are not supported for this model."
+                yield Finding(result.at, message, doubtful=on_vertex(conversation))
+
+
+# The message is quoted in many public logs.
+@rules.reject(
+    "gemini-system-not-enabled",
+    STRONG,
+    "Put the instruction at the start of the user's text.",
+    needs=("systemInstruction",),
+)
+def system_not_enabled(conversation: Conversation) -> Findings:
+    """On the Developer API, Gemma 3 or a speech model of Gemini 2.5 is given a system instruction."""
+    if conversation.system and not model_of(conversation).takes_system:
+        message = f"Developer instruction is not enabled for models/{clip(conversation.model)}"
+        yield Finding(conversation.system_path, message)
