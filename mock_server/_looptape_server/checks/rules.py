@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from _looptape_server.model.conversation import Conversation, Part, Stretch
 from _looptape_server.model.problem import Problem, Severity, how_to_allow
@@ -103,16 +104,31 @@ class Violation(Struct, frozen=True):
         return Problem(self.rule.id, severity, None, show_path(found.at), found.message, hint)
 
 
+class Backend(Struct, frozen=True):
+    """The rules of a model to which an API hands its requests on, in another form."""
+
+    rules: "RuleTable"
+    translate: Callable[[Conversation], Conversation | None]
+    """Returns a request as the model gets it. None if it is for another model."""
+    reword: Callable[[Conversation, Finding], Finding]
+    """Puts a finding in the translation into the terms of the request."""
+
+
 class RuleTable:
     """Rules in the order in which the provider checks them: the first that refuses gives the error."""
 
-    def __init__(self, *tables: "RuleTable") -> None:
-        self.all: list[Rule] = []
+    def __init__(self, *tables: "RuleTable", backend: Backend | None = None) -> None:
+        self._own: list[Rule] = []
+        self._backend = backend
         self._needed_keys: set[str] = set()
         self._select = lru_cache(maxsize=256)(self._rules_for)  # An application sends few kinds of request.
         for table in tables:
             for rule in table.all:
-                self._add(rule)
+                self.add(rule)
+
+    @property
+    def all(self) -> list[Rule]:
+        return self._own + (self._backend.rules.all if self._backend else [])
 
     def reject(
         self, id: str, evidence: Evidence, hint: str, *, needs: Needs = (), status: int = 400
@@ -120,7 +136,7 @@ class RuleTable:
         """Return a decorator that adds a check as a rule that refuses the request."""
 
         def register(check: Check) -> Check:
-            self._add(Rule(id, "error", evidence, hint, check, needs, status))
+            self.add(Rule(id, "error", evidence, hint, check, needs, status))
             return check
 
         return register
@@ -134,7 +150,7 @@ class RuleTable:
         """
 
         def register(check: Check) -> Check:
-            self._add(Rule(id, "warning", evidence, hint, check, needs, status))
+            self.add(Rule(id, "warning", evidence, hint, check, needs, status))
             return check
 
         return register
@@ -155,16 +171,27 @@ class RuleTable:
                 if rule.id not in found or (violation.fails and not found[rule.id].fails):
                     found[rule.id] = violation
         conversation.is_sound = not found
-        return [violation for id, violation in found.items() if id not in disabled]
+        violations = [violation for id, violation in found.items() if id not in disabled]
+        if self._backend and not first_refusal(violations):
+            violations += _violations_behind(self._backend, conversation, disabled)
+        return violations
 
-    def _add(self, rule: Rule) -> None:
-        self.all.append(rule)
+    def add(self, rule: Rule) -> None:
+        self._own.append(rule)
         self._needed_keys.update(need for need in rule.needs if isinstance(need, str))
         self._select.cache_clear()
 
     def _rules_for(self, present: frozenset[str | Trait]) -> list[Rule]:
         """Return the rules that apply to a request with these keys and traits."""
-        return [rule for rule in self.all if not rule.needs or present.intersection(rule.needs)]
+        return [rule for rule in self._own if not rule.needs or present.intersection(rule.needs)]
+
+
+def _violations_behind(backend: Backend, conversation: Conversation, disabled: Collection[str]) -> list[Violation]:
+    translated = backend.translate(conversation)
+    if translated is None:
+        return []
+    found = backend.rules.violations(translated, disabled)
+    return [replace(violation, finding=backend.reword(conversation, violation.finding)) for violation in found]
 
 
 def _traits(conversation: Conversation) -> list[Trait]:

@@ -70,8 +70,10 @@ MODELS = {
     "claude-mythos-5-2": _5,
 }
 
-# A date, and what Bedrock and Vertex put around a name.
-_DECORATION = re.compile(r"^(\w+\.)?anthropic\.|([-@]\d{8})?(-v\d(:\d)?)?$")
+_DECORATION = re.compile(r"^([a-z-]+\.)?anthropic\.|(-\d{8})?(-v\d(:\w+)*)?(@\w+)?$")
+"""A date, and what Bedrock and Vertex put around a name."""
+_DATED_NAMES = {"claude-sonnet-4": "claude-sonnet-4-0", "claude-opus-4": "claude-opus-4-0"}
+"""With a date, these two lose their `-0`."""
 
 
 def facts(name: str) -> Model:
@@ -83,4 +85,5 @@ def facts(name: str) -> Model:
 
 @lru_cache(maxsize=256)
 def _facts(name: str) -> Model:
-    return MODELS.get(_DECORATION.sub("", name), Model())
+    bare = _DECORATION.sub("", name)
+    return MODELS.get(_DATED_NAMES.get(bare, bare), Model())

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from _looptape_server.model.http import HttpRequest
+from _looptape_server.providers import aws
 from _looptape_server.providers.bedrock import endpoints, request, response, signing, stream, usage
 from _looptape_server.providers.bedrock.rules import RULES
 from _looptape_server.providers.interface import Api, Capabilities, Provider, Variables
@@ -43,9 +44,9 @@ PROVIDER = Provider(
     request_id_header="x-amzn-requestid",
     request_id=lambda ids: "-".join(ids.hex("", length) for length in (8, 4, 4, 4, 12)),
     kept_headers="x-amzn-errortype|x-amzn-bedrock-[a-z-]+",
-    complete_error=response.complete_error,
+    complete_error=aws.complete_error,
     error_body=lambda error, request_id: {"message": error.message},
-    error_headers=response.error_headers,
+    error_headers=aws.error_headers,
     error_message=lambda body: as_text(as_object(body).get("message")),
 )
 
@@ -60,6 +61,8 @@ CONVERSE = Api(
         closing_events=lambda request: 3,
         tool_stop_reason=True,
         will_think=request.will_think,
+        oddities=request.oddities,
+        stop_reasons=response.STOP_REASONS,
         stream_forms=stream.FORMS,
         passing_statuses=(408, 429, 500, 503),
         redacted_thinking=response.redacted_thinking,
@@ -79,8 +82,8 @@ CONVERSE = Api(
     stream=stream.stream,
     codec=AwsEvents(),
     write_usage=response.write_usage,
-    complete_error=response.complete_error,
-    error_event=response.ERROR_EVENT,
+    complete_error=aws.complete_error,
+    error_event=aws.error_event(503),
     fold=stream.fold,
     ends_stream=stream.ends_stream,
     output=response.output,

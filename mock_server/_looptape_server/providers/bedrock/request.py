@@ -4,7 +4,10 @@ from _looptape_server.checks.pairing import unpaired
 from _looptape_server.model.blocks import Block, blocks_of, plain_block
 from _looptape_server.model.conversation import Conversation, Part, RequestContext, Turn
 from _looptape_server.model.demands import OutputFormat, Tool, ToolChoice
-from _looptape_server.providers.bedrock import usage
+from _looptape_server.providers.bedrock import as_messages, usage
+from _looptape_server.providers.bedrock.models import model_of
+from _looptape_server.providers.claude import facts
+from _looptape_server.providers.interface import Oddity
 from _looptape_server.wire.json_values import (
     JsonObject,
     JsonPath,
@@ -19,6 +22,8 @@ from _looptape_server.wire.json_values import (
 
 NAME = "bedrock-converse"
 
+_THINKING_SWITCHES = ("thinking", "reasoningConfig", "reasoning_effort", "reasoning")
+"""The keys of `additionalModelRequestFields` with which one maker or another turns thinking on."""
 _TEXT_FORMATS = {"txt": "text/plain", "md": "text/markdown", "csv": "text/csv", "html": "text/html"}
 _MEDIA_TYPES = {"pdf": "application/pdf", **_TEXT_FORMATS}
 
@@ -78,7 +83,24 @@ def _thinking_type(body: JsonObject) -> str:
 
 
 def will_think(conversation: Conversation) -> bool:
-    return _thinking_type(conversation.body) in ("enabled", "adaptive")
+    """Return whether the model may think: because it always does, or because the request turns that on."""
+    thinks = model_of(conversation.model).thinks
+    if thinks != "if asked":
+        return thinks == "always"
+    settings = as_messages.settings(conversation)
+    for key in _THINKING_SWITCHES:
+        if switch := settings.get(key):
+            fields = as_object(switch)
+            return (fields.get("type") or fields.get("effort") or switch) not in ("disabled", "none")
+    return facts(conversation.model).thinks_by_default is True
+
+
+def oddities(conversation: Conversation) -> list[Oddity]:
+    """Return the shapes that a reply can have. Those of Claude's are the same behind Converse."""
+    found: list[Oddity] = ["cached-budget"] if usage.has_cache_point(conversation) else []
+    if model_of(conversation.model).is_claude:
+        found += ["several-texts", "text-after-call", "interleaved-thinking"]
+    return found
 
 
 def _tool_choice(choice: JsonObject) -> ToolChoice:

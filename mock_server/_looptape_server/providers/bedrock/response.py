@@ -2,51 +2,77 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from _looptape_server.model.conversation import Part
+from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.model.ids import Ids
 from _looptape_server.model.reply import ApiError, Reply, Usage
-from _looptape_server.providers.bedrock.usage import family
+from _looptape_server.providers import aws
+from _looptape_server.providers.bedrock.models import Model, model_of
+from _looptape_server.providers.bedrock.service_model import SHAPES
+from _looptape_server.providers.bedrock.usage import has_cache_point
 from _looptape_server.providers.interface import RenderContext, Slot
 from _looptape_server.wire.events import CutInput
-from _looptape_server.wire.json_values import JsonObject, as_count, as_object, as_text, objects
+from _looptape_server.wire.json_values import JsonObject, as_count, as_list, as_object, as_text, objects
 
-_OTHER_NAMES = {"refusal": "content_filtered", "pause_turn": "end_turn"}
+STOP_REASONS = {
+    "guardrail_intervened": "refusal",
+    "content_filtered": "refusal",
+    "malformed_model_output": "end_turn",
+    "malformed_tool_use": "end_turn",
+}
+"""Those that only Converse has, each with what it becomes on the other APIs."""
 
 _COUNTS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
-
-_TOO_LONG = "Input is too long for requested model."
-_BY_STATUS = {
-    400: ("ValidationException", _TOO_LONG),
-    401: ("UnrecognizedClientException", "The security token included in the request is invalid."),
-    403: ("AccessDeniedException", "You don't have access to the model with the specified model ID."),
-    404: ("ResourceNotFoundException", "Could not resolve the foundation model from the provided model identifier."),
-    408: ("ModelTimeoutException", "Model has timed out in processing the request. Try your request again."),
-    424: ("ModelErrorException", "The system encountered an unexpected error during processing."),
-    429: ("ThrottlingException", "Too many tokens, please wait before trying again."),
-    500: ("InternalServerException", "The server encountered an error processing your request."),
-    503: ("ServiceUnavailableException", "Bedrock is unable to process your request."),
-}
-_OVERLOADED_ELSEWHERE = 529
-
-ERROR_EVENT = {"serviceUnavailableException": {"message": _BY_STATUS[503][1]}}
+_ECHOED = ("performanceConfig", "serviceTier")
 
 
 def render(reply: Reply, context: RenderContext) -> JsonObject:
-    content = [_block(part, reply, context) for part in reply.parts if _is_sent(part)]
-    return {
+    conversation = context.conversation
+    model = model_of(conversation.model)
+    content = [_block(part, reply, context) for part in reply.parts if _is_sent(part, model)]
+    usage = write_usage(context.usage, context.long_lived)
+    if _reports_cache(conversation, model):
+        usage |= {key: usage.get(key, 0) for key in _COUNTS}
+    response: JsonObject = {
         "output": {"message": {"role": "assistant", "content": content}},
-        "stopReason": _OTHER_NAMES.get(reply.ending, reply.ending),
-        "usage": write_usage(context.usage, context.long_lived),
+        "stopReason": _write_stop_reason(reply),
+        "usage": usage,
         "metrics": {"latencyMs": round(reply.delay * 1000)},
     }
+    if fields := _requested_fields(reply, conversation, model):
+        response["additionalModelResponseFields"] = fields
+    return response | {key: conversation.body[key] for key in _ECHOED if conversation.body.get(key)}
 
 
-def _is_sent(part: Part) -> bool:
-    """False for empty text, which the API would refuse to take back, and for a block of another API."""
+def _write_stop_reason(reply: Reply) -> str:
+    if reply.own_stop_reason in STOP_REASONS:
+        return reply.own_stop_reason
+    if reply.ending == "refusal":
+        return "content_filtered"
+    return reply.ending if reply.ending in SHAPES["StopReason"].enum else "end_turn"
+
+
+def _reports_cache(conversation: Conversation, model: Model) -> bool:
+    """True if the counts of the cache are sent even when they are 0. Unasked, Claude does so, but not in a stream."""
+    is_unasked = model.is_claude and model.cache_points != "nowhere" and not conversation.stream
+    return is_unasked or has_cache_point(conversation)
+
+
+def _requested_fields(reply: Reply, conversation: Conversation, model: Model) -> JsonObject:
+    """Return what the request asks for of Claude's own response. A path that leads nowhere is ignored."""
+    paths = as_list(conversation.body.get("additionalModelResponseFieldPaths"))
+    if not paths or not model.may_be_claude:
+        return {}
+    sequence = next(iter(conversation.stop_sequences), None) if reply.ending == "stop_sequence" else None
+    own = {"type": "message", "role": "assistant", "stop_reason": reply.ending, "stop_sequence": sequence}
+    return {key: value for key, value in own.items() if f"/{key}" in paths}
+
+
+def _is_sent(part: Part, model: Model) -> bool:
+    """False for what the API would refuse to take back: empty text, another API's block, or impossible thinking."""
     if part.kind == "other":
         return "type" not in part.raw
+    if part.kind == "thinking":
+        return model.thinks != "never"
     return part.kind != "text" or part.value != ""
 
 
@@ -56,7 +82,7 @@ def _block(part: Part, reply: Reply, context: RenderContext) -> JsonObject:
             return {"text": part.value}
         case "thinking":
             reasoning = {"text": part.value}
-            if family(context.conversation.model) in ("claude", ""):
+            if model_of(context.conversation.model).may_be_claude:
                 reasoning["signature"] = context.ids.letters("Er", 182)
             return {"reasoningContent": {"reasoningText": reasoning}}
         case "tool_use":
@@ -121,22 +147,5 @@ def slots(response: JsonObject) -> Iterator[Slot]:
                 yield Slot("tool_use", {"id": (call, "toolUseId"), "name": (call, "name"), "value": (call, "input")})
 
 
-def _usual(status: int) -> tuple[str, str]:
-    return _BY_STATUS.get(status, _BY_STATUS[500] if status >= 500 else ("ValidationException", "Invalid request."))
-
-
-def complete_error(error: ApiError, model: str) -> ApiError:
-    """Fill in the message that an error leaves out. Anthropic's status for an overload becomes Bedrock's."""
-    status = 503 if error.status == _OVERLOADED_ELSEWHERE else error.status
-    return replace(error, status=status, message=error.message or _usual(status)[1])
-
-
 def too_long(tokens: int, window: int) -> ApiError:
-    return ApiError(400, f"{_TOO_LONG} It has {tokens} tokens, and the maximum is {window}.")
-
-
-def error_headers(error: ApiError) -> dict[str, str]:
-    """Name the class. A `type` counts only if it is such a name, since any other is meant for another provider."""
-    given = error.type or ""
-    is_class = given.isascii() and given.isalnum() and given.endswith("Exception")
-    return {"x-amzn-errortype": given if is_class else _usual(error.status)[0]}
+    return ApiError(400, f"{aws.TOO_LONG} It has {tokens} tokens, and the maximum is {window}.")

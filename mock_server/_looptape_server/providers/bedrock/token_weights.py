@@ -3,6 +3,8 @@
 from _looptape_server.model.estimator import Weights
 
 WEIGHTS = {
+    "bedrock nova-2": Weights(),
+    "bedrock gpt-oss": Weights(),
     "bedrock": Weights(
         characters=0.033,
         words=0.73,

@@ -1,36 +1,30 @@
 """How the models on Bedrock count tokens, and what they cache up to each cache point."""
 
 import math
-import re
-from typing import Any
 
-from _looptape_server.model.cache import Caching, Marker, Prompt
-from _looptape_server.model.conversation import Conversation
+from _looptape_server.model.cache import Caching, Prompt
+from _looptape_server.model.conversation import Conversation, Stretch
 from _looptape_server.model.estimator import Estimator
 from _looptape_server.model.images import read_header
+from _looptape_server.providers.anthropic import usage as claudes_usage
+from _looptape_server.providers.bedrock import as_messages
+from _looptape_server.providers.bedrock.models import model_of
 from _looptape_server.providers.bedrock.token_weights import WEIGHTS
-from _looptape_server.providers.claude import facts
-from _looptape_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, as_text, encode
+from _looptape_server.wire.json_values import JsonObject, as_object, as_text, objects
 
-_FAMILY = re.compile(
-    r"(?:[a-z-]+\.)?(?:anthropic\.(claude)|amazon\.(nova)|meta\.(llama)|mistral\.(pixtral)|(cohere|ai21|writer|deepseek)\.)"
-)
+_NEWER_TOKENIZER = "claude-4.7"
+"""No traffic from Bedrock has it, so its weights are those that were fitted on Anthropic's own."""
 
 _PIXELS_A_TOKEN = 750
 _MOST_TOKENS = 1600
 """Of an image. An attachment whose size cannot be seen counts as many."""
 
-_LOOK_BACK = 20
-
-
-def family(model: str) -> str:
-    """Return a name such as `claude`, `nova` or `llama`. Empty if it is not known."""
-    found = _FAMILY.match(model.rpartition("/")[2])  # An ARN may end in the model's name.
-    return found[found.lastindex or 0] if found else ""
-
 
 def estimator(model: str) -> Estimator:
-    name = f"bedrock {family(model)}"
+    claudes = claudes_usage.estimator(model)
+    if claudes.family == _NEWER_TOKENIZER:
+        return Estimator(claudes.family, claudes.weights, _attachment_tokens)
+    name = f"bedrock {model_of(model).family}"
     if name not in WEIGHTS:
         name = "bedrock"
     return Estimator(name, WEIGHTS[name], _attachment_tokens)
@@ -45,25 +39,22 @@ def _attachment_tokens(block: JsonObject) -> int | None:
     return min(math.ceil(image.width * image.height / _PIXELS_A_TOKEN), _MOST_TOKENS) if image else _MOST_TOKENS
 
 
-def prompt(conversation: Conversation) -> Prompt | None:
-    """Cut a request into a segment for each tool and block. None if it has no cache point."""
+def has_cache_point(conversation: Conversation) -> bool:
     body = conversation.body
-    tools = as_list(as_object(body.get("toolConfig")).get("tools"))
-    blocks: list[tuple[JsonPath, Any]] = [(("toolConfig", "tools", n), tool) for n, tool in enumerate(tools)]
-    blocks += [(("system", n), block) for n, block in enumerate(as_list(body.get("system")))]
-    blocks += [(part.at, part.raw) for part in conversation.blocks]
-    if not any("cachePoint" in as_object(block) for _, block in blocks):
-        return None
+    blocks = [*objects(as_object(body.get("toolConfig")).get("tools")), *objects(body.get("system"))]
+    return any("cachePoint" in block for block in blocks) or bool(conversation.gather(_cache_points))
 
-    cut = Prompt(minimum=facts(conversation.model).cache_minimum)
-    cut.add_setting(("model",), encode(conversation.model))
-    for at, block in blocks:
-        if "cachePoint" in as_object(block):
-            last = len(cut.segments) - 1
-            long_lived = as_object(block["cachePoint"]).get("ttl") == "1h"
-            cut.markers.append(Marker(last, max(last + 1 - _LOOK_BACK, 0), long_lived=long_lived))
-        else:
-            cut.add(at, encode(block))
+
+def _cache_points(stretch: Stretch) -> list[JsonObject]:
+    return [part.raw for part in stretch.blocks if "cachePoint" in part.raw]
+
+
+def prompt(conversation: Conversation) -> Prompt | None:
+    """Cut a request into segments as Claude does, the only model whose cache is described. None if it has no point."""
+    cut = claudes_usage.prompt(as_messages.read(conversation)) if has_cache_point(conversation) else None
+    if cut:
+        cut.paths = [as_messages.place_in_converse(conversation.body, at) for at in cut.paths]
+        cut.settings = [as_messages.place_in_converse(conversation.body, at) for at in cut.settings]
     return cut
 
 

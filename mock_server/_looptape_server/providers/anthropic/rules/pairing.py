@@ -194,3 +194,21 @@ def server_result_without_use(conversation: Conversation) -> Findings:
                     f"unexpected `tool_use_id` found in `{kind}` blocks: {id}. Each `{kind}` block must have a "
                     "corresponding `server_tool_use` block before it.",
                 )
+
+
+@rules.reject(
+    "anthropic-server-tool-after-call",
+    STRONG,
+    "Put the `tool_use` blocks last in their message, after a server tool's call and its result.",
+    needs=(Trait.RICH_BLOCKS,),
+)
+def server_tool_after_call(conversation: Conversation) -> Findings:
+    """A server tool's call and its result both stand after a tool call, in a turn that has been answered."""
+    for turn in conversation.unchecked.turns[:-1]:
+        if not (calls := _due(conversation, turn.calls)):
+            continue
+        later = turn.parts[turn.parts.index(calls[0]) :]
+        answered = {as_text(part.raw.get("tool_use_id")) for part in later}
+        for part in later:
+            if part.raw.get("type") == "server_tool_use" and as_text(part.raw.get("id")) in answered - {""}:
+                yield _unanswered([call for call in calls if call.at < part.at], part)

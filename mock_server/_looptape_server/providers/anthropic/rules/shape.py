@@ -7,6 +7,7 @@ from _looptape_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findi
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.wording import suggest
 from _looptape_server.providers.anthropic.rules.places import at_place
+from _looptape_server.providers.aws import base_id
 from _looptape_server.wire.json_values import JsonObject, JsonPath, objects
 
 rules: RuleTable = RuleTable()
@@ -67,10 +68,21 @@ def auth_missing(conversation: Conversation) -> Findings:
         yield Finding((), "x-api-key header is required")
 
 
+@rules.reject("anthropic-bedrock-version", STRONG, "Put `'anthropic_version': 'bedrock-2023-05-31'` in the body.")
+def bedrock_version(conversation: Conversation) -> Findings:
+    """The model has a Bedrock id, and the request gives no version."""
+    if not _has_version(conversation) and base_id(conversation.model).startswith("anthropic."):
+        yield Finding(("anthropic_version",), "Malformed input request: #: required key [anthropic_version] not found")
+
+
+def _has_version(conversation: Conversation) -> bool:
+    return "anthropic-version" in conversation.context.headers or "anthropic_version" in conversation.body
+
+
 @rules.warn("anthropic-version-header", THIN, "Send `anthropic-version: 2023-06-01`. The real API answers 400.")
 def version_header(conversation: Conversation) -> Findings:
     """No `anthropic-version` header is sent. Only a warning, so that curl needs none."""
-    if "anthropic-version" not in conversation.context.headers and "anthropic_version" not in conversation.body:
+    if not _has_version(conversation):
         yield Finding((), "anthropic-version: header is required")
 
 

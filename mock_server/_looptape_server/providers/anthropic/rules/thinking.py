@@ -11,6 +11,8 @@ from _looptape_server.wire.json_values import JsonObject, as_list, as_object, wi
 rules: RuleTable = RuleTable()
 
 _AS_SERVED = "Pass the reply's content back as it came: `{'role': 'assistant', 'content': reply.content}`."
+_CLAUDES_APIS = (NAME, "bedrock-converse")
+"""A signature from one of these holds on the other."""
 _INVALID = "Invalid `signature` in `thinking` block"
 
 
@@ -55,7 +57,7 @@ def invalid_signature(conversation: Conversation) -> Findings:
         unknown = [
             thought
             for thought in _thoughts(turn.parts)
-            if _issuer(memory, thought.signature) != NAME and thought.signature not in memory.broken_off
+            if _issuer(memory, thought.signature) not in _CLAUDES_APIS and thought.signature not in memory.broken_off
         ]
         if not unknown:
             continue

@@ -7,32 +7,17 @@ from _looptape_server.checks.rules import STRONG, THIN, Finding, Findings, RuleT
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.wording import clip
 from _looptape_server.providers.bedrock.request import tool_specs
-from _looptape_server.providers.bedrock.rules.places import as_member, dotted
-from _looptape_server.wire.json_values import JsonPath, as_list, as_object, as_text
+from _looptape_server.providers.bedrock.rules.constraints import check
+from _looptape_server.providers.bedrock.rules.places import dotted
+from _looptape_server.providers.bedrock.service_model import REQUEST
+from _looptape_server.wire.json_values import JsonPath, as_list, as_object, as_text, without
 
 rules: RuleTable = RuleTable()
 
 _TOOL_TURNS = (Trait.TOOL_TURNS,)
 _TOOLS = ("toolConfig",)
-_NAME = "[a-zA-Z0-9_-]+"
-_ID = "[a-zA-Z0-9_.:-]+"
-_MAX_LENGTH = 64
-_NOT_EMPTY = "have length greater than or equal to 1"
-
-
-def _violation(at: JsonPath, constraint: str, value: str | None = None) -> Finding:
-    """Return the finding for a constraint of the schema. The value is echoed only outside the messages."""
-    echo = "" if value is None else f"'{clip(value)}' "
-    failure = f"Value {echo}at '{as_member(at)}' failed to satisfy constraint: Member must {constraint}"
-    return Finding(at, f"1 validation error detected: {failure}")
-
-
-def _check_pattern(at: JsonPath, value: str, pattern: str) -> Findings:
-    echo = None if at[0] == "messages" else value
-    if not re.fullmatch(pattern, value):
-        yield _violation(at, f"satisfy regular expression pattern: {pattern}", echo)
-    elif len(value) > _MAX_LENGTH:
-        yield _violation(at, f"have length less than or equal to {_MAX_LENGTH}", echo)
+_HAVE_OWN_RULES = frozenset(("ToolName", "ToolUseId", "NonEmptyString", "ConversationRole", "Document"))
+_POINTER = re.compile(r"(/([^/~]|~[01])*)+")
 
 
 def _not_an_object(at: JsonPath) -> Finding:
@@ -53,9 +38,9 @@ def _content(result: Any) -> list[Any]:
 def tool_name(conversation: Conversation) -> Findings:
     """The name of a tool, or of a call in the history, has a character that is not allowed, or is too long."""
     for at, spec in tool_specs(conversation.body):
-        yield from _check_pattern((*at, "name"), as_text(spec.get("name")), _NAME)
+        yield from check("ToolName", (*at, "name"), as_text(spec.get("name")))
     for call in conversation.unchecked.calls:
-        yield from _check_pattern((*call.at, "toolUse", "name"), call.name, _NAME)
+        yield from check("ToolName", (*call.at, "toolUse", "name"), call.name)
 
 
 @rules.reject(
@@ -68,30 +53,55 @@ def tool_use_id(conversation: Conversation) -> Findings:
     """A `toolUseId` is missing, has a character that is not allowed, or is too long."""
     for key, parts in (("toolUse", conversation.calls), ("toolResult", conversation.results)):
         for part in parts:
-            yield from _check_pattern((*part.at, key, "toolUseId"), part.id, _ID)
+            yield from check("ToolUseId", (*part.at, key, "toolUseId"), part.id)
 
 
-@rules.reject("converse-empty-field", STRONG, "Leave out an empty `toolConfig`, description or system block.")
+@rules.reject(
+    "converse-empty-field", STRONG, "Leave out an empty `toolConfig`, description, system block or stop sequence."
+)
 def empty_field(conversation: Conversation) -> Findings:
-    """The list of tools, a tool's description or a system text is empty."""
+    """The list of tools, a tool's description, a system text or a stop sequence is empty."""
     body = conversation.body
     if as_object(body.get("toolConfig")).get("tools") == []:
-        yield _violation(("toolConfig", "tools"), _NOT_EMPTY)
+        yield from check("ToolConfigurationToolsList", ("toolConfig", "tools"), [])
     for at, spec in tool_specs(body):
-        if spec.get("description") == "":
-            yield _violation((*at, "description"), _NOT_EMPTY, "")
+        yield from check("NonEmptyString", (*at, "description"), spec.get("description"))
     for n, block in enumerate(as_list(body.get("system"))):
-        if as_object(block).get("text") == "":
-            yield _violation(("system", n, "text"), _NOT_EMPTY, "")
+        yield from check("NonEmptyString", ("system", n, "text"), as_object(block).get("text"))
+    for n, sequence in enumerate(conversation.stop_sequences):
+        yield from check("NonEmptyString", ("inferenceConfig", "stopSequences", n), sequence)
 
 
 @rules.reject("converse-unknown-role", THIN, "Use `user` or `assistant`. Results go in a `user` message.")
 def unknown_role(conversation: Conversation) -> Findings:
     """A message has an unknown role, or none."""
     for turn in conversation.unchecked.turns:
-        if turn.role not in ("user", "assistant", "system"):
-            constraint = "satisfy enum value set: [user, assistant, system]"
-            yield _violation(("messages", turn.start, "role"), constraint, turn.role)
+        yield from check("ConversationRole", ("messages", turn.start, "role"), turn.role)
+
+
+@rules.reject("converse-constraint", STRONG, "Send what the message asks for. boto3 checks only some of this itself.")
+def constraint(conversation: Conversation) -> Findings:
+    """Any other value breaks an enum, a pattern, a limit or a required field of botocore's service model."""
+    settings = conversation.settings
+    if as_object(settings.get("toolConfig")).get("tools") == []:  # That has its own rule.
+        settings = without(settings, "toolConfig")
+    yield from check(REQUEST, (), settings, _HAVE_OWN_RULES)
+    for i, message in conversation.unchecked.numbered_items:
+        yield from check("Message", ("messages", i), message, _HAVE_OWN_RULES)
+
+
+@rules.reject(
+    "converse-response-field-path",
+    THIN,
+    "Write each path as a JSON Pointer, such as `/stop_sequence`.",
+    needs=("additionalModelResponseFieldPaths",),
+)
+def response_field_path(conversation: Conversation) -> Findings:
+    """A path in `additionalModelResponseFieldPaths` is no JSON Pointer."""
+    for n, path in enumerate(as_list(conversation.body["additionalModelResponseFieldPaths"])):
+        if not _POINTER.fullmatch(as_text(path)):
+            at = ("additionalModelResponseFieldPaths", n)
+            yield Finding(at, f"The value at {dotted(at)} is not a valid JSON Pointer.")
 
 
 @rules.reject("converse-duplicate-tool-name", STRONG, "Offer each tool once.", needs=_TOOLS)

@@ -1,6 +1,19 @@
-"""The two ways in which Bedrock names a place in a request."""
+"""Finding blocks in a request, and naming their place as Bedrock's errors do."""
 
-from _looptape_server.wire.json_values import JsonPath
+from collections.abc import Iterator
+
+from _looptape_server.model.conversation import Stretch
+from _looptape_server.wire.json_values import JsonObject, JsonPath, as_object, objects
+
+FROM_THE_MODEL = "The model returned the following errors: "
+
+
+def nested_blocks(stretch: Stretch) -> Iterator[tuple[JsonPath, JsonObject]]:
+    """Yield each block with its place, those inside tool results too."""
+    for part in stretch.blocks:
+        yield part.at, part.raw
+        for k, block in enumerate(objects(as_object(part.raw.get("toolResult")).get("content"))):
+            yield (*part.at, "toolResult", "content", k), block
 
 
 def dotted(at: JsonPath) -> str:

@@ -2,19 +2,13 @@
 
 from itertools import groupby, pairwise
 
-from _looptape_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable, Trait
+from _looptape_server.checks.rules import DISPUTED, STRONG, Finding, Findings, RuleTable, Trait
 from _looptape_server.model.conversation import Conversation
-from _looptape_server.providers.bedrock.rules.places import dotted
-from _looptape_server.providers.bedrock.usage import family
-from _looptape_server.providers.claude import facts
+from _looptape_server.providers.bedrock.models import model_of
+from _looptape_server.providers.bedrock.rules.places import FROM_THE_MODEL, dotted
 from _looptape_server.wire.json_values import as_object
 
 rules: RuleTable = RuleTable()
-
-_FROM_THE_MODEL = "The model returned the following errors: "
-_REFUSE_BLANKS = ("claude", "nova", "llama", "deepseek", "ai21", "cohere")
-_START_WITH_USER = ("nova", "llama", "pixtral", "cohere", "ai21", "writer")
-_RESULTS_STAND_ALONE = ("llama", "pixtral", "writer")
 
 
 @rules.reject("converse-empty-content", STRONG, "Keep a reply with no content out of the history.")
@@ -32,18 +26,18 @@ def empty_content(conversation: Conversation) -> Findings:
 @rules.reject("converse-blank-text", STRONG, "Leave out a text block that is empty, and a message that has only such.")
 def blank_text(conversation: Conversation) -> Findings:
     """On most families, a text block is empty, or a message has nothing but whitespace."""
-    name = family(conversation.model)
-    if name not in _REFUSE_BLANKS:
+    model = model_of(conversation.model)
+    if model.takes_blank_text:
         return
     for turn in conversation.unchecked.turns:
         blanks = [part for part in turn.parts if part.kind == "text" and not part.text.strip()]
         for part in blanks:
             if part.text and len(blanks) < len(turn.parts):
                 continue
-            if name == "claude" and part.text:
-                message = f"{_FROM_THE_MODEL}messages: text content blocks must contain non-whitespace text"
-            elif name == "claude" and len(turn.parts) > 1:
-                message = f"{_FROM_THE_MODEL}messages: text content blocks must be non-empty"
+            if model.is_claude and part.text:
+                message = f"{FROM_THE_MODEL}messages: text content blocks must contain non-whitespace text"
+            elif model.is_claude and len(turn.parts) > 1:
+                message = f"{FROM_THE_MODEL}messages: text content blocks must be non-empty"
             else:
                 message = (
                     f"The text field in the ContentBlock object at {dotted(part.at)} is blank. "
@@ -62,7 +56,7 @@ def first_message_user(conversation: Conversation) -> Findings:
     )
     if not conversation.turns:
         yield Finding(("messages",), message, hint="Send at least one message.")
-    elif conversation.turns[0].role == "assistant" and family(conversation.model) in _START_WITH_USER:
+    elif conversation.turns[0].role == "assistant" and not model_of(conversation.model).may_speak_first:
         yield Finding(("messages", 0), message)
 
 
@@ -74,7 +68,7 @@ def first_message_user(conversation: Conversation) -> Findings:
 )
 def result_shares_turn(conversation: Conversation) -> Findings:
     """On Llama, Pixtral and Writer, results stand beside text, an image or a document, or in the message next to it."""
-    if family(conversation.model) not in _RESULTS_STAND_ALONE:
+    if not model_of(conversation.model).results_stand_alone:
         return
     for _, run in groupby(conversation.turns, lambda turn: turn.role):
         parts = [part for turn in run for part in turn.parts]
@@ -82,20 +76,6 @@ def result_shares_turn(conversation: Conversation) -> Findings:
         if others and any(part.kind == "tool_result" for part in parts):
             why = "Conversation blocks and tool result blocks cannot be provided in the same turn."
             yield Finding(others[0].at, f"{dotted(others[0].at[:3])}: {why}")
-
-
-@rules.reject("converse-prefill-unsupported", STRONG, "End the history with a user message.")
-def prefill_unsupported(conversation: Conversation) -> Findings:
-    """From Claude 4.6 on, the assistant's text ends the history."""
-    if not conversation.turns or facts(conversation.model).prefill is not False:
-        return
-    last = conversation.turns[-1]
-    if last.role == "assistant" and last.parts and last.parts[-1].kind == "text":
-        yield Finding(
-            ("messages", last.start),
-            f"{_FROM_THE_MODEL}This model does not support assistant message prefill. "
-            "The conversation must end with a user message.",
-        )
 
 
 @rules.reject(
@@ -106,23 +86,10 @@ def prefill_unsupported(conversation: Conversation) -> Findings:
 )
 def signature_missing(conversation: Conversation) -> Findings:
     """On Claude, a reasoning block has no signature."""
-    if family(conversation.model) == "claude":
+    if model_of(conversation.model).is_claude:
         for thought in conversation.unchecked.thoughts:
             if "reasoningText" in as_object(thought.raw["reasoningContent"]) and not thought.signature:
-                yield Finding(thought.at, f"{_FROM_THE_MODEL}{dotted(thought.at)}.thinking.signature: Field required")
-
-
-@rules.reject(
-    "converse-thinking-forced-tool",
-    THIN,
-    "Leave `toolChoice` out, or turn thinking off.",
-    needs=("toolConfig",),
-)
-def thinking_forced_tool(conversation: Conversation) -> Findings:
-    """On Claude, thinking is enabled and a call is forced."""
-    if conversation.thinking and conversation.tool_choice.forced and family(conversation.model) == "claude":
-        message = f"{_FROM_THE_MODEL}Thinking may not be enabled when tool_choice forces tool use."
-        yield Finding(("toolConfig", "toolChoice"), message)
+                yield Finding(thought.at, f"{FROM_THE_MODEL}{dotted(thought.at)}.thinking.signature: Field required")
 
 
 @rules.warn("converse-role-alternation", DISPUTED, "Join consecutive messages of one role into one.")
