@@ -107,14 +107,14 @@ def test_an_arn_that_names_the_model_has_its_rules():
         loop(tape.bedrock, change=unsigned, model=arn)
 
 
-def test_a_changed_signature_is_an_altered_turn():
+def test_a_changed_signature_is_an_altered_turn_on_a_model_that_is_not_known():
     def forged(reply, results):
         reply["content"][0]["reasoningContent"]["reasoningText"]["signature"] = "abcd"
         return [reply, user(results)]
 
     with Tape(PARALLEL) as tape:
         tape.allow("turn-altered")
-        loop(tape.bedrock, change=forged)
+        loop(tape.bedrock, change=forged, model=ARN)
     with pytest.raises(AssertionError, match="has another signature"):
         tape.assert_replay_order()
 

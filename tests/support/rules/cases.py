@@ -123,6 +123,10 @@ ANTHROPIC = {
     ),
     "blank-stop-sequence": (messages(stop_sequences=["a", ""]), "must be non-empty"),
     "server-result-without-use": (messages(ASK, assistant(FOUND, SEARCH), ASK), "`server_tool_use` block before it"),
+    "server-tool-after-call": (
+        messages(ASK, assistant(use(), SEARCH, FOUND), user(result())),
+        "messages.1: `tool_use` ids were found without",
+    ),
     "required-parameter": (lacking("max_tokens", messages()), "max_tokens: Field required"),
     "null-parameter": (messages(system=None), "system: Input should be a valid array"),
     "content-wrong-type": (messages({"role": "user", "content": 7}), "messages.0.content: Input should be a valid"),
@@ -285,6 +289,8 @@ BROKEN = {
 }
 
 ACCEPTED = {
+    "a search before a call": messages(ASK, assistant(SEARCH, FOUND, use()), user(result())),
+    "a search that has yet to run, after a call": messages(ASK, assistant(use(), SEARCH), user(result())),
     "a reply to compact": messages(ASK, assistant(text("a")), model="claude-opus-5", compaction={"type": "summarize"}),
     "text to resume": messages(ASK, assistant(text("a")), model="claude-opus-5", resumption=RESUME),
     "a call to resume": messages(ASK, assistant(use()), resumption=RESUME),

@@ -1,7 +1,11 @@
 """For each of Converse's rules: a request that breaks it, and words that its message must have."""
 
+from tests.support.rules import cases
+
 CLAUDE = "us.anthropic.claude-sonnet-4-6"
 NOVA = "us.amazon.nova-pro-v1%3A0"
+LLAMA = "us.meta.llama3-3-70b-instruct-v1:0"
+CLAUDE_4_5 = "apac.anthropic.claude-sonnet-4-5-20250929-v1:0"
 ASK = {"role": "user", "content": [{"text": "Hi"}]}
 
 
@@ -30,7 +34,35 @@ def result(id="a", **more):
     return {"toolResult": {"toolUseId": id, "content": [{"text": "ok"}], **more}}
 
 
+def document(name="report", format="pdf", **more):
+    return {"document": {"format": format, "name": name, "source": {"bytes": "YWJj"}, **more}}
+
+
+def image(format="png", width=8):
+    return {"image": {"format": format, "source": {"bytes": cases.png(width)["source"]["data"]}}}
+
+
+def point(**more):
+    return {"cachePoint": {"type": "default", **more}}
+
+
+def with_fields(*messages, model=CLAUDE, inference=None, **fields):
+    return converse(*messages, model=model, inferenceConfig=inference or {}, additionalModelRequestFields=fields)
+
+
+def with_schema(**schema):
+    return converse(tools=[spec(inputSchema={"json": {"type": "object", **schema}})])
+
+
+def with_output(schema):
+    return converse(
+        outputConfig={"textFormat": {"type": "json_schema", "structure": {"jsonSchema": {"schema": schema}}}}
+    )
+
+
 TEXT = {"text": "a"}
+SIGNED = {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": "foreign"}}}
+IN_S3 = {"s3Location": {"uri": "s3://bucket/key"}}
 THOUGHT = {"reasoningContent": {"reasoningText": {"text": "Hm."}}}
 BROKEN = {
     "converse-tool-name": (converse(tools=[spec("x" * 65)]), "'toolConfig.tools.1.member.toolSpec.name'"),
@@ -76,9 +108,93 @@ BROKEN = {
         "Thinking may not be enabled",
     ),
     "converse-role-alternation": (converse(ASK, ASK), "must alternate"),
+    "converse-constraint": (converse(user(TEXT, image("jpg"))), "enum value set: [png, jpeg, gif, webp]"),
+    "converse-response-field-path": (converse(additionalModelResponseFieldPaths=["stop_sequence"]), "JSON Pointer"),
+    "converse-document-name": (converse(user(TEXT, document("a.pdf"))), "can only contain"),
+    "converse-duplicate-document-name": (
+        converse(user(TEXT, document()), said(use()), user(result(content=[document()]))),
+        "duplicate document names",
+    ),
+    "converse-document-without-text": (converse(user(document())), "A text block must be included"),
+    "converse-attachment-in-assistant": (converse(ASK, said(image()), ASK), "if the role is user"),
+    "converse-model-lacks-feature": (converse(model=LLAMA, choice={"any": {}}), "toolConfig.toolChoice.any field"),
+    "converse-max-tokens-above-limit": (converse(inferenceConfig={"maxTokens": 128_001}), "model limit of 128000"),
+    "converse-cache-unsupported": (converse(user(TEXT, point()), model=LLAMA), "did not allow prompt caching"),
+    "converse-cache-point-misplaced": (converse(ASK, said(SIGNED, point(), TEXT), ASK), "after reasoning block"),
+    "converse-cache-point-after-document": (converse(user(TEXT, document(format="md"), point())), "Field required"),
+    "converse-cache-ttl-unsupported": (converse(user(TEXT, point(ttl="1h")), model=NOVA), "[ttl]"),
 }
+CLAUDES = {
+    "tool-use-id-pattern": converse(ASK, said(use("a.b")), user(result("a.b"))),
+    "extra-field": with_fields(seed=1),
+    "tool-result-in-assistant": converse(ASK, said(use(), result(), TEXT), ASK),
+    "tool-use-in-user": converse(user(use())),
+    "error-result-non-text": converse(ASK, said(use()), user(result(status="error", content=[image()]))),
+    "image-media-type": converse(user(TEXT, image("jpeg"))),
+    "image-dimensions": converse(user(TEXT, image(width=8001))),
+    "tool-schema-root-combinator": with_schema(anyOf=[{}]),
+    "tool-property-key": with_schema(properties={"a b": {}}),
+    "tool-schema-invalid": with_schema(required=True),
+    "strict-additional-properties": converse(tools=[spec(strict=True)]),
+    "tool-choice-unknown-name": converse(choice={"tool": {"name": "g"}}),
+    "forced-tool-unsupported": converse(choice={"any": {}}, model="jp.anthropic.claude-opus-5-5"),
+    "too-many-strict-tools": converse(
+        tools=[spec(f"f{n}", strict=True, inputSchema={"json": cases.CLOSED}) for n in range(21)]
+    ),
+    "output-schema": with_output('{"name": "a"}'),
+    "output-schema-constraint": with_output('{"type": "object"}'),
+    "thinking-type-unsupported": with_fields(model=CLAUDE_4_5, thinking={"type": "adaptive"}),
+    "effort-unsupported": converse(model=CLAUDE_4_5, outputConfig={"effort": "low"}),
+    "clear-thinking-without-thinking": with_fields(context_management=cases.CLEAR_THINKING),
+    "blank-stop-sequence": converse(inferenceConfig={"stopSequences": ["\n"]}),
+    "thinking-budget-too-small": with_fields(thinking={"type": "enabled", "budget_tokens": 1023}),
+    "thinking-budget-not-below-max": with_fields(inference={"maxTokens": 1024}, reasoning_config=cases.THINK),
+    "thinking-sampling": with_fields(inference={"temperature": 0}, thinking=cases.THINK),
+    "sampling-deprecated": with_fields(model="au.anthropic.claude-opus-4-7", top_k=5),
+    "temperature-and-top-p": converse(inferenceConfig={"temperature": 0.2, "topP": 0.9}),
+    "cache-control-limit": converse(user(*[TEXT, point()] * 3), system=[TEXT, point()], tools=[spec(), point()]),
+    "cache-ttl-order": converse(user(TEXT, point(ttl="1h")), system=[TEXT, point()]),
+    "tool-result-not-first": converse(ASK, said(use()), user(TEXT, result())),
+    "system-role-first": converse(said(TEXT, role="system"), ASK, model="anthropic.claude-test"),
+    "system-role-unsupported": converse(ASK, said(TEXT, role="system")),
+    "prefill-trailing-whitespace": converse(ASK, said({"text": "a "}), model=CLAUDE_4_5),
+    "thinking-dropped": with_fields(ASK, said(use()), user(result()), thinking=cases.THINK),
+    "thinking-block-while-disabled": with_fields(
+        ASK, said(SIGNED, use()), user(result()), thinking={"type": "disabled"}
+    ),
+    "thinking-last-block": converse(ASK, said(TEXT, SIGNED), ASK),
+}
+"""Claude's own rules. Their messages are tested on Messages."""
+BROKEN |= {f"converse-{id}": (request, "The model returned the following errors: ") for id, request in CLAUDES.items()}
 ARN = "arn%3Aaws%3Abedrock%3Aus-east-1%3A123456789012%3A"
 ACCEPTED = {
+    "converse: four cache points, the longer first": converse(
+        user(TEXT, point(), TEXT, document(), point()), system=[TEXT, point()], tools=[spec(), point(ttl="1h")]
+    ),
+    "converse: a cache point after a result, on Claude": converse(ASK, said(use()), user(result(), point())),
+    "converse: a cache point after a cited document": converse(
+        user(TEXT, document(format="txt", citations={"enabled": True}), point())
+    ),
+    "converse: a cache point after text, on Nova": converse(user(TEXT, point()), system=[TEXT, point()], model=NOVA),
+    "converse: documents with good names": converse(user(document("Q3_a (b) [c]-d"), document("Übersicht"), TEXT)),
+    "converse: a document in S3, on Claude": converse(user(TEXT, document(source=IN_S3))),
+    "converse: an image in S3, on Nova": converse(
+        user(TEXT, {"image": {"format": "png", "source": IN_S3}}), model=NOVA
+    ),
+    "converse: a budget without maxTokens": with_fields(thinking={"type": "enabled", "budget_tokens": 10_000}),
+    "converse: a budget over maxTokens, interleaved": with_fields(
+        inference={"maxTokens": 9}, thinking=cases.THINK, anthropic_beta=["interleaved-thinking-2025-05-14"]
+    ),
+    "converse: Claude's limits are not Nova's": converse(
+        ASK, said(use("a.b")), user(TEXT, result("a.b")), model=NOVA, inferenceConfig={"temperature": 1, "topP": 0.9}
+    ),
+    "converse: a model that is not known lacks nothing": converse(
+        user(TEXT, image(), point()), model="us.acme.new-1.0", choice={"any": {}}, system=[TEXT]
+    ),
+    "converse: a block that is newer than the table": converse(user(TEXT, {"hologram": {}}), model=NOVA),
+    "converse: the limits themselves": converse(
+        inferenceConfig={"maxTokens": 128_000, "temperature": 1}, additionalModelResponseFieldPaths=["/a~1b/0"] * 10
+    ),
     "converse: results in another order, then text": converse(
         ASK, said(use(), use("b")), user(result("b"), result(), TEXT)
     ),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from _looptape_server.model.conversation import Conversation, RequestContext, Stretch
+from _looptape_server.model.conversation import Conversation, RequestContext
 from _looptape_server.providers.anthropic import request as messages
 from _looptape_server.providers.claude import facts
 from _looptape_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, as_text, decode_or, objects
@@ -16,6 +16,16 @@ INFERENCE_KEYS = {
 """The keys of `inferenceConfig`, by their names in Messages."""
 _MODELS_OWN = "additionalModelRequestFields"
 _ANY_LIMIT = 128_000
+
+
+class ConverseRequest(Conversation):
+    """A Converse request, with its translation if Claude's rules or the cache will need that."""
+
+    translation: Conversation | None = None
+
+
+def translation_of(conversation: Conversation | None) -> Conversation | None:
+    return conversation.translation if isinstance(conversation, ConverseRequest) else None
 
 
 def settings(conversation: Conversation) -> JsonObject:
@@ -37,14 +47,18 @@ def settings(conversation: Conversation) -> JsonObject:
 
 def read(conversation: Conversation) -> Conversation:
     """Read a Converse request as a Messages request. Each message keeps its index."""
-    body = conversation.body
-    native = {**settings(conversation), "messages": conversation.gather(_messages)}
+    body, context = conversation.body, conversation.context
+    earlier = translation_of(context.earlier(conversation.items)) if conversation.taken_over.items else None
+    # A reading goes on from another only if their settled messages, and the one after, are the very same objects.
+    history = earlier.items[: conversation.taken_over.items + 1] if earlier else []
+    history += map(_message, conversation.items[len(history) :])
+    native = {**settings(conversation), "messages": history}
     if system := _translate(body.get("system")):
         native["system"] = system
     if tools := _translate(as_object(body.get("toolConfig")).get("tools")):
         native["tools"] = tools
-    translated = messages.read(native, RequestContext(conversation.context.headers, conversation.context.memory))
-    translated.api = conversation.api  # Its earlier replies were served there.
+    translated = messages.read(native, RequestContext(context.headers, context.memory, earlier=lambda items: earlier))
+    translated.context = context  # Or each reading would keep all those before it alive.
     translated.partial = conversation.partial
     translated.more_tools |= conversation.more_tools
     return translated
@@ -57,11 +71,9 @@ def _output_config(config: JsonObject) -> JsonObject:
     return native
 
 
-def _messages(stretch: Stretch) -> list[JsonObject]:
-    return [
-        {"role": message.get("role"), "content": _translate(message.get("content"))}
-        for message in map(as_object, stretch.items)
-    ]
+def _message(item: Any) -> JsonObject:
+    message = as_object(item)
+    return {"role": message.get("role"), "content": _translate(message.get("content"))}
 
 
 def _translate(blocks: Any) -> list[JsonObject]:

@@ -24,7 +24,7 @@ Feature = Literal[
     "stopSequences",
     "image",
     "video",
-    "s3Location",
+    "image in S3",
     "citations",
     "reasoning",
     "signature",
@@ -44,6 +44,8 @@ class Model(Struct, frozen=True, kw_only=True):
     """Whether the history may start with the assistant."""
     results_stand_alone: bool = False
     """Whether a turn with tool results may hold nothing else."""
+    hidden_prompt: int = 0
+    """The tokens that it adds to every request, beyond those that its family's weights count."""
 
     @property
     def is_claude(self) -> bool:
@@ -61,7 +63,7 @@ class Model(Struct, frozen=True, kw_only=True):
 _UNNAMED = Model(family="unnamed")
 """For an id that names no maker, such as the ARN of an application's profile. It may well be Claude."""
 
-_CLAUDE = Model(family="claude", takes_blank_text=False, lacks=("video", "s3Location"))
+_CLAUDE = Model(family="claude", takes_blank_text=False, lacks=("video", "image in S3"))
 _OLD_CLAUDE = replace(_CLAUDE, thinks="never")
 _STRICT = Model(thinks="never", cache_points="nowhere", may_speak_first=False, takes_blank_text=False)
 _NOVA_2 = replace(_STRICT, family="nova-2", thinks="if asked", cache_points="after text", lacks=("citations",))
@@ -115,7 +117,7 @@ _BY_PREFIX = {
     "nvidia.nemotron": _OPEN,
     "openai.gpt-5.6": _NO_SAMPLING,
     "openai.gpt-6": _NO_SAMPLING,
-    "openai.gpt-oss": replace(_OPEN, family="gpt-oss", thinks="always"),
+    "openai.gpt-oss": replace(_OPEN, thinks="always", hidden_prompt=59),
     "qwen.qwen3": _OPEN,
     "qwen.qwen3-coder": replace(_OPEN, thinks="never"),
     "writer.palmyra": _PIXTRAL.without("status"),

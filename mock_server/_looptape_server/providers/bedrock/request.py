@@ -33,7 +33,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
     items = as_list(body.get("messages"))
     config, limits = as_object(body.get("toolConfig")), as_object(body.get("inferenceConfig"))
     specs = [spec for _, spec in tool_specs(body)]
-    conversation = Conversation(
+    conversation = as_messages.ConverseRequest(
         NAME,
         body,
         context,
@@ -58,6 +58,8 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         _add_message(conversation, as_object(message), i)
     conversation.unpaired = unpaired([turn for turn in conversation.fresh.turns if turn.role != "system"])
     conversation.settle()
+    if model_of(conversation.model).is_claude or usage.has_cache_point(conversation):
+        conversation.translation = as_messages.read(conversation)
     return conversation
 
 

@@ -53,8 +53,8 @@ def _write_stop_reason(reply: Reply) -> str:
 
 def _reports_cache(conversation: Conversation, model: Model) -> bool:
     """True if the counts of the cache are sent even when they are 0. Unasked, Claude does so, but not in a stream."""
-    is_unasked = model.is_claude and model.cache_points != "nowhere" and not conversation.stream
-    return is_unasked or has_cache_point(conversation)
+    is_recent_claude = model.is_claude and model.thinks != "never"  # From 3.7 on.
+    return (is_recent_claude and not conversation.stream) or has_cache_point(conversation)
 
 
 def _requested_fields(reply: Reply, conversation: Conversation, model: Model) -> JsonObject:

@@ -1,6 +1,8 @@
 """How the models on Bedrock count tokens, and what they cache up to each cache point."""
 
+import base64
 import math
+from contextlib import suppress
 
 from _looptape_server.model.cache import Caching, Prompt
 from _looptape_server.model.conversation import Conversation, Stretch
@@ -10,11 +12,13 @@ from _looptape_server.providers.anthropic import usage as claudes_usage
 from _looptape_server.providers.bedrock import as_messages
 from _looptape_server.providers.bedrock.models import model_of
 from _looptape_server.providers.bedrock.token_weights import WEIGHTS
+from _looptape_server.usage import tokens
 from _looptape_server.wire.json_values import JsonObject, as_object, as_text, objects
 
 _NEWER_TOKENIZER = "claude-4.7"
 """No traffic from Bedrock has it, so its weights are those that were fitted on Anthropic's own."""
 
+_TEXT_FORMATS = ("txt", "md", "csv", "html")
 _PIXELS_A_TOKEN = 750
 _MOST_TOKENS = 1600
 """Of an image. An attachment whose size cannot be seen counts as many."""
@@ -24,10 +28,12 @@ def estimator(model: str) -> Estimator:
     claudes = claudes_usage.estimator(model)
     if claudes.family == _NEWER_TOKENIZER:
         return Estimator(claudes.family, claudes.weights, _attachment_tokens)
-    name = f"bedrock {model_of(model).family}"
+    known = model_of(model)
+    name = f"bedrock {known.family}"
     if name not in WEIGHTS:
         name = "bedrock"
-    return Estimator(name, WEIGHTS[name], _attachment_tokens)
+    weights = WEIGHTS[name]
+    return Estimator(name, weights._replace(request=weights.request + known.hidden_prompt), _attachment_tokens)
 
 
 def _attachment_tokens(block: JsonObject) -> int | None:
@@ -35,8 +41,19 @@ def _attachment_tokens(block: JsonObject) -> int | None:
         return 0
     if block.keys().isdisjoint(("image", "document", "video", "audio")):
         return None
+    if text := _document_text(as_object(block.get("document"))):
+        return tokens.estimate(text)
     image = read_header(as_text(as_object(as_object(block.get("image")).get("source")).get("bytes")))
     return min(math.ceil(image.width * image.height / _PIXELS_A_TOKEN), _MOST_TOKENS) if image else _MOST_TOKENS
+
+
+def _document_text(document: JsonObject) -> str:
+    """Return what a document in one of the formats of plain text says. Empty for any other."""
+    source = as_object(document.get("source"))
+    if document.get("format") in _TEXT_FORMATS and "bytes" in source:
+        with suppress(ValueError):
+            return base64.b64decode(as_text(source["bytes"])).decode(errors="replace")
+    return as_text(source.get("text"))
 
 
 def has_cache_point(conversation: Conversation) -> bool:
@@ -51,9 +68,12 @@ def _cache_points(stretch: Stretch) -> list[JsonObject]:
 
 def prompt(conversation: Conversation) -> Prompt | None:
     """Cut a request into segments as Claude does, the only model whose cache is described. None if it has no point."""
-    cut = claudes_usage.prompt(as_messages.read(conversation)) if has_cache_point(conversation) else None
-    if cut:
-        cut.paths = [as_messages.place_in_converse(conversation.body, at) for at in cut.paths]
+    translation = as_messages.translation_of(conversation)
+    cut = claudes_usage.prompt(translation) if translation else None
+    if translation and cut:
+        own = [part.at for part in conversation.blocks if "cachePoint" not in part.raw]
+        places = dict(zip([part.at for part in translation.blocks], own, strict=True))  # Faster, for the many blocks.
+        cut.paths = [places.get(at) or as_messages.place_in_converse(conversation.body, at) for at in cut.paths]
         cut.settings = [as_messages.place_in_converse(conversation.body, at) for at in cut.settings]
     return cut
 

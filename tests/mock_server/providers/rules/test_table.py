@@ -51,6 +51,7 @@ def server():
 
 def test_every_rule_has_a_test():
     elsewhere = ("responses-foreign-reasoning", "gemini-call-unanswered", "chat-function-call-unanswered")
+    elsewhere += ("anthropic-bedrock-version", "converse-thinking-invalid-signature", "converse-thinking-modified")
     assert {*BROKEN, *HEADERS, *memory_cases.BROKEN, *elsewhere} == set(RULES)
 
 
@@ -63,7 +64,7 @@ def test_a_broken_request(server, id):
     assert says in problem.message
     assert problem.path and problem.hint
     if problem.severity == "error":
-        assert (answer.status, answer.json.get("error", answer.json)["message"]) == (400, problem.message)
+        assert (answer.status, answer.json.get("error", answer.json)["message"]) == (RULES[id].status, problem.message)
     else:
         assert answer.status == 200
 

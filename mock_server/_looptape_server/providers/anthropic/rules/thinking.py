@@ -42,7 +42,7 @@ def _origins(conversation: Conversation, turn: Turn) -> list[ServedReply]:
     origins = []
     for part in turn.parts:
         served = conversation.context.memory.get(part.key or part.signature)
-        if served and served.api == conversation.api and not served.reissued:
+        if served and served.api in _CLAUDES_APIS and not served.reissued:
             origins.append(served)
     return list(dict.fromkeys(origins))
 
@@ -119,7 +119,8 @@ def dropped(conversation: Conversation) -> Findings:
     if not loop or any(_thoughts(turn.parts) for turn in loop):
         return
     origins = _origins(conversation, loop[0])
-    if not origins or any(_thoughts(served.parts) for served in origins):  # a script may have had none to keep
+    # A script may have had none to keep, and another maker's has no signature, so it cannot be kept.
+    if not origins or any(thought.signature for served in origins for thought in _thoughts(served.parts)):
         first = loop[0].parts[0]
         yield at_place(
             first.at,

@@ -56,7 +56,7 @@ def _borrowed_rules() -> RuleTable:
 
 
 def _translate(conversation: Conversation) -> Conversation | None:
-    return as_messages.read(conversation) if model_of(conversation.model).is_claude else None
+    return as_messages.translation_of(conversation) if model_of(conversation.model).is_claude else None
 
 
 def _reword(conversation: Conversation, finding: Finding) -> Finding:

@@ -4,11 +4,16 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from msgspec.structs import replace
+
 from _looptape_server.checks.rules import Finding, Findings
 from _looptape_server.model.wording import clip
 from _looptape_server.providers.bedrock.rules.places import as_member, dotted
 from _looptape_server.providers.bedrock.service_model import SHAPES, Shape
 from _looptape_server.wire.json_values import JsonObject, JsonPath
+
+_NOT_ENFORCED = ("VideoFormat",)
+"""Bedrock has been recorded to accept `video/mp4`, so these only warn."""
 
 
 def check(name: str, at: JsonPath, value: Any, skip: Collection[str] = ()) -> Findings:
@@ -17,7 +22,7 @@ def check(name: str, at: JsonPath, value: Any, skip: Collection[str] = ()) -> Fi
         return
     shape = SHAPES[name]
     if demand := _unmet_demand(shape, value):
-        yield _violation(at, demand, value)
+        yield replace(_violation(at, demand, value), doubtful=name in _NOT_ENFORCED)
     if type(value) is list and shape.member:
         for index, item in enumerate(value):
             yield from check(shape.member, (*at, index), item, skip)
@@ -38,7 +43,7 @@ def _check_members(name: str, at: JsonPath, value: JsonObject, skip: Collection[
     # A lone key that is not known may be newer than the table.
     if shape.union and len(given) != 1 and len(value) != 1:
         keys = ", ".join(shape.members)
-        yield Finding(at, f"The {name} object at {dotted(at)} must set one of the following keys: {keys}.")
+        yield Finding(at, f"{name} object at {dotted(at)} must set one of the following keys: {keys}.")
     for key in given:
         yield from check(shape.members[key], (*at, key), value[key], skip)
 

@@ -8,7 +8,7 @@ from _looptape_server.model.conversation import Conversation
 from _looptape_server.providers.bedrock.models import Feature, model_of
 from _looptape_server.providers.bedrock.rules.places import FROM_THE_MODEL, dotted, nested_blocks
 from _looptape_server.providers.claude import facts
-from _looptape_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, objects
+from _looptape_server.wire.json_values import JsonObject, JsonPath, as_object, objects
 
 rules: RuleTable = RuleTable()
 
@@ -37,7 +37,7 @@ _REFUSALS: dict[Feature, str] = {
     "stopSequences": _no_field("stopSequences"),
     "image": _no_block("image"),
     "video": _no_block("video"),
-    "s3Location": _no_field("s3Uri"),
+    "image in S3": _no_field("s3Uri"),
     "citations": "This model doesn't support citations.",
     "reasoning": "User messages cannot contain reasoning content.",
     "signature": _no_field("reasoningContent.reasoningText.signature"),
@@ -47,7 +47,6 @@ _HINTS: dict[Feature, str] = {
     "tools": "Choose a model that takes tools.",
     "streamed tools": "Call `converse`, and not `converse_stream`, when you offer tools to this model.",
 }
-_MEDIA = ("image", "video", "document")
 
 
 def _used_in_settings(conversation: Conversation) -> Iterator[tuple[Feature, JsonPath]]:
@@ -75,19 +74,20 @@ def _used_in_block(block: JsonObject) -> Iterator[Feature]:
                 yield "signature"
         case {"document": {"citations": {"enabled": True}}}:
             yield "citations"
-        case {"image": _}:
+        case {"image": dict(image)}:
             yield "image"
+            if "s3Location" in as_object(image.get("source")):
+                yield "image in S3"
         case {"video": _}:
             yield "video"
-    for kind in _MEDIA:
-        if kind in block and "s3Location" in as_object(as_object(block[kind]).get("source")):
-            yield "s3Location"
 
 
 @rules.reject("converse-model-lacks-feature", STRONG, "Leave it out for this model, or choose a model that has it.")
 def model_lacks_feature(conversation: Conversation) -> Findings:
     """The request uses what its model lacks, such as tools, a forced call, a system prompt, a temperature or video."""
     lacks = model_of(conversation.model).lacks
+    if not lacks:
+        return
     used = list(_used_in_settings(conversation))
     for at, block in nested_blocks(conversation.unchecked):
         used += [(feature, at) for feature in _used_in_block(block)]
@@ -122,7 +122,7 @@ def _cache_points(conversation: Conversation) -> Iterator[tuple[JsonPath, JsonOb
     ]
     for at, blocks in lists:
         before: JsonObject = {}
-        for index, block in enumerate(objects(as_list(blocks))):
+        for index, block in enumerate(objects(blocks)):
             if "cachePoint" in block:
                 yield (*at, index), as_object(block["cachePoint"]), before
             before = block
@@ -164,7 +164,9 @@ def _extraneous_key(at: JsonPath, key: str) -> str:
     )
 
 
-@rules.reject("converse-cache-point-after-document", THIN, "Put the cache point before the document, or text after it.")
+@rules.reject(
+    "converse-cache-point-after-document", STRONG, "Put the cache point before the document, or text after it."
+)
 def cache_point_after_document(conversation: Conversation) -> Findings:
     """On Claude, a cache point follows a document that is no PDF and has no citations."""
     if not model_of(conversation.model).is_claude:
