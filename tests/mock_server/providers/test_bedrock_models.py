@@ -270,6 +270,24 @@ def test_a_text_document_counts_as_its_text():
     assert plain < ask("ok", messages=[user(TEXT, attached)])["usage"]["inputTokens"] < plain + 20
 
 
+def test_old_reasoning_costs_nothing_on_a_model_that_drops_it():
+    history = [ASK, said({"reasoningContent": {"reasoningText": LONG}}, TEXT), ASK]
+    kept, dropped = [ask("ok", id, messages=history)["usage"]["inputTokens"] for id in (GPT_OSS, "qwen.qwen3-32b-v1:0")]
+    assert dropped < 50 and kept > 4000
+
+
+def test_claude_finds_a_fault_at_the_end_of_a_long_history():
+    history = [ASK]
+    with MockServer([{"text": "ok", "times": "forever"}]) as server:
+        for n in range(6):
+            history += [said(use(f"a{n}")), user(result(f"a{n}"), *[point()] * (n < 4))]
+            assert Raw(server.url, *converse(*history)).status == 200
+        assert Raw(server.url, *converse(*history, said(TEXT), user(TEXT, point()))).status == 400
+        assert [(one.rule, one.path) for one in server.problems] == [
+            ("converse-cache-control-limit", "messages[14].content[0]")
+        ]
+
+
 def test_invoke_model_repeats_its_counts_where_the_frameworks_read_them():
     usage = {"input_tokens": 70, "output_tokens": 9, "cache_read_input_tokens": 5}
     with Tape([{"tool_use": CALL, "usage": usage, "times": 2, "mistake": True}]) as tape:

@@ -44,6 +44,8 @@ class Model(Struct, frozen=True, kw_only=True):
     """Whether the history may start with the assistant."""
     results_stand_alone: bool = False
     """Whether a turn with tool results may hold nothing else."""
+    keeps_thinking: bool = True
+    """Whether the reasoning of earlier turns stays in the prompt."""
     hidden_prompt: int = 0
     """The tokens that it adds to every request, beyond those that its family's weights count."""
 
@@ -93,7 +95,7 @@ _BY_PREFIX = {
     "anthropic.claude-instant": replace(_OLD_CLAUDE, cache_points="nowhere").without("tools", "image"),
     "anthropic.claude-v2": replace(_OLD_CLAUDE, cache_points="nowhere").without("tools", "image"),
     "cohere.": _STRICT,
-    "deepseek.r1": replace(_DEEPSEEK, thinks="always"),
+    "deepseek.r1": replace(_DEEPSEEK, thinks="always", keeps_thinking=False),
     "deepseek.v3": _DEEPSEEK,
     "deepseek.v3.2": _DEEPSEEK.without("stopSequences"),
     "google.gemma-3": replace(_OPEN, thinks="never").without("reasoning"),
@@ -118,7 +120,7 @@ _BY_PREFIX = {
     "openai.gpt-5.6": _NO_SAMPLING,
     "openai.gpt-6": _NO_SAMPLING,
     "openai.gpt-oss": replace(_OPEN, thinks="always", hidden_prompt=59),
-    "qwen.qwen3": _OPEN,
+    "qwen.qwen3": replace(_OPEN, keeps_thinking=False),
     "qwen.qwen3-coder": replace(_OPEN, thinks="never"),
     "writer.palmyra": _PIXTRAL.without("status"),
     "writer.palmyra-x4": _PIXTRAL.without("status", "toolChoice.tool"),

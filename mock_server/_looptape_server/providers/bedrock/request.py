@@ -58,7 +58,10 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         _add_message(conversation, as_object(message), i)
     conversation.unpaired = unpaired([turn for turn in conversation.fresh.turns if turn.role != "system"])
     conversation.settle()
-    if model_of(conversation.model).is_claude or usage.has_cache_point(conversation):
+    model = model_of(conversation.model)
+    if conversation.thoughts and not model.keeps_thinking:
+        conversation.input_tokens = usage.tokens_without_old_thinking(conversation)
+    if model.is_claude or usage.has_cache_point(conversation):
         conversation.translation = as_messages.read(conversation)
     return conversation
 

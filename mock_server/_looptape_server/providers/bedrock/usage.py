@@ -15,8 +15,8 @@ from _looptape_server.providers.bedrock.token_weights import WEIGHTS
 from _looptape_server.usage import tokens
 from _looptape_server.wire.json_values import JsonObject, as_object, as_text, objects
 
-_NEWER_TOKENIZER = "claude-4.7"
-"""No traffic from Bedrock has it, so its weights are those that were fitted on Anthropic's own."""
+_FITTED_ON_ANTHROPIC = ("claude-4", "claude-4.7")
+"""Bedrock's traffic has too little of these, so they keep the weights that they have on Messages."""
 
 _TEXT_FORMATS = ("txt", "md", "csv", "html")
 _PIXELS_A_TOKEN = 750
@@ -26,7 +26,7 @@ _MOST_TOKENS = 1600
 
 def estimator(model: str) -> Estimator:
     claudes = claudes_usage.estimator(model)
-    if claudes.family == _NEWER_TOKENIZER:
+    if claudes.family in _FITTED_ON_ANTHROPIC:
         return Estimator(claudes.family, claudes.weights, _attachment_tokens)
     known = model_of(model)
     name = f"bedrock {known.family}"
@@ -34,6 +34,13 @@ def estimator(model: str) -> Estimator:
         name = "bedrock"
     weights = WEIGHTS[name]
     return Estimator(name, weights._replace(request=weights.request + known.hidden_prompt), _attachment_tokens)
+
+
+def tokens_without_old_thinking(conversation: Conversation) -> int:
+    """Estimate a request whose model drops the reasoning from before the user's last question."""
+    asked = max((turn.start for turn in conversation.turns if turn.role == "user" and not turn.results), default=0)
+    dropped = "".join(thought.text for thought in conversation.thoughts if int(thought.at[1]) < asked)
+    return max(tokens.input_tokens(conversation) - tokens.estimate(dropped, conversation.estimator), 1)
 
 
 def _attachment_tokens(block: JsonObject) -> int | None:
