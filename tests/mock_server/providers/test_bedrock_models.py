@@ -127,7 +127,6 @@ def test_claude_takes_its_reasoning_back_only_as_it_was(change, rule):
     [
         (converse(model="amazon.titan-text-express-v1", toolConfig=None, system=[TEXT]), "system"),
         (converse(model="mistral.mixtral-8x7b-instruct-v0:1"), "toolConfig"),
-        ((f"/model/{LLAMA}/converse-stream", converse()[1]), "toolConfig"),
         (
             converse(model="global.openai.gpt-5.6-sol", inferenceConfig={"temperature": 0}),
             "inferenceConfig.temperature",
@@ -147,6 +146,12 @@ def test_claude_takes_its_reasoning_back_only_as_it_was(change, rule):
 )
 def test_a_model_refuses_what_it_lacks(request_, path):
     assert problems_of(request_) == [("converse-model-lacks-feature", path)]
+
+
+def test_tools_in_a_stream_only_warn_on_a_model_that_lacks_them():
+    with MockServer(["ok"]) as server:
+        assert Raw(server.url, f"/model/{LLAMA}/converse-stream", converse()[1]).status == 200
+        assert [(one.rule, one.severity) for one in server.problems] == [("converse-model-lacks-feature", "warning")]
 
 
 @pytest.mark.parametrize(

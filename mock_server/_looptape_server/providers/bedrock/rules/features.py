@@ -84,7 +84,7 @@ def _used_in_block(block: JsonObject) -> Iterator[Feature]:
 
 @rules.reject("converse-model-lacks-feature", STRONG, "Leave it out for this model, or choose a model that has it.")
 def model_lacks_feature(conversation: Conversation) -> Findings:
-    """The request uses what its model lacks, such as tools, a forced call, a system prompt, a temperature or video."""
+    """The request uses what its model lacks, such as tools or a temperature. Tools in a stream only warn."""
     lacks = model_of(conversation.model).lacks
     if not lacks:
         return
@@ -93,7 +93,9 @@ def model_lacks_feature(conversation: Conversation) -> Findings:
         used += [(feature, at) for feature in _used_in_block(block)]
     for feature, at in used:
         if feature in lacks:
-            yield Finding(at, _REFUSALS[feature], hint=_HINTS.get(feature, ""))
+            # Strands streams first, and takes this refusal as its cue not to. That must not fail a test.
+            is_probe = feature == "streamed tools"
+            yield Finding(at, _REFUSALS[feature], hint=_HINTS.get(feature, ""), doubtful=is_probe)
 
 
 @rules.reject(
