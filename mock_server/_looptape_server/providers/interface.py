@@ -10,6 +10,7 @@ from msgspec import Struct
 from _looptape_server.checks.rules import RuleTable
 from _looptape_server.model.blocks import Block, blocks_of
 from _looptape_server.model.cache import Caching
+from _looptape_server.model.charge import Charge
 from _looptape_server.model.conversation import Conversation, Part, PartKind, RequestContext, StoredHistory
 from _looptape_server.model.http import MAX_BODY, HttpRequest, HttpResponse, is_retried
 from _looptape_server.model.ids import Ids
@@ -371,6 +372,8 @@ class Api:
     read_usage: Callable[[JsonObject], Usage]
     hour_cache_writes: Callable[[JsonObject], int] = lambda response: 0
     """Reads how many of the tokens that a call wrote to the cache are kept for an hour."""
+    itemize: Callable[[JsonObject, Charge], list[Charge]] = lambda response, whole: [whole]
+    """Reads all that a response is charged for, given the charge for its token counts alone."""
     echoed: tuple[str, ...] = ()
     """The keys of a response that repeat the request."""
 
