@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from _looptape_server.model.http import HttpRequest
-from _looptape_server.providers.bedrock import endpoints, request, response, signing, stream, usage
+from _looptape_server.providers.bedrock import bill, endpoints, request, response, signing, stream, usage
 from _looptape_server.providers.bedrock.rules import RULES
 from _looptape_server.providers.interface import Api, Capabilities, Provider, Variables
 from _looptape_server.redaction.fields import Field, SecretFields
@@ -87,5 +87,6 @@ CONVERSE = Api(
     slots=response.slots,
     stop_reason=response.stop_reason,
     read_usage=response.read_usage,
+    itemize=bill.itemize,
     hour_cache_writes=response.hour_cache_writes,
 )

@@ -1,6 +1,6 @@
 """Google, and its generateContent API on the Gemini Developer API and on Vertex AI."""
 
-from _looptape_server.providers.google import endpoints, request, response, stream, urls, usage
+from _looptape_server.providers.google import bill, endpoints, request, response, stream, urls, usage
 from _looptape_server.providers.google.normalize import normalize, normalize_settings
 from _looptape_server.providers.google.rules import RULES
 from _looptape_server.providers.interface import Api, Capabilities, Provider, Variables
@@ -104,4 +104,5 @@ GEMINI = Api(
     slots=response.slots,
     stop_reason=response.stop_reason,
     read_usage=response.read_usage,
+    itemize=bill.itemize,
 )

@@ -1,0 +1,33 @@
+"""What Google charges for a Gemini response."""
+
+from msgspec.structs import replace
+
+from _looptape_server.model.charge import Charge, other_tier
+from _looptape_server.wire.json_values import JsonObject, as_count, as_list, as_object, as_text, objects
+
+_KINDS = {
+    "promptTokensDetails": "input_{}_tokens",
+    "cacheTokensDetails": "cache_{}_read_tokens",
+    "candidatesTokensDetails": "output_{}_tokens",
+}
+_MODALITIES = ("audio", "image", "video")
+
+
+def itemize(response: JsonObject, whole: Charge) -> list[Charge]:
+    usage = as_object(response.get("usageMetadata"))
+    kinds = {}
+    for key, kind in _KINDS.items():
+        counts = {as_text(one.get("modality")).lower(): one.get("tokenCount") for one in objects(usage.get(key))}
+        kinds |= {kind.format(modality): as_count(counts.get(modality)) for modality in _MODALITIES}
+    # Vertex AI names the tier in `trafficType`.
+    tier = as_text(usage.get("serviceTier") or usage.get("trafficType")).lower().removeprefix("on_demand_")
+    served = other_tier("service_tier", tier, "standard", "on_demand", "unspecified", "traffic_type_unspecified")
+    tools = {"web_search": _searches(response, whole.model)}
+    return [replace(whole, kinds=kinds, tier=whole.tier or served, tools=tools)]
+
+
+def _searches(response: JsonObject, model: str) -> int:
+    """Count the searches that are billed: each query, or before Gemini 3 the grounded prompt."""
+    groundings = [as_object(candidate.get("groundingMetadata")) for candidate in objects(response.get("candidates"))]
+    queries = sum(bool(query) for one in groundings for query in as_list(one.get("webSearchQueries")))
+    return min(queries, 1) if "gemini-2" in model else queries
