@@ -107,7 +107,7 @@ class OtherRequest:
         item = replace(self._route.native, path=path, query="", body=encode(without(body, "stream")))
         route = find_route(item)
         assert route.api, "an endpoint names its own provider's path"
-        response = ModelCall(self._state, route, route.api).run(record=False)
+        response = ModelCall(self._state, route, route.api).run(in_batch=True)
         assert isinstance(response, HttpResponse), "only a recorder relays"
         json = response.json()
         if response.status and json is not None:
