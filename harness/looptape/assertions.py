@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from _looptape_server.history.call import Call, billed_usage
+from _looptape_server.history.call import Call, billed_usage, known_cost
 from _looptape_server.history.hit_rate import hit_rate, warm_calls
 from _looptape_server.history.readings import Readings
 from _looptape_server.matching.conditions import holds
 from _looptape_server.matching.difference import shared_length
 from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.model.wording import clip, count, suggest
-from _looptape_server.usage.cost import dollars, has_price, total_cost
+from _looptape_server.usage.cost import UnknownCost, dollars, total_cost
 from _looptape_server.wire.json_values import decode_or
 from looptape.report.cache import explain_misses
 from looptape.report.transcript import signature
@@ -184,7 +184,7 @@ def tool_order(calls: Sequence[Call], names: Sequence[str]) -> str | None:
 def token_budget(calls: Sequence[Call], input_tokens: int | None, output_tokens: int | None) -> str | None:
     """Check that the calls together stayed within each budget that is given."""
     inputs = [billed_usage(call).total_input_tokens for call in calls]
-    outputs = [call.usage.output_tokens for call in calls]
+    outputs = [billed_usage(call).output_tokens for call in calls]
     wrong = []
     if input_tokens is not None and sum(inputs) > input_tokens:
         wrong.append(_over_budget(calls, "input", input_tokens, inputs))
@@ -225,7 +225,7 @@ def cost(calls: Sequence[Call], at_most: float) -> str | None:
     wanted = f"expected a cost of at most {dollars(at_most)}"
     total = total_cost(call.cost for call in calls)
     if total is None:
-        reasons = dict.fromkeys(_why_unpriced(call) for call in calls if call.cost is None)
+        reasons = dict.fromkeys(filter(None, map(_why_unpriced, calls)))
         return _listed(f"{wanted}, and the cost is not known:", list(reasons))
     if total <= at_most:
         return None
@@ -240,18 +240,17 @@ def cost(calls: Sequence[Call], at_most: float) -> str | None:
 def _how_counted(calls: Sequence[Call]) -> str:
     """Return the words to add to a total whose input tokens are not all the provider's own count."""
     notes = ["estimated"] if any(call.details.estimated for call in calls) else []
-    if added := sum(billed_usage(call).total_input_tokens - call.usage.total_input_tokens for call in calls):
+    if added := sum(call.details.input_correction for call in calls if call.usage.total_input_tokens):
         notes.append(f"corrected by an estimated {added:+,} input tokens for changes since the recording")
     return f" ({'; '.join(notes)})" if notes else ""
 
 
-def _why_unpriced(call: Call) -> str:
-    details = call.details
-    if has_price(details.model, details.prices):
-        return f"the response to call {call.number} reports no tokens. Ask the provider for usage, and record again."
-    model = repr(clip(details.model, 200))
-    option = f"prices={{{model}: {{'input': ..., 'output': ...}}}}"
-    return f"the model {model} has no known price. Give one in dollars a million tokens: `{option}`."
+def _why_unpriced(call: Call) -> str | None:
+    try:
+        known_cost(call)
+    except UnknownCost as unknown:
+        return str(unknown)
+    return None
 
 
 def _tool_uses(calls: Sequence[Call]) -> list[_ToolUse]:

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
-from _looptape_server.history.call import Call
+from msgspec.structs import replace
+
+from _looptape_server.history.call import Call, charges
 from _looptape_server.model.cache import CacheUse, Prompt
+from _looptape_server.model.charge import Charge
 from _looptape_server.model.reply import Usage
 from _looptape_server.model.wording import count, printable
 from _looptape_server.redaction.messages import without_secrets
 from _looptape_server.redaction.spans import REDACTED
-from _looptape_server.usage.cost import cost_of, dollars, total_cost
+from _looptape_server.usage.cost import UnknownCost, cost_of, dollars, total_cost
 from _looptape_server.wire.json_values import decode, dumps, show_path
 
 _BEFORE = 30
@@ -29,9 +32,14 @@ class _Break:
         details, use = self.call.details, _use(self.call)
         written = min(self.lost, use.written)
         paid = Usage(input_tokens=self.lost - written, cache_creation_input_tokens=written)
-        actual = cost_of(details.model, paid, details.prices, hour_writes=use.long_lived)
-        ideal = cost_of(details.model, Usage(cache_read_input_tokens=self.lost), details.prices)
-        return None if actual is None or ideal is None else actual - ideal
+        billed = next(iter(charges(self.call) or ()), Charge(details.model, paid))
+        lifetimes = {kind: min(number, written) for kind, number in billed.dearer.items() if kind.startswith("cache_")}
+        actual = Charge(details.model, paid, lifetimes, tier=billed.tier, markup=billed.markup)
+        ideal = replace(actual, usage=Usage(cache_read_input_tokens=self.lost), dearer={})
+        try:
+            return cost_of([actual], details.prices) - cost_of([ideal], details.prices)
+        except UnknownCost:
+            return None
 
 
 def explain_misses(calls: list[Call], warm: list[Call]) -> list[str]:

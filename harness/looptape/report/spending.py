@@ -16,7 +16,7 @@ def cost_text(calls: Sequence[Call]) -> str | None:
 def spending_line(calls: Sequence[Call]) -> str:
     """Sum up a run's calls, tokens and cost."""
     sent = sum(billed_usage(call).total_input_tokens for call in calls)
-    received = sum(call.usage.output_tokens for call in calls)
+    received = sum(billed_usage(call).output_tokens for call in calls)
     tokens = f"{_mark(calls)}{sent:,} tokens in, {_mark(calls)}{received:,} out"
     return f"looptape: {count(len(calls), 'call')}, {tokens}, {cost_text(calls) or 'cost not known'}"
 

@@ -35,7 +35,7 @@ def spending_of(calls: Sequence[Call]) -> Spending:
     return Spending(
         calls=len(calls),
         input_tokens=sum(billed_usage(call).total_input_tokens for call in calls),
-        output_tokens=sum(call.usage.output_tokens for call in calls),
+        output_tokens=sum(billed_usage(call).output_tokens for call in calls),
         cache_hit_rate=None if rate is None else round(rate, 4),
         cost=total_cost(call.cost for call in calls),
     )

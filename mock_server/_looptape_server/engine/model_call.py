@@ -21,7 +21,7 @@ from _looptape_server.model.ids import Ids
 from _looptape_server.model.memory import ServedReply
 from _looptape_server.model.problem import Unanswerable, as_unanswerable, own_problem
 from _looptape_server.model.references import resolve_reply
-from _looptape_server.model.reply import ApiError, Reply
+from _looptape_server.model.reply import STREAM_OPTIONS, ApiError, Reply
 from _looptape_server.providers.interface import Api
 from _looptape_server.providers.registry import Route
 from _looptape_server.recording.live import LiveRecorder
@@ -57,10 +57,12 @@ class ModelCall:
         self._judge = Judge(state, self._call)
         self._request_id = api.provider.request_id(Ids(str(number)))
 
-    def run(self, *, record: bool = True) -> HttpResponse | Relay:
+    def run(self, *, in_batch: bool = False) -> HttpResponse | Relay:
         """Read the request and answer it. Whatever goes wrong becomes an error response."""
+        if in_batch:
+            self._details.context = replace(self._details.context, in_batch=True)
         try:
-            return self._answer(self._read(), self._state.recorder if record else None)
+            return self._answer(self._read(), None if in_batch else self._state.recorder)
         except Refused as refusal:
             self._judge.report_refusal(refusal.problem)
             return self._finish(self._api.provider.error_response(self._request_id, refusal.error))
@@ -83,6 +85,9 @@ class ModelCall:
                 return self._finish(self._api.provider.error_response(self._request_id, too_long))
         if upstream:
             return self._relay(upstream, conversation, violations)
+        if (prewarm := self._prewarm(conversation.body)) and not self._has_recorded_prewarm():
+            judge.check_rules(conversation, violations, None)
+            return self._finish(self._respond(conversation, prewarm, Ids(f"prewarm/{self._call.number}"), False))
         if recorder and match is None:
             match = recorder.rematch(conversation)
 
@@ -103,9 +108,17 @@ class ModelCall:
         size = len(self._route.request.body)
         if too_long := self._judge.overflow_error(conversation, size, provider_answers=False):
             return self._finish(self._api.provider.error_response(self._request_id, too_long))
-        with self._state.unlocked():
-            reply = director(self._call, conversation)
+        if (reply := self._prewarm(conversation.body)) is None:
+            with self._state.unlocked():
+                reply = director(self._call, conversation)
         return self._finish(self._respond(conversation, reply, Ids(reply.seed(self._call.number)), False))
+
+    def _prewarm(self, request: JsonObject) -> Reply | None:
+        return self._api.caching.prewarm(request) if self._api.caching else None
+
+    def _has_recorded_prewarm(self) -> bool:
+        """Whether the cassette holds the provider's own answers to prewarms, which then replay like any other."""
+        return any(one.request and self._prewarm(one.request.settings) for one in self._state.player.cassette.replies)
 
     # Reading
 
@@ -269,6 +282,8 @@ class ModelCall:
             self._judge.check_against_provider(conversation, standing, upstream.status)
             json = decode_or(upstream.body, None) if upstream.events is None else api.fold(upstream.events)
             self._call.response = json
+            if upstream.events and json and api.refit(upstream.events, json, conversation.body) != upstream.events:
+                despite.append(STREAM_OPTIONS)
             if upstream.status == 200 and isinstance(json, dict):
                 self._pass_through_cache(conversation)
                 served = self._remember(conversation, json, upstream=not (detached and conversation.conversation_id))

@@ -12,7 +12,7 @@ from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.http import HttpResponse
 from _looptape_server.model.ids import Ids
 from _looptape_server.model.problem import Unanswerable
-from _looptape_server.model.reply import ApiError, Fault, Recorded, Reply, Usage
+from _looptape_server.model.reply import STREAM_OPTIONS, ApiError, Fault, Recorded, Reply, Usage
 from _looptape_server.providers.interface import Api, RenderContext
 from _looptape_server.providers.registry import Route
 from _looptape_server.usage import tokens
@@ -126,7 +126,7 @@ class Responder:
     def _stream_recording(self, reply: Reply, recorded: Recorded, json: JsonObject | None) -> BuiltResponse | None:
         """Replay a recording as the stream that this request asks for. Usage that was not recorded is estimated."""
         events = recorded_events(recorded, json)
-        if not json:
+        if not json or (events and STREAM_OPTIONS in recorded.despite):
             return BuiltResponse(json, events=events) if events else None
         api, request = self.api, self._conversation.body
         estimated = api.wants_usage(request) and not json.get(api.usage_key)

@@ -4,12 +4,13 @@ from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from _looptape_server.history.bodies import Body
 from _looptape_server.history.places import Place
 from _looptape_server.history.readings import Readings
 from _looptape_server.model.cache import CacheUse, Prompt
+from _looptape_server.model.charge import BATCH, HOUR_WRITES, Charge
 from _looptape_server.model.conversation import Conversation, RequestContext
 from _looptape_server.model.demands import ToolChoice
 from _looptape_server.model.http import HttpRequest, Progress
@@ -21,7 +22,7 @@ from _looptape_server.providers.interface import Api
 from _looptape_server.redaction.scrubber import Scrubber
 from _looptape_server.usage import tokens
 from _looptape_server.usage.correction import corrected, growth
-from _looptape_server.usage.cost import Prices, cost_of
+from _looptape_server.usage.cost import Prices, UnknownCost, cost_of
 from _looptape_server.wire.json_values import JsonObject, as_object, decode_or, without
 
 
@@ -194,15 +195,10 @@ class Call(Request):
     @property
     def cost(self) -> float | None:
         """In US dollars, at list prices. An error costs nothing. None if the price or the usage is not known."""
-        if self.status != 200:
-            return 0.0
-        details = self.details
-        background_result = details.served.result if details.served else None
-        response = as_object(background_result or self.response)
-        usage = corrected(details.api.read_usage(response), details.input_correction)
-        if usage == Usage():
+        try:
+            return known_cost(self)
+        except UnknownCost:
             return None
-        return cost_of(details.model, usage, details.prices, hour_writes=details.api.hour_cache_writes(response))
 
     @property
     def tool_calls(self) -> list[ToolCall]:
@@ -232,10 +228,37 @@ def new_results(conversation: Conversation) -> list[ToolResult]:
     return [ToolResult(result.id, names.get(result.key, ""), result.text, result.is_error) for result in results]
 
 
+def charges(call: Call) -> list[Charge] | None:
+    """Return all that a call is charged for. None if its response reports no tokens.
+
+    A recording's counts are corrected where the request has changed since.
+    """
+    if call.status != 200:
+        return []
+    details, api = call.details, call.details.api
+    background_result = details.served.result if details.served else None
+    response = as_object(background_result or call.response)
+    usage = api.read_usage(response)
+    hour_writes = min(api.hour_cache_writes(response), usage.cache_creation_input_tokens)
+    whole = Charge(details.model, usage, {HOUR_WRITES: hour_writes}, tier=BATCH if details.context.in_batch else {})
+    items = api.itemize(response, whole)
+    if items and all(item.usage == Usage() for item in items):
+        return None
+    return [corrected(first, details.input_correction) for first in items[:1]] + items[1:]
+
+
+def known_cost(call: Call) -> float:
+    """Return a call's cost, or raise UnknownCost with the reason why it has none."""
+    items = charges(call)
+    if items is None:
+        advice = "Ask the provider for usage, and record again."
+        raise UnknownCost(f"the response to call {call.number} reports no tokens. {advice}")
+    return cost_of(items, call.details.prices)
+
+
 def billed_usage(call: Call) -> Usage:
-    """Return a call's usage, corrected where it is a recording's and the request has changed since."""
-    usage = call.usage
-    return corrected(usage, call.details.input_correction) if usage.total_input_tokens else usage
+    """Return the tokens of all that a call is charged for."""
+    return Usage(*map(sum, zip(*(astuple(item.usage) for item in charges(call) or ()), strict=True)))
 
 
 def error_message(call: Call) -> str:

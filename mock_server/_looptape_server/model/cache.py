@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from _looptape_server.model.conversation import Conversation
-from _looptape_server.model.reply import Usage
-from _looptape_server.wire.json_values import JsonPath
+from _looptape_server.model.reply import Reply, Usage
+from _looptape_server.wire.json_values import JsonObject, JsonPath
 
 _SLACK = 128
 """A call may read this many tokens fewer than were there, by rounding alone."""
@@ -69,6 +69,8 @@ class Caching(Struct, frozen=True, kw_only=True):
     """Cuts a request into segments. None if nothing of it is cached."""
     how_to_enable: str
     """What to do about such a request."""
+    prewarm: Callable[[JsonObject], Reply | None] = lambda request: None
+    """Returns the empty reply to a request that only fills the cache. None for any other request."""
 
 
 class CacheUse(Struct, frozen=True, kw_only=True):

@@ -128,6 +128,7 @@ class RequestContext(Struct, frozen=True):
     stored_history: StoredHistory | None = None
     retry: int = 0
     """0 for a first attempt, and then the number of the SDK's retry."""
+    in_batch: bool = False
     earlier: Callable[[list[Any]], Conversation | None] = lambda items: None
     """Finds an earlier reading that has settled the start of these items."""
 

@@ -21,6 +21,9 @@ BARE_FAULTS = ("drop", "garbage", "fail")
 CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 """The stop reasons of a reply that ran out of room."""
 
+STREAM_OPTIONS = "stream_options"
+"""In a recording's `despite`: its stream is not what the request's options asked for."""
+
 
 class Usage(Struct, frozen=True, omit_defaults=True):
     """Token counts, with Anthropic's meaning on every API: `input_tokens` leaves out the cached ones."""
@@ -119,7 +122,7 @@ class Recorded(Struct, frozen=True):
     seconds: tuple[float, float] | None = None
     """The time until the first byte, and from then until the last."""
     despite: tuple[str, ...] = ()
-    """The rules that the request broke without the provider minding."""
+    """The rules that the request broke without the provider minding, and `STREAM_OPTIONS` if it ignored those."""
     added_tokens: int = 0
     """An estimate of what accepted changes have added to the request that the provider counted. May be negative."""
     secrets: tuple[SecretOrigin, ...] | None = None

@@ -5,9 +5,10 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from _looptape_server.model.charge import Charge
 from _looptape_server.model.conversation import Conversation, RequestContext
 from _looptape_server.model.memory import Memory
-from _looptape_server.model.reply import RecordedRequest, Usage
+from _looptape_server.model.reply import RecordedRequest
 from _looptape_server.redaction.scrubber import Scrubber
 from _looptape_server.usage import tokens
 from _looptape_server.wire.json_values import JsonObject
@@ -32,15 +33,22 @@ def growth(api: Reader, recorded: RecordedRequest, today: RecordedRequest, scrub
     return after - before if abs(after - before) > max(_NOISE_SHARE * before, _NOISE_TOKENS) else 0
 
 
-def corrected(usage: Usage, added: int) -> Usage:
+def corrected(charge: Charge, added: int) -> Charge:
     """Add tokens to the input. The shares that were read from the cache, and written to it, stay the same."""
+    usage = charge.usage
     if not added or not usage.total_input_tokens:
-        return usage
+        return charge
     total = max(1, usage.total_input_tokens + added)
     read = usage.cache_read_input_tokens * total // usage.total_input_tokens
     written = usage.cache_creation_input_tokens * total // usage.total_input_tokens
     uncached = total - read - written
-    return replace(usage, input_tokens=uncached, cache_read_input_tokens=read, cache_creation_input_tokens=written)
+
+    def scaled(kinds: dict[str, int]) -> dict[str, int]:
+        cached = [kind for kind in kinds if kind.startswith("cache_")]
+        return kinds | {kind: kinds[kind] * total // usage.total_input_tokens for kind in cached}
+
+    counts = replace(usage, input_tokens=uncached, cache_read_input_tokens=read, cache_creation_input_tokens=written)
+    return replace(charge, usage=counts, dearer=scaled(charge.dearer), kinds=scaled(charge.kinds))
 
 
 def _estimate(api: Reader, request: RecordedRequest, scrubber: Scrubber) -> int:

@@ -1,4 +1,4 @@
-"""What tokens cost, in US dollars at list prices.
+"""What calls cost, in US dollars at list prices.
 
 The prices are the ones bundled with genai-prices, which is slow to import and so is loaded when one is first needed.
 """
@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from datetime import datetime, timezone
+from decimal import Decimal
 from functools import lru_cache
 from importlib import import_module
 from math import fsum
@@ -14,16 +16,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
+from _looptape_server.model.charge import HALF_DAY_WRITES, Charge
 from _looptape_server.model.reply import Usage
+from _looptape_server.model.wording import clip
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo, Provider
+    from genai_prices.types import ModelInfo, ModelPrice, Provider
 
 _Rate = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 _MILLION = 1_000_000
 _MAX_NAME = 300
 _BEDROCK_NAME = re.compile(r"([a-z-]+\.)?[a-z]+\.[a-z]")
 """A maker and a dot before the name, perhaps after a region: `us.anthropic.claude-...`."""
+_FEES = {"web_search": "web_searches_kcount", "file_search": "storage_searches_kcount"}
+"""The key of each tool's listed price, which is for a thousand uses."""
+
+
+class UnknownCost(Exception):
+    """Something that a call is charged for has no known price. The message says what, and how to give one."""
 
 
 class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,6 +43,8 @@ class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     output: _Rate
     cache_read: _Rate | None = None
     cache_write: _Rate | None = None
+    tools: dict[str, _Rate] = {}
+    """In dollars for one use of each server tool."""
 
     def of(self, usage: Usage) -> float:
         read = self.input if self.cache_read is None else self.cache_read
@@ -59,40 +71,85 @@ def read_prices(given: Any) -> dict[str, Price]:
         except msgspec.ValidationError as error:
             raise ValueError(
                 f"`prices` of {model!r}: {error}. "
-                "Give `input`, `output`, and optionally `cache_read` and `cache_write`, in dollars a million tokens."
+                "Give `input`, `output`, and optionally `cache_read` and `cache_write`, in dollars a million tokens. "
+                "`tools` maps a server tool to the dollars for one use."
             ) from None
     return prices
 
 
-def cost_of(model: str, usage: Usage, prices: Prices | None = None, *, hour_writes: int = 0) -> float | None:
-    """Return the cost of one call, or None if the model has no known price. `prices` outrank the bundled ones.
+def cost_of(charges: Iterable[Charge], prices: Prices) -> float:
+    """Return what the charges cost together. `prices` outrank the bundled ones. Raises UnknownCost."""
+    amounts = []
+    for charge in charges:
+        given = prices.get(charge.model)
+        amounts.append(given.of(charge.usage) if given else _tokens_cost(charge) * charge.markup)
+        amounts += [uses * _fee(tool, charge, given) for tool, uses in charge.tools.items() if uses]
+    return round(fsum(amounts), 12)
 
-    `hour_writes` says how many of the tokens written to the cache are kept for an hour, which costs more.
-    """
-    if prices and model in prices:
-        return prices[model].of(usage)
-    if not (found := _listed(model[:_MAX_NAME])):
-        return None
-    import genai_prices
 
-    provider, listing = found
-    counts = genai_prices.Usage(
-        input_tokens=usage.total_input_tokens,
-        output_tokens=usage.output_tokens,
-        cache_read_tokens=usage.cache_read_input_tokens,
-        cache_write_tokens=usage.cache_creation_input_tokens,
-        cache_write_1h_tokens=min(hour_writes, usage.cache_creation_input_tokens),
+def _tokens_cost(charge: Charge) -> float:
+    """Price a charge's tokens at the listed rates. A long context is told by all of its input."""
+    from genai_prices import Usage as Counts
+    from genai_prices.types import ModelPrice
+
+    rates, usage = _rates(charge), charge.usage
+    dearer = {kind: number for kind, number in charge.dearer.items() if number}
+    half_day = min(dearer.pop(HALF_DAY_WRITES, 0), usage.cache_creation_input_tokens)
+    for kind in [*dearer, *(["cache_write_tokens"] if half_day else [])]:
+        if getattr(rates, kind.replace("_tokens", "_mtok")) is None:
+            raise _no_price(charge, f" for its {kind}")
+    counts = {
+        "input_tokens": usage.total_input_tokens,
+        "output_tokens": usage.output_tokens,
+        "cache_read_tokens": usage.cache_read_input_tokens,
+        "cache_write_tokens": usage.cache_creation_input_tokens,
+    }
+    try:
+        total = rates.calc_price(Counts(**counts, **charge.kinds, **dearer))["total_price"]
+        if half_day:  # genai-prices has no such rate. It is twice the usual one, so these writes are charged again.
+            writes = ModelPrice(input_mtok=Decimal(0), cache_write_mtok=rates.cache_write_mtok)
+            total += writes.calc_price(Counts(**counts | {"cache_write_tokens": half_day}))["total_price"]
+    except ValueError as error:
+        raise _no_price(charge, f" for these counts ({error})") from None
+    return float(total)
+
+
+def _rates(charge: Charge) -> ModelPrice:
+    """Return the listed rates of a charge's model, in its tier."""
+    if not (found := _listed(charge.model[:_MAX_NAME])):
+        raise _no_price(charge)
+    _, listing = found
+    now = datetime.now(timezone.utc)
+    for key, value in charge.tier.items():  # genai-prices gives the standard rates for a tier that it lacks.
+        if listing.get_prices(now, {key: value}) == listing.get_prices(now):
+            raise _no_price(charge, f" with {key} {clip(value, 50)!r}")
+    return listing.get_prices(now, charge.tier)
+
+
+def _fee(tool: str, charge: Charge, given: Price | None) -> float:
+    """Return the price of one use of a server tool."""
+    if given and tool in given.tools:
+        return given.tools[tool]
+    if tool in _FEES and (found := _listed(charge.model[:_MAX_NAME])):
+        listed = getattr(found[1].get_prices(datetime.now(timezone.utc)), _FEES[tool])
+        if isinstance(listed, Decimal):
+            return float(listed / 1000)
+    model, name = repr(clip(charge.model, 200)), repr(clip(tool, 50))
+    option = f"prices={{{model}: {{'input': ..., 'output': ..., 'tools': {{{name}: ...}}}}}}"
+    raise UnknownCost(f"the tool {name} has no known price on {model}. Give the dollars for one use: `{option}`.")
+
+
+def _no_price(charge: Charge, for_what: str = "") -> UnknownCost:
+    model = repr(clip(charge.model, 200))
+    option = f"prices={{{model}: {{'input': ..., 'output': ...}}}}"
+    return UnknownCost(
+        f"the model {model} has no known price{for_what}. Give one in dollars a million tokens: `{option}`."
     )
-    return float(listing.calc_price(counts, provider).total_price)
 
 
 def load_prices() -> None:
     """Load the bundled prices ahead of their first use."""
     import_module("genai_prices.data")
-
-
-def has_price(model: str, prices: Prices) -> bool:
-    return cost_of(model, Usage(), prices) is not None
 
 
 def context_window_of(model: str) -> int | None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from _looptape_server.model.charge import HOUR_WRITES, Charge
 from _looptape_server.model.reply import Usage
 from _looptape_server.usage.correction import corrected
 from looptape import Tape
@@ -74,5 +75,6 @@ def test_what_was_redacted_is_no_growth(path):
 
 
 def test_a_correction_keeps_the_cached_shares_and_never_goes_below_one_token():
-    assert corrected(Usage(100, 7, 800, 100), -500) == Usage(50, 7, 400, 50)
-    assert corrected(Usage(100, 7, 800, 100), -5000) == Usage(1, 7)
+    charge = Charge("m", Usage(100, 7, 800, 100), {HOUR_WRITES: 100})
+    assert corrected(charge, -500) == Charge("m", Usage(50, 7, 400, 50), {HOUR_WRITES: 50})
+    assert corrected(charge, -5000).usage == Usage(1, 7)

@@ -1,7 +1,8 @@
 import pytest
 
+from _looptape_server.model.charge import HOUR_WRITES, Charge
 from _looptape_server.model.reply import Usage
-from _looptape_server.usage.cost import context_window_of, cost_of, dollars, read_prices, total_cost
+from _looptape_server.usage.cost import UnknownCost, context_window_of, cost_of, dollars, read_prices, total_cost
 
 USAGE = Usage(input_tokens=1000, output_tokens=100, cache_read_input_tokens=10_000, cache_creation_input_tokens=2000)
 SONNET = (1000 * 3 + 100 * 15 + 10_000 * 0.3 + 2000 * 3.75) / 1e6
@@ -21,21 +22,25 @@ SONNET = (1000 * 3 + 100 * 15 + 10_000 * 0.3 + 2000 * 3.75) / 1e6
     ],
 )
 def test_each_kind_of_token_has_its_price(model, cost):
-    assert cost_of(model, USAGE) == pytest.approx(cost)
+    assert cost_of([Charge(model, USAGE)], {}) == pytest.approx(cost)
 
 
 def test_a_write_for_an_hour_costs_more():
-    assert cost_of("claude-sonnet-4-5", USAGE, hour_writes=500) == pytest.approx(SONNET + 500 * (6 - 3.75) / 1e6)
+    charge = Charge("claude-sonnet-4-5", USAGE, {HOUR_WRITES: 500})
+    assert cost_of([charge], {}) == pytest.approx(SONNET + 500 * (6 - 3.75) / 1e6)
 
 
 def test_cached_tokens_count_towards_the_long_context_tier():
     usage = Usage(input_tokens=1000, output_tokens=100, cache_read_input_tokens=200_000)
-    assert cost_of("claude-sonnet-4-5", usage) == pytest.approx((1000 * 6 + 100 * 22.5 + 200_000 * 0.6) / 1e6)
+    assert cost_of([Charge("claude-sonnet-4-5", usage)], {}) == pytest.approx(
+        (1000 * 6 + 100 * 22.5 + 200_000 * 0.6) / 1e6
+    )
 
 
 @pytest.mark.parametrize("model", ["", "claude-test", "gpt-test", "my-deployment", "us.anthropic.claude-test"])
 def test_an_unknown_model_has_no_price_and_no_window(model):
-    assert cost_of(model, USAGE) is None
+    with pytest.raises(UnknownCost):
+        cost_of([Charge(model, USAGE)], {})
     assert context_window_of(model) is None
 
 
@@ -45,7 +50,7 @@ def test_a_context_window():
 
 def test_given_prices_outrank_the_list():
     prices = read_prices({"gpt-4o": {"input": 1, "output": 2, "cache_read": 0}})
-    assert cost_of("gpt-4o", USAGE, prices) == pytest.approx((3000 * 1 + 100 * 2) / 1e6)
+    assert cost_of([Charge("gpt-4o", USAGE)], prices) == pytest.approx((3000 * 1 + 100 * 2) / 1e6)
 
 
 @pytest.mark.parametrize(

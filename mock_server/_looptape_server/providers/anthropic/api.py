@@ -5,7 +5,7 @@ import re
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.http import HttpRequest
 from _looptape_server.model.reply import ApiError
-from _looptape_server.providers.anthropic import clouds, endpoints, request, response, stream, usage
+from _looptape_server.providers.anthropic import bill, clouds, endpoints, request, response, stream, usage
 from _looptape_server.providers.anthropic.rules import RULES
 from _looptape_server.providers.azure import is_azure_service
 from _looptape_server.providers.interface import Api, Capabilities, Oddity, Provider, Variables
@@ -167,5 +167,6 @@ MESSAGES = Api(
     slots=response.slots,
     stop_reason=response.stop_reason,
     read_usage=response.read_usage,
+    itemize=bill.itemize,
     hour_cache_writes=response.hour_cache_writes,
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from _looptape_server.model.conversation import Part
+from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.model.reply import ApiError, Reply, Usage
 from _looptape_server.providers.interface import RenderContext, Slot
 from _looptape_server.wire.events import CutInput
@@ -41,8 +41,14 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
         "stop_reason": ending,
         "stop_sequence": _first_stop_sequence(context.conversation.body) if ending == "stop_sequence" else None,
         "stop_details": _refusal_details(reply) if ending == "refusal" else None,
-        "usage": write_usage(context.usage, context.long_lived),
+        "usage": write_usage(context.usage, context.long_lived) | _served_as(context.conversation),
     }
+
+
+def _served_as(conversation: Conversation) -> JsonObject:
+    """Return the keys of usage that say how a call was served, where that bears on its price."""
+    asked = {key: conversation.body[key] for key in ("speed", "inference_geo") if conversation.body.get(key)}
+    return asked | {"service_tier": "batch"} if conversation.context.in_batch else asked
 
 
 def _first_stop_sequence(request: JsonObject) -> Any:

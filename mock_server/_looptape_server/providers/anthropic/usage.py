@@ -10,6 +10,7 @@ from _looptape_server.model.cache import Caching, Marker, Prompt
 from _looptape_server.model.conversation import Conversation, Part, StoredHistory, Stretch
 from _looptape_server.model.estimator import Estimator, Weights
 from _looptape_server.model.images import read_header
+from _looptape_server.model.reply import Reply
 from _looptape_server.providers.anthropic.token_weights import WEIGHTS
 from _looptape_server.providers.claude import facts
 from _looptape_server.providers.normalize import drop_noise, normalize_content
@@ -188,8 +189,13 @@ def _content(part: Part) -> Any:
     return dict(sorted(drop_noise(part.raw, "cache_control").items()))
 
 
+def _prewarm(request: JsonObject) -> Reply | None:
+    return Reply(stop_reason="max_tokens", usage={"output_tokens": 0}) if request.get("max_tokens") == 0 else None
+
+
 CACHING = Caching(
     prompt=prompt,
+    prewarm=_prewarm,
     how_to_enable='Anthropic caches only up to a marker. Add `"cache_control": {"type": "ephemeral"}` to the last '
     "block that stays the same, or to the request itself for a marker that follows the conversation.",
 )

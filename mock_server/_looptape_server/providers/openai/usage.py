@@ -2,14 +2,20 @@
 
 import math
 import re
+from base64 import b64decode
 from functools import partial
+
+from msgspec.structs import replace
 
 from _looptape_server.model.cache import Caching, Marker, Prompt
 from _looptape_server.model.conversation import Conversation, Stretch
 from _looptape_server.model.estimator import Estimator, Weights
 from _looptape_server.model.images import read_header
+from _looptape_server.model.reply import Reply
 from _looptape_server.providers.normalize import drop_noise, normalize_content
+from _looptape_server.providers.openai.models import facts
 from _looptape_server.providers.openai.token_weights import WEIGHTS
+from _looptape_server.providers.openai.values import service_tier
 from _looptape_server.wire.json_values import (
     JsonObject,
     JsonPath,
@@ -33,9 +39,15 @@ _TOKENS_A_PATCH = 1.2
 _TILE = 512
 _LONG_SIDE = 2048
 _SHORT_SIDE = 768
+_PDF = "data:application/pdf;base64,"
+_PDF_PAGE = re.compile(rb"/Type\s*/Page\b")
+_TOKENS_A_PAGE = 500
+"""Recorded pages took from about 10 to about 1,000."""
 
 _MINIMUM = 1024
 _STEP = 128
+_LONG_STEP = 2048
+_HAS_LONG_STEPS = re.compile(r"gpt-5\.5")
 _MAX_WRITES = 4
 _BREAKPOINT = "prompt_cache_breakpoint"
 _NO_CACHE = re.compile(r"gpt-3|gpt-4(-|$)")
@@ -49,6 +61,8 @@ def estimator(api: str, model: str) -> Estimator:
 
 
 def _image_tokens(model: str, block: JsonObject) -> int | None:
+    if block.get("type") in ("file", "input_file"):
+        return _pdf_tokens(as_text(as_object(block.get("file", block)).get("file_data")))
     if block.get("type") not in ("image_url", "input_image", "computer_screenshot"):
         return None
     source = as_object(block.get("image_url")) or block
@@ -62,6 +76,16 @@ def _image_tokens(model: str, block: JsonObject) -> int | None:
     return base if source.get("detail") == "low" else base + each * _tiles(width, height)
 
 
+def _pdf_tokens(url: str) -> int | None:
+    """Estimate a PDF by its pages. None for another file, and where the pages are compressed out of sight."""
+    if not url.startswith(_PDF):
+        return None
+    try:
+        return len(_PDF_PAGE.findall(b64decode(url.removeprefix(_PDF)))) * _TOKENS_A_PAGE or None
+    except ValueError:
+        return None
+
+
 def _tiles(width: int, height: int) -> int:
     """Count the tiles that cover an image, once it is scaled down to the limits of both its sides."""
     shrink = max(1, max(width, height) / _LONG_SIDE, min(width, height) / _SHORT_SIDE)
@@ -73,16 +97,15 @@ def prompt(conversation: Conversation) -> Prompt | None:
     if _NO_CACHE.match(conversation.model):
         return None
     body = conversation.body
-    cut = Prompt(minimum=_MINIMUM, step=_STEP)
-    cut.add_setting(("model",), encode(conversation.model))
-    cut.add_setting(("prompt_cache_key",), encode(body.get("prompt_cache_key")))
+    step = _LONG_STEP if _HAS_LONG_STEPS.match(conversation.model) else _STEP
+    cut = Prompt(minimum=max(_MINIMUM, step), step=step)
+    _add_settings(cut, conversation)
     for index, tool in enumerate(objects(conversation.tool_definitions)):
         if not tool.get("defer_loading"):
             cut.add(("tools", index), encode(tool))
-    if schema := body.get("response_format"):
-        cut.add_setting(("response_format",), encode(schema))
-    if schema := as_object(body.get("text")).get("format"):
-        cut.add_setting(("text", "format"), encode(schema))
+    for path in (("response_format",), ("text", "format")):
+        if (schema := _setting(body, path)) and schema != {"type": "text"}:
+            cut.add_setting(path, encode(schema))
     if conversation.system:
         cut.add(conversation.system_path, encode(conversation.system))
 
@@ -91,10 +114,35 @@ def prompt(conversation: Conversation) -> Prompt | None:
         cut.segments += conversation.gather(_item_segments)
         return cut
     _add_items(cut, conversation)
-    if as_object(body.get("prompt_cache_options")).get("mode") != "explicit":
+    options = as_object(body.get("prompt_cache_options"))
+    if options.get("mode") != "explicit":
         cut.markers.append(Marker(len(cut.segments) - 1, implicit=True))
-    del cut.markers[:-_MAX_WRITES]
+    cut.markers = [replace(one, long_lived=options.get("ttl") == "12h") for one in cut.markers[-_MAX_WRITES:]]
     return cut if cut.markers else None
+
+
+def _add_settings(cut: Prompt, conversation: Conversation) -> None:
+    """Add what invalidates the whole prompt. A default that is spelled out is no change."""
+    body = conversation.body
+    is_chat = "messages" in body
+    defaults: dict[JsonPath, object] = {
+        ("model",): conversation.model,
+        ("prompt_cache_key",): None,
+        ("reasoning_effort",) if is_chat else ("reasoning", "effort"): facts(conversation.model).default_effort,
+        ("verbosity",) if is_chat else ("text", "verbosity"): "medium",
+    }
+    for path, default in defaults.items():
+        cut.add_setting(path, encode(_setting(body, path) or default))
+    cut.add_setting(("service_tier",), encode(service_tier(body)))
+    is_serial = bool(conversation.tools) and not conversation.tool_choice.parallel
+    cut.add_setting(("parallel_tool_calls",), encode(not is_serial))
+
+
+def _setting(body: JsonObject, path: JsonPath) -> object:
+    value: object = body
+    for key in path:
+        value = as_object(value).get(str(key))
+    return value
 
 
 def _item_segments(stretch: Stretch) -> list[bytes]:
@@ -124,8 +172,15 @@ def _block_segments(stretch: Stretch) -> list[tuple[int, JsonPath, bytes, bool]]
     return segments
 
 
+def _prewarm(request: JsonObject) -> Reply | None:
+    if "messages" in request or as_object(request.get("prompt_cache_options")).get("prewarm") is not True:
+        return None
+    return Reply(usage={"output_tokens": 0})
+
+
 CACHING = Caching(
     prompt=prompt,
+    prewarm=_prewarm,
     how_to_enable="OpenAI caches from gpt-4o on. If `prompt_cache_options.mode` is `explicit`, add "
     '`"prompt_cache_breakpoint": {"mode": "explicit"}` to the last block that stays the same.',
 )

@@ -36,7 +36,7 @@ def named_tool(definition: JsonObject, kind: str, namespace: str = "") -> Tool:
 def service_tier(request: JsonObject) -> str:
     """Return the tier that serves a request: the one that it asks for, unless it leaves the choice to OpenAI."""
     asked = as_text(request.get("service_tier"))
-    return "default" if asked in ("", "auto") else asked
+    return {"": "default", "auto": "default", "fast": "priority"}.get(asked, asked)
 
 
 def reasoning_tokens(reply: Reply, context: RenderContext) -> int:

@@ -2,7 +2,7 @@
 
 from _looptape_server.model.reply import ApiError
 from _looptape_server.providers.interface import Api, Capabilities
-from _looptape_server.providers.openai import errors
+from _looptape_server.providers.openai import bill, errors
 from _looptape_server.providers.openai.chat import forms, request, response, stream
 from _looptape_server.providers.openai.chat.rules import RULES
 from _looptape_server.providers.openai.provider import PROVIDER
@@ -61,4 +61,5 @@ CHAT = Api(
     slots=response.slots,
     stop_reason=response.stop_reason,
     read_usage=response.read_usage,
+    itemize=bill.itemize_chat,
 )

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.reply import ApiError
 from _looptape_server.providers.interface import Api, Capabilities
-from _looptape_server.providers.openai import errors
+from _looptape_server.providers.openai import bill, errors
 from _looptape_server.providers.openai.models import facts
 from _looptape_server.providers.openai.provider import PROVIDER
 from _looptape_server.providers.openai.responses import request, response, stream
@@ -76,5 +76,6 @@ RESPONSES = Api(
     slots=response.slots,
     stop_reason=response.stop_reason,
     read_usage=response.read_usage,
+    itemize=bill.itemize_responses,
     echoed=tuple(response.ECHOED),
 )

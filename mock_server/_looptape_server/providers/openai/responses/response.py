@@ -50,7 +50,7 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
         "output": _output(reply, context),
         "previous_response_id": request.get("previous_response_id"),
         "service_tier": service_tier(request),
-        "usage": write_usage(context.usage, reasoning_tokens(reply, context)),
+        "usage": write_usage(context.usage, reasoning_tokens(reply, context), context.long_lived),
         **ECHOED,
     }
     response.update((key, request[key]) for key in request if key in ECHOED and request[key] is not None)
@@ -145,13 +145,14 @@ def _message(content: JsonObject, ids: Ids) -> JsonObject:
     }
 
 
-def write_usage(counts: Usage, reasoning: int = 0) -> JsonObject:
+def write_usage(counts: Usage, reasoning: int = 0, long_lived: int = 0) -> JsonObject:
+    written = counts.cache_creation_input_tokens
+    details: JsonObject = {"cached_tokens": counts.cache_read_input_tokens, "cache_write_tokens": written}
+    if long_lived:
+        details["cache_write_tokens_details"] = {"ttl_30m_tokens": written - long_lived, "ttl_12h_tokens": long_lived}
     return {
         "input_tokens": counts.total_input_tokens,
-        "input_tokens_details": {
-            "cached_tokens": counts.cache_read_input_tokens,
-            "cache_write_tokens": counts.cache_creation_input_tokens,
-        },
+        "input_tokens_details": details,
         "output_tokens": counts.output_tokens,
         "output_tokens_details": {"reasoning_tokens": reasoning},
         "total_tokens": counts.total_input_tokens + counts.output_tokens,
