@@ -95,7 +95,8 @@ class OtherRequest:
             raise _unknown_route(native)
         endpoint, ids = found
         try:
-            result = endpoint(EndpointRequest(native, state.log.memory, state.store, self._call_model), *ids)
+            disabled = state.log.settings.disabled
+            result = endpoint(EndpointRequest(native, state.log.memory, state.store, self._call_model, disabled), *ids)
         except EndpointError as refusal:
             return provider.error_response(self._request_id, provider.complete_error(refusal.error, ""))
         if isinstance(result, list):
