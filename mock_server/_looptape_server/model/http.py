@@ -18,6 +18,7 @@ class FormPart(NamedTuple):
     name: str
     filename: str
     content: bytes
+    content_type: str
 
 
 class Progress(Struct):
@@ -67,7 +68,9 @@ class HttpRequest(Struct, frozen=True):
         for part in message.walk():
             if not part.is_multipart():
                 name = str(part.get_param("name", "", "content-disposition"))
-                parts.append(FormPart(name, part.get_filename(""), part.get_payload(decode=True)))
+                parts.append(
+                    FormPart(name, part.get_filename(""), part.get_payload(decode=True), part.get_content_type())
+                )
         return parts
 
 

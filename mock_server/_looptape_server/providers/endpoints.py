@@ -1,7 +1,7 @@
 """The table that a provider's other endpoints join, such as files and batches, and what each of them is given."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,16 +14,15 @@ from _looptape_server.model.reply import ApiError
 from _looptape_server.wire.events import Event
 from _looptape_server.wire.json_values import JsonObject, as_object, as_text, decode_or, encode
 
-_MAX_BATCH_ITEMS = 100_000
 PAGE_SIZE = 20
 
 
 class EndpointError(Exception):
     """Raised by an endpoint to answer with the provider's own error."""
 
-    def __init__(self, status: int, message: str, param: str | None = None) -> None:
+    def __init__(self, status: int, message: str, param: str | None = None, code: str | None = None) -> None:
         super().__init__(message)
-        self.error = ApiError(status, message, param=param)
+        self.error = ApiError(status, message, code=code, param=param)
 
 
 class Resource(NamedTuple):
@@ -89,6 +88,8 @@ class EndpointRequest:
     store: ResourceStore
     call_model: Callable[[str, JsonObject], tuple[int, Any]]
     """Answers a body from the cassette as a call to this path, and returns the status and the JSON."""
+    disabled: Collection[str] = ()
+    """The ids of the rules that are turned off."""
 
     @cached_property
     def body(self) -> JsonObject:
@@ -105,7 +106,7 @@ class EndpointRequest:
         """Return the values of a list in the query, be it spelled `key` or `key[]`."""
         return [value for name, value in parse_qsl(self.http.query) if name.removesuffix("[]") == key]
 
-    def query_number(self, key: str, default: int, least: int) -> int:
+    def query_number(self, key: str, default: int, least: int, most: int | None = None) -> int:
         """Return a whole number from the query, or raise a 400."""
         try:
             number = int(self.query.get(key, default))
@@ -113,6 +114,8 @@ class EndpointRequest:
             raise EndpointError(400, f"Invalid '{key}': expected an integer.", key) from None
         if number < least:
             raise EndpointError(400, f"Invalid '{key}': expected a value >= {least}.", key)
+        if most is not None and number > most:
+            raise EndpointError(400, f"Invalid '{key}': expected a value <= {most}.", key)
         return number
 
     @property
@@ -165,16 +168,11 @@ def page_after(items: list[JsonObject], after: str | None, limit: int) -> JsonOb
     return {**whole_page(rest[:limit]), "has_more": len(rest) > limit}
 
 
-def file_content(request: EndpointRequest, id: str) -> HttpResponse:
-    """The endpoint that downloads a stored file."""
-    return HttpResponse(200, {"content-type": "application/octet-stream"}, [request.store.get("file", id).content])
-
-
-def checked_batch(items: list[Any]) -> list[JsonObject]:
+def checked_batch(items: list[Any], most: int) -> list[JsonObject]:
     """Return the requests of a batch, or raise a 400."""
     ids = [as_text(as_object(item).get("custom_id")) for item in items]
-    if not 0 < len(ids) <= _MAX_BATCH_ITEMS or not all(ids) or len(set(ids)) < len(ids):
-        message = f"A batch needs 1 to {_MAX_BATCH_ITEMS:,} requests, each an object with its own `custom_id`."
+    if not 0 < len(ids) <= most or not all(ids) or len(set(ids)) < len(ids):
+        message = f"A batch needs 1 to {most:,} requests, each an object with its own `custom_id`."
         raise EndpointError(400, message)
     return items
 

@@ -11,6 +11,8 @@ THINK = {"type": "enabled", "budget_tokens": 1024}
 THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "foreign"}
 IMAGE = {"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}
 IMAGE_URL = {"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}
+FILE = {"type": "file", "file": {"file_id": "file-1"}}
+FROM_CODEX = {"internal_chat_message_metadata_passthrough": {"turn_id": "1"}}
 SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
 FOUND = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
 FALLBACK = {"type": "fallback", "from": {"model": "claude-fable-5"}, "to": {"model": "claude-opus-5"}}
@@ -216,6 +218,7 @@ CHAT_ONLY = {
     "arguments-not-string": (chat(ASK, calls("a", arguments={}), tool()), "expected a string"),
     "tool-call-id-length": (chat(ASK, calls("a" * 65), tool("a" * 65)), "string too long"),
     "image-outside-user": (chat(ASK, calls("a"), tool(content=[{"type": "image_url"}])), "Image URLs"),
+    "file-in-tool-message": (chat(ASK, calls("a"), tool(content=[FILE])), "Invalid value: 'file'"),
     "tool-call-id-missing": (chat(ASK, calls("a"), tool(None)), "must have a 'tool_call_id'"),
     "tool-call-id-unknown": (chat(ASK, calls("a"), tool("b")), "of 'b' not found"),
     "duplicate-tool-message": (chat(ASK, calls("a"), tool(), tool()), "in messages[2] and messages[3]"),
@@ -285,6 +288,10 @@ BROKEN = {
 }
 
 ACCEPTED = {
+    "a file after the tool results": chat(ASK, calls("a"), tool(), user(FILE)),
+    "what Codex adds to its items": responses(
+        ASK | FROM_CODEX, call(encrypted_function_args=[], **FROM_CODEX), output(**FROM_CODEX)
+    ),
     "a reply to compact": messages(ASK, assistant(text("a")), model="claude-opus-5", compaction={"type": "summarize"}),
     "text to resume": messages(ASK, assistant(text("a")), model="claude-opus-5", resumption=RESUME),
     "a call to resume": messages(ASK, assistant(use()), resumption=RESUME),

@@ -4,25 +4,24 @@ import codecs
 import dataclasses
 from typing import Any
 
-from _looptape_server.model.http import HttpRequest
+from _looptape_server.model.http import HttpRequest, HttpResponse
 from _looptape_server.providers.endpoints import (
     EndpointError,
     EndpointRequest,
     EndpointTable,
     checked_batch,
-    file_content,
     json_lines,
 )
 from _looptape_server.providers.openai import errors
-from _looptape_server.providers.openai.endpoints import lookups
+from _looptape_server.providers.openai.endpoints import limits, lookups
 from _looptape_server.providers.openai.values import missing_parameter, requested_page
 from _looptape_server.wire.json_values import JsonObject, as_object, as_text, decode_or, encode, without
 
 endpoints = EndpointTable()
 
 _PAGE_SIZE = 10_000
-
-
+_MAX_ITEMS = 50_000
+_NO_DOWNLOAD = ("assistants", "user_data")
 _A_DAY = 86_400
 _MODEL_PATHS = ("/v1/chat/completions", "/v1/responses")
 _LOOKUPS = {"/v1/embeddings": lookups.embeddings, "/v1/moderations": lookups.moderations}
@@ -47,8 +46,9 @@ def upload(request: EndpointRequest) -> JsonObject:
     parts = {part.name: part for part in request.http.form_parts()}
     if "file" not in parts:
         raise missing_parameter("file")
-    purpose = parts["purpose"].content.decode(errors="replace") if "purpose" in parts else ""
-    return add_file(request, parts["file"].filename, purpose, parts["file"].content)
+    fields = {name: part.content.decode(errors="replace") for name, part in parts.items() if name != "file"}
+    limits.check_upload(fields)
+    return add_file(request, parts["file"].filename, fields["purpose"], parts["file"].content)
 
 
 @endpoints.at("GET /v1/files")
@@ -64,7 +64,12 @@ def retrieve(request: EndpointRequest, id: str) -> JsonObject:
     return request.store.get("file", id).json
 
 
-endpoints.at("GET /v1/files/{id}/content")(file_content)
+@endpoints.at("GET /v1/files/{id}/content")
+def download(request: EndpointRequest, id: str) -> HttpResponse:
+    file = request.store.get("file", id)
+    if file.json.get("purpose") in _NO_DOWNLOAD:
+        raise EndpointError(400, f"Not allowed to download files of purpose: {file.json['purpose']}")
+    return HttpResponse(200, {"content-type": "application/octet-stream"}, [file.content])
 
 
 @endpoints.at("DELETE /v1/files/{id}")
@@ -83,8 +88,10 @@ def create_batch(request: EndpointRequest) -> JsonObject:
     if path not in _MODEL_PATHS and path not in _LOOKUPS:
         raise EndpointError(400, f"looptape: a batch can be for {', '.join([*_MODEL_PATHS, *_LOOKUPS])}.", "endpoint")
 
-    lines = request.store.get("file", file_id).content.removeprefix(codecs.BOM_UTF8).splitlines()
-    items = checked_batch([decode_or(line, None) for line in lines if line.strip()])
+    given = request.store.get("file", file_id)
+    limits.check_batch(request.body, given.json)
+    lines = given.content.removeprefix(codecs.BOM_UTF8).splitlines()
+    items = checked_batch([decode_or(line, None) for line in lines if line.strip()], _MAX_ITEMS)
     results = [_result(request, path, item) for item in items]
     succeeded = [result for result in results if result["response"]["status_code"] == 200]
     failed = [result for result in results if result["response"]["status_code"] != 200]

@@ -6,6 +6,7 @@ from typing import Any
 
 from _looptape_server.model.conversation import RequestContext
 from _looptape_server.providers.endpoints import EndpointError, EndpointRequest, EndpointTable
+from _looptape_server.providers.openai.endpoints import limits
 from _looptape_server.providers.openai.models import MODELS
 from _looptape_server.providers.openai.responses.request import read, stored_history
 from _looptape_server.providers.openai.values import list_page, missing_parameter
@@ -59,6 +60,7 @@ def _inputs(request: EndpointRequest, piece_type: type) -> list[Any]:
 @endpoints.at("POST /v1/embeddings")
 def embeddings(request: EndpointRequest) -> JsonObject:
     inputs = _inputs(request, piece_type=int)
+    limits.check_embeddings(request.body, inputs)
     name = as_text(request.body.get("model"))
     size = request.body.get("dimensions")
     if size is None:
@@ -80,6 +82,7 @@ def embeddings(request: EndpointRequest) -> JsonObject:
 
 @endpoints.at("POST /v1/moderations")
 def moderations(request: EndpointRequest) -> JsonObject:
+    limits.check_moderation(request.body)
     clean = {
         "flagged": False,
         "categories": dict.fromkeys(_CATEGORIES, False),

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from _looptape_server.model.http import HttpResponse
 from _looptape_server.providers.endpoints import EndpointError, EndpointRequest, EndpointTable
+from _looptape_server.providers.openai.endpoints import limits
 from _looptape_server.providers.openai.values import missing_parameter
 from _looptape_server.usage import tokens
 from _looptape_server.wire.events import Event, slice_words
@@ -90,6 +91,7 @@ def download_image(request: EndpointRequest) -> HttpResponse:
 
 
 def _images(request: EndpointRequest, fields: JsonObject, event_prefix: str) -> JsonObject | list[Event]:
+    limits.check_image(fields)
     file_format = _choice(fields, "output_format", IMAGES, "png")
     encoded = b64encode(IMAGES[file_format]).decode()
     usage = _usage(fields.get("prompt", ""))
@@ -116,6 +118,7 @@ def _images(request: EndpointRequest, fields: JsonObject, event_prefix: str) -> 
 @endpoints.at("POST /v1/audio/speech")
 def speech(request: EndpointRequest) -> HttpResponse | list[Event]:
     fields = _fields(request, "input", "voice")
+    limits.check_speech(fields)
     media_type, sound = SOUNDS[_choice(fields, "response_format", SOUNDS, "mp3")]
     if fields.get("stream_format") != "sse":
         return HttpResponse(200, {"content-type": media_type}, [sound])
@@ -129,6 +132,7 @@ def speech(request: EndpointRequest) -> HttpResponse | list[Event]:
 @endpoints.at("POST /v1/audio/translations")
 def transcribe(request: EndpointRequest) -> JsonObject | HttpResponse | list[Event]:
     fields = _fields(request, "file")
+    limits.check_transcription(fields, request.http.form_parts())
     form = _choice(fields, "response_format", ("json", "verbose_json", "diarized_json", *_TEXT_FORMATS), "json")
     span = {"start": 0.0, "end": float(_SECONDS), "text": _TRANSCRIPT}
     turn = {"type": "transcript.text.segment", "id": "seg_0", "speaker": "A", **span}

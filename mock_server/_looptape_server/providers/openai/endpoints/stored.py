@@ -8,6 +8,7 @@ from _looptape_server.model.ids import Ids
 from _looptape_server.model.memory import Memory, ServedReply
 from _looptape_server.model.reply import Usage
 from _looptape_server.providers.endpoints import EndpointError, EndpointRequest, EndpointTable
+from _looptape_server.providers.openai.endpoints import limits
 from _looptape_server.providers.openai.responses.request import NAME, input_items, read, stored_history
 from _looptape_server.providers.openai.responses.response import without_result, write_usage
 from _looptape_server.providers.openai.responses.stream import stream
@@ -17,6 +18,8 @@ from _looptape_server.wire.events import Event, expand
 from _looptape_server.wire.json_values import JsonObject, as_object, as_text, decode_or, dumps, objects
 
 endpoints = EndpointTable()
+
+_MAX_NEW_ITEMS = 20
 
 
 def _served(request: EndpointRequest, id: str) -> ServedReply:
@@ -100,6 +103,12 @@ def _items(request: EndpointRequest, id: str) -> list[JsonObject]:
     return _as_stored(id, request.memory.conversations[id].items)
 
 
+def _new_items(request: EndpointRequest) -> list[JsonObject]:
+    items = objects(request.body.get("items"))
+    limits.check_count("items", items, _MAX_NEW_ITEMS)
+    return items
+
+
 def _save(request: EndpointRequest, conversation: JsonObject, items: list[JsonObject]) -> JsonObject:
     """Store a conversation with its items, and return its description."""
     request.store.put("conversation", conversation, dumps([conversation, items]).encode())
@@ -112,7 +121,7 @@ def create_conversation(request: EndpointRequest) -> JsonObject:
     id = request.store.ids.hex("conv_", 48)
     metadata = as_object(request.body.get("metadata"))
     conversation = {"id": id, "object": "conversation", "created_at": request.now, "metadata": metadata}
-    return _save(request, conversation, objects(request.body.get("items")))
+    return _save(request, conversation, _new_items(request))
 
 
 @endpoints.at("GET /v1/conversations/{id}")
@@ -140,7 +149,7 @@ def list_items(request: EndpointRequest, id: str) -> JsonObject:
 @endpoints.at("POST /v1/conversations/{id}/items")
 def add_items(request: EndpointRequest, id: str) -> JsonObject:
     before = _items(request, id)
-    after = _as_stored(id, before + objects(request.body.get("items")))
+    after = _as_stored(id, before + _new_items(request))
     _save(request, request.store.get("conversation", id).json, after)
     return list_page(after[len(before) :])
 

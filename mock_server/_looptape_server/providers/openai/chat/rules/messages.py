@@ -30,6 +30,8 @@ from _looptape_server.wire.json_values import JsonObject, JsonPath, as_object, o
 rules: RuleTable = RuleTable()
 
 _ROLES = ("system", "assistant", "user", "function", "tool", "developer")
+_TOOL_PARTS = ("text", "refusal", "image_url", "input_audio")
+"""What OpenAI's error lists, although a tool message is only meant to hold text."""
 _IN_PLACE_OF_CONTENT = ("tool_calls", "function_call", "refusal", "audio")
 
 
@@ -157,6 +159,21 @@ def image_outside_user(conversation: Conversation) -> Findings:
                 f"Invalid '{show_path(at)}'. Image URLs are only allowed for messages with role 'user', but this "
                 f"message with role '{role}' contains an image URL.",
             )
+
+
+@rules.reject(
+    "chat-file-in-tool-message",
+    STRONG,
+    "Make the result text, and send a file in a user message, after the tool results.",
+    needs=(Trait.TOOL_TURNS,),
+)
+def file_in_tool_message(conversation: Conversation) -> Findings:
+    """A tool message holds a file."""
+    for at, message in _content_lists(conversation):
+        if message.get("role") == "tool":
+            for j, part in enumerate(message["content"]):
+                if as_object(part).get("type") == "file":
+                    yield not_among((*at, "content", j), "file", _TOOL_PARTS)
 
 
 @rules.reject(

@@ -27,6 +27,8 @@ _MAX_ID_LENGTH = 64
 _ID_PREFIXES = {"message": "msg", "function_call": "fc", "custom_tool_call": "ctc"}
 _ROLES = ("assistant", "system", "developer", "user")
 _PARTS = ("input_text", "input_image", "output_text", "refusal", "input_file", "computer_screenshot", "summary_text")
+_FROM_CODEX = frozenset(("internal_chat_message_metadata_passthrough", "encrypted_function_args"))
+"""Keys that no SDK has, and that OpenAI takes from its own client."""
 _KNOWN_KEYS = {
     "message": frozenset("type id status role content phase".split()),
     "function_call": frozenset("type id status call_id name arguments async caller namespace".split()),
@@ -60,7 +62,7 @@ def unknown_field(conversation: Conversation) -> Findings:
         kind = as_text(item.get("type") or "message")
         known = _KNOWN_KEYS.get(kind)
         if known and not known.issuperset(item):
-            for key in sorted(item.keys() - known):
+            for key in sorted(item.keys() - known - _FROM_CODEX):
                 yield _unknown_key(("input", i, key), kind, key)
         if kind == "reasoning" and "status" in item and item["status"] is None:
             yield unknown(("input", i, "status"), f"`model_dump()` wrote `status`: {_DUMP}")
