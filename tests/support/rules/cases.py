@@ -151,6 +151,7 @@ ANTHROPIC = {
     "tool-choice-without-tools": (messages(tools=[], tool_choice={"type": "any"}), "while providing tools"),
     "tool-choice-unknown-name": (messages(tool_choice={"type": "tool", "name": "g"}), "Tool 'g' not found"),
     "forced-tool-unsupported": (messages(model="claude-opus-5-5", tool_choice={"type": "any"}), "not supported"),
+    "prewarm-with-output": (messages(max_tokens=0, stream=True), "when max_tokens is 0"),
     "max-tokens-above-limit": (messages(model="claude-haiku-4-5-20251001", max_tokens=64001), "64001 > 64000"),
     "sampling-range": (messages(top_p=1.5), "top_p: range: 0..1"),
     "thinking-type-unsupported": (messages(model="claude-haiku-4-5", thinking={"type": "adaptive"}), "adaptive"),

@@ -5,6 +5,7 @@ from _looptape_server.providers.anthropic.rules import (
     blocks,
     pairing,
     parameters,
+    prewarm,
     schemas,
     shape,
     thinking,
@@ -13,5 +14,13 @@ from _looptape_server.providers.anthropic.rules import (
 )
 
 RULES = RuleTable(
-    shape.rules, blocks.rules, tools.rules, schemas.rules, parameters.rules, pairing.rules, turns.rules, thinking.rules
+    shape.rules,
+    blocks.rules,
+    tools.rules,
+    schemas.rules,
+    parameters.rules,
+    prewarm.rules,
+    pairing.rules,
+    turns.rules,
+    thinking.rules,
 )
