@@ -188,7 +188,9 @@ def test_openais_lists_are_paged(gpt):
     ids = [gpt.files.create(file=("a", b"a"), purpose=purpose).id for purpose in ("batch", "vision", "batch")]
     assert [file.id for file in gpt.files.list(purpose="batch", order="asc", limit=1)] == ids[::2]
     assert [file.id for file in gpt.files.list(limit=2).data] == [ids[2], ids[1]]
-    items = gpt.conversations.items.list(gpt.conversations.create(items=[QUESTION] * 21).id)
+    conversation = gpt.conversations.create(items=[QUESTION] * 20)
+    gpt.conversations.items.create(conversation.id, items=[QUESTION])
+    items = gpt.conversations.items.list(conversation.id)
     assert (len(items.data), len(list(items))) == (20, 21)
     with pytest.raises(openai.BadRequestError, match="limit"):
         gpt.files.list(limit=0)

@@ -6,6 +6,7 @@ import pytest
 
 from _looptape_server.history.call import billed_usage
 from looptape import MockServer, Tape
+from tests.support.rules.cases import FOUND, SEARCH
 from tests.support.upstream import recording, upstream
 from tests.support.wire import CHAT, MESSAGES, RESPONSES, Raw, body_for
 
@@ -47,7 +48,7 @@ def audio(model, heard=400):
 
 def gemini(**usage):
     body = {"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}
-    return "/v1beta/models/gemini-2.5-flash:generateContent", body, {"usageMetadata": GEMINI_USAGE | usage}
+    return "/v1beta/models/gemini-2.0-flash:generateContent", body, {"usageMetadata": GEMINI_USAGE | usage}
 
 
 def converse(**more):
@@ -87,7 +88,7 @@ BILLS = {
     "audio": (audio("gpt-audio"), (600 * 2.5 + 400 * 32 + 100 * 10) / 1e6),
     "audio with no price": (audio("gpt-4o-audio-preview"), None),
     "counts that cannot be": (audio("gpt-audio", heard=2000), None),
-    "audio on Gemini": (gemini(promptTokensDetails=[{"modality": "AUDIO", "tokenCount": 1000}]), 0.00125),
+    "audio on Gemini": (gemini(promptTokensDetails=[{"modality": "AUDIO", "tokenCount": 1000}]), 0.00074),
     "provisioned throughput": (gemini(trafficType="PROVISIONED_THROUGHPUT"), None),
     "Converse's usual tier": (converse(serviceTier={"type": "default"}), SONNET),
     "Converse's flex tier": (converse(serviceTier={"type": "flex"}), None),
@@ -138,6 +139,12 @@ def test_a_script_is_priced_as_its_request_asks():
         file = tape.openai.files.create(file=("in.jsonl", line.encode()), purpose="batch")
         tape.openai.batches.create(input_file_id=file.id, endpoint="/v1/responses", completion_window="24h")
     assert [call.cost for call in tape.calls] == pytest.approx([OPUS * 2.2, OPUS / 2, GPT * 2, GPT / 2])
+
+
+def test_a_scripted_search_has_its_fee():
+    with MockServer([{"content": [SEARCH, FOUND], "usage": TOKENS}]) as server:
+        Raw(server.url, *claude()[:2])
+    assert server.cost == pytest.approx(OPUS + 0.01)
 
 
 def test_a_write_for_twelve_hours_costs_twice_as_much():

@@ -41,14 +41,18 @@ def render(reply: Reply, context: RenderContext) -> JsonObject:
         "stop_reason": ending,
         "stop_sequence": _first_stop_sequence(context.conversation.body) if ending == "stop_sequence" else None,
         "stop_details": _refusal_details(reply) if ending == "refusal" else None,
-        "usage": write_usage(context.usage, context.long_lived) | _served_as(context.conversation),
+        "usage": write_usage(context.usage, context.long_lived) | _billed_for(reply, context.conversation),
     }
 
 
-def _served_as(conversation: Conversation) -> JsonObject:
-    """Return the keys of usage that say how a call was served, where that bears on its price."""
-    asked = {key: conversation.body[key] for key in ("speed", "inference_geo") if conversation.body.get(key)}
-    return asked | {"service_tier": "batch"} if conversation.context.in_batch else asked
+def _billed_for(reply: Reply, conversation: Conversation) -> JsonObject:
+    """Return the keys of usage that bear on a call's price, apart from its tokens."""
+    keys = {key: conversation.body[key] for key in ("speed", "inference_geo") if conversation.body.get(key)}
+    if conversation.context.in_batch:
+        keys["service_tier"] = "batch"
+    if used := [part.raw.get("name") for part in reply.parts if part.raw.get("type") == "server_tool_use"]:
+        keys["server_tool_use"] = {f"{tool}_requests": used.count(tool) for tool in ("web_search", "web_fetch")}
+    return keys
 
 
 def _first_stop_sequence(request: JsonObject) -> Any:
