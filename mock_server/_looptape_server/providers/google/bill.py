@@ -15,7 +15,7 @@ _MODALITIES = ("audio", "image", "video")
 
 def itemize(response: JsonObject, whole: Charge) -> list[Charge]:
     usage = as_object(response.get("usageMetadata"))
-    kinds = {}
+    kinds: dict[str, int] = {}
     for key, kind in _KINDS.items():
         counts = {as_text(one.get("modality")).lower(): one.get("tokenCount") for one in objects(usage.get(key))}
         kinds |= {kind.format(modality): as_count(counts.get(modality)) for modality in _MODALITIES}

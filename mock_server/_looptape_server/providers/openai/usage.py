@@ -41,8 +41,9 @@ _LONG_SIDE = 2048
 _SHORT_SIDE = 768
 _PDF = "data:application/pdf;base64,"
 _PDF_PAGE = re.compile(rb"/Type\s*/Page\b")
-_TOKENS_A_PAGE = 500
-"""Recorded pages took from about 10 to about 1,000."""
+_TOKENS_A_PAGE = {"openai-chat gpt-4": 220, "openai-chat gpt-5": 950}
+_USUAL_PAGE = 500
+"""Rough figures from 24 recorded requests, whose pages took from about 10 to about 1,000 tokens."""
 
 _MINIMUM = 1024
 _STEP = 128
@@ -57,12 +58,13 @@ _HAS_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 def estimator(api: str, model: str) -> Estimator:
     """Return the estimator for the model with this name. The two APIs have different hidden prompts."""
     family = f"{api} {'gpt-5' if _REASONING.search(model) else 'gpt-4'}"
-    return Estimator(family, WEIGHTS.get(family, Weights()), partial(_image_tokens, model))
+    page = _TOKENS_A_PAGE.get(family, _USUAL_PAGE)
+    return Estimator(family, WEIGHTS.get(family, Weights()), partial(_image_tokens, model, page))
 
 
-def _image_tokens(model: str, block: JsonObject) -> int | None:
+def _image_tokens(model: str, page_tokens: int, block: JsonObject) -> int | None:
     if block.get("type") in ("file", "input_file"):
-        return _pdf_tokens(as_text(as_object(block.get("file", block)).get("file_data")))
+        return _pdf_tokens(as_text(as_object(block.get("file", block)).get("file_data")), page_tokens)
     if block.get("type") not in ("image_url", "input_image", "computer_screenshot"):
         return None
     source = as_object(block.get("image_url")) or block
@@ -76,12 +78,12 @@ def _image_tokens(model: str, block: JsonObject) -> int | None:
     return base if source.get("detail") == "low" else base + each * _tiles(width, height)
 
 
-def _pdf_tokens(url: str) -> int | None:
+def _pdf_tokens(url: str, page_tokens: int) -> int | None:
     """Estimate a PDF by its pages. None for another file, and where the pages are compressed out of sight."""
     if not url.startswith(_PDF):
         return None
     try:
-        return len(_PDF_PAGE.findall(b64decode(url.removeprefix(_PDF)))) * _TOKENS_A_PAGE or None
+        return len(_PDF_PAGE.findall(b64decode(url.removeprefix(_PDF)))) * page_tokens or None
     except ValueError:
         return None
 
