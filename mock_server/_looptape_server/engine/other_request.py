@@ -97,7 +97,8 @@ class OtherRequest:
             raise _unknown_route(native)
         endpoint, ids = found
         try:
-            result = endpoint(EndpointRequest(native, state.log.memory, state.store, self._call_model), *ids)
+            disabled = state.log.settings.disabled
+            result = endpoint(EndpointRequest(native, state.log.memory, state.store, self._call_model, disabled), *ids)
         except EndpointError as refusal:
             return provider.error_response(self._request_id, provider.complete_error(refusal.error, ""))
         if isinstance(result, list):
@@ -109,7 +110,7 @@ class OtherRequest:
         item = replace(self._route.native, path=path, query="", body=encode(without(body, "stream")))
         route = find_route(item)
         assert route.api, "an endpoint names its own provider's path"
-        response = ModelCall(self._state, route, route.api).run(record=False)
+        response = ModelCall(self._state, route, route.api).run(in_batch=True)
         assert isinstance(response, HttpResponse), "only a recorder relays"
         json = response.json()
         if response.status and json is not None:

@@ -1,7 +1,7 @@
 """Google, and its generateContent API on the Gemini Developer API and on Vertex AI."""
 
 from _looptape_server.model.conversation import Conversation
-from _looptape_server.providers.google import endpoints, request, response, stream, urls, usage
+from _looptape_server.providers.google import bill, endpoints, request, response, stream, urls, usage
 from _looptape_server.providers.google.models import model_of
 from _looptape_server.providers.google.normalize import normalize, normalize_settings
 from _looptape_server.providers.google.rules import RULES
@@ -114,4 +114,5 @@ GEMINI = Api(
     slots=response.slots,
     stop_reason=response.stop_reason,
     read_usage=response.read_usage,
+    itemize=bill.itemize,
 )
