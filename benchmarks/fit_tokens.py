@@ -4,7 +4,8 @@
 
 It needs numpy. The folder holds a `*.jsonl.gz` file for each source. A line is one exchange, with the `file` that it
 was recorded in, its `api` or its `path`, its `request` as JSON, its `status`, and its `response` as text, or in base64
-if it has an `encoding`. `--write` replaces the `token_weights.py` of each provider in the traffic.
+if it has an `encoding`. `--write` replaces the `token_weights.py` of each provider in the traffic, but for
+Google's, which `gemini_tokens` writes.
 """
 
 import argparse
@@ -173,7 +174,7 @@ def main():
         own = [sample for sample in samples if sample.family == family]
         report(f"  {family}, files not seen", held_out_errors(own, fold_of))
     if arguments.write:
-        for provider in {sample.provider for sample in samples}:
+        for provider in {sample.provider for sample in samples} - {"google"}:
             write(provider, [sample for sample in samples if sample.provider == provider])
 
 

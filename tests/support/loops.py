@@ -10,7 +10,7 @@ ARABIC = "iPhone لا يعمل \u2066v2\u2069 اليوم"
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 640, 480) + bytes(299_976)).decode()
 PDF = base64.b64encode(b"%PDF-1.4" + bytes(1992)).decode()
 NOTES = base64.b64encode(b"Bring the receipt.").decode()
-GEMINI = "/v1beta/models/gemini-2.5-flash:generateContent"
+GEMINI = "/v1beta/models/gemini-3.6-flash:generateContent"
 BEDROCK = "/model/us.anthropic.claude-sonnet-4-5-20250929-v1:0/converse"
 
 

@@ -18,6 +18,8 @@ class Model(Struct, frozen=True):
     manual_thinking: bool = True
     adaptive_thinking: bool = True
     disabled_thinking: bool = True
+    top_effort_needs_thinking: bool = False
+    """Whether the efforts above `high` are refused while thinking is `disabled`."""
     thinks_by_default: bool | None = None
     efforts: tuple[str, ...] | None = None
     """The levels of `output_config.effort`. Empty if it takes none."""
@@ -56,12 +58,12 @@ MODELS = {
     "claude-opus-4-7": replace(_4_7, cache_minimum=2048),
     "claude-opus-4-8": _4_8,
     "claude-sonnet-5": replace(_5, cache_minimum=1024),
-    "claude-opus-5": _5,
+    "claude-opus-5": replace(_5, top_effort_needs_thinking=True),
     "claude-fable-5": replace(_5, disabled_thinking=False),
     "claude-mythos-5": replace(_5, disabled_thinking=False),
     "claude-fable-5-1": replace(_5_5, disabled_thinking=False),
     "claude-mythos-5-1": replace(_5_5, binds_thinking=False),
-    "claude-haiku-5-5": replace(_5_5, forced_tools=True),
+    "claude-haiku-5-5": replace(_5_5, forced_tools=True, top_effort_needs_thinking=True),
     "claude-sonnet-5-5": _5_5,
     "claude-opus-5-5": _5_5,
     "claude-sonnet-5-6": _5,

@@ -106,7 +106,14 @@ def lacking(key, case):
     return case[0], {name: value for name, value in case[1].items() if name != key}
 
 
+NO_THINKING_AT_MOST = {"thinking": {"type": "disabled"}, "output_config": {"effort": "max"}}
+FORMAT = {"type": "json_schema", "schema": CLOSED}
+CHAT_FORMAT = {"type": "json_schema", "json_schema": {"name": "a", "schema": CLOSED}}
+FILE_SEARCH = {"type": "file_search", "vector_store_ids": ["vs_1"]}
 ANTHROPIC = {
+    "effort-needs-thinking": (messages(model="claude-opus-5", **NO_THINKING_AT_MOST), "when thinking is disabled"),
+    "output-format-moved": (messages(output_format=FORMAT), "This field is deprecated"),
+    "diagnostics-id": (messages(diagnostics={"previous_message_id": "1"}), "starts with msg_"),
     "tool-use-name-length": (messages(ASK, assistant(use(name="f" * 201)), user(result())), "at most 200 characters"),
     "openai-image-shape": (messages(user(IMAGE_URL)), "Input tag 'image_url'"),
     "image-media-type": (answered(result(content=[png(media_type="image/gif")])), "content.0.image.source.base64: The"),
@@ -195,6 +202,8 @@ ANTHROPIC = {
 }
 
 CHAT_ONLY = {
+    "json-schema-unsupported": (chat(model="gpt-4-turbo", response_format=CHAT_FORMAT), "not supported"),
+    "function-call-without-functions": (chat(function_call="none", tools=None), "only allowed when"),
     "too-many-stops": (chat(stop=list("abcde")), "maximum length 4"),
     "cache-key-length": (chat(prompt_cache_key="k" * 65), "maximum length 64"),
     "max-tokens-above-limit": (chat(model="gpt-4o", max_completion_tokens=16_385), "at most 16384 completion"),
@@ -233,6 +242,11 @@ CHAT_ONLY = {
 }
 
 RESPONSES_ONLY = {
+    "tool-needs-effort": (
+        responses(model="gpt-5", reasoning={"effort": "minimal"}, tools=[FILE_SEARCH]),
+        "file_search",
+    ),
+    "verbosity-unsupported": (responses(model="gpt-5-chat-latest", text={"verbosity": "low"}), "are: 'medium'."),
     "cache-key-length": (responses(prompt_cache_key="k" * 65), "maximum length 64"),
     "effort-unsupported": (responses(model="gpt-4.1", reasoning={"effort": "low"}), "'reasoning.effort' is not"),
     "sampling-while-reasoning": (responses(model="gpt-5.4", reasoning={"effort": "low"}, top_p=0.5), "'top_p' is not"),
@@ -293,6 +307,13 @@ BROKEN = {
 }
 
 ACCEPTED = {
+    "the most effort without thinking, on Opus 4.8": messages(model="claude-opus-4-8", **NO_THINKING_AT_MOST),
+    "no output format": messages(output_format=None),
+    "diagnostics on a first turn": messages(diagnostics={"previous_message_id": None}),
+    "a schema on gpt-4o": chat(model="gpt-4o", response_format=CHAT_FORMAT),
+    "a choice among functions": chat(function_call="none", tools=None, functions=[{"name": "f"}]),
+    "file search at low effort": responses(model="gpt-5", reasoning={"effort": "low"}, tools=[FILE_SEARCH]),
+    "the usual verbosity": responses(model="gpt-5-chat-latest", text={"verbosity": "medium"}),
     "a search before a call": messages(ASK, assistant(SEARCH, FOUND, use()), user(result())),
     "a search that has yet to run, after a call": messages(ASK, assistant(use(), SEARCH), user(result())),
     "a file after the tool results": chat(ASK, calls("a"), tool(), user(FILE)),

@@ -125,6 +125,9 @@ BROKEN = {
     "converse-cache-ttl-unsupported": (converse(user(TEXT, point(ttl="1h")), model=NOVA), "[ttl]"),
 }
 CLAUDES = {
+    "effort-needs-thinking": with_fields(
+        model="us.anthropic.claude-opus-5", thinking={"type": "disabled"}, output_config={"effort": "max"}
+    ),
     "tool-use-id-pattern": converse(ASK, said(use("a.b")), user(result("a.b"))),
     "extra-field": with_fields(seed=1),
     "tool-result-in-assistant": converse(ASK, said(use(), result(), TEXT), ASK),

@@ -54,6 +54,7 @@ SHOW_STEPS = {"includeServerSideToolInvocations": True}
 FILE = {"inline_data": {"display_name": "a.png", "data": ""}}
 SEARCH = {"googleSearch": {}}
 BROKEN = {
+    "gemini-safety-category": (gemini(safetySettings=[{"category": "HARM_CATEGORY_UNSPECIFIED"}]), "predicate failed"),
     "gemini-response-not-object": (gemini(ASK, said(call()), user(answer(response="ok"))), "protobuf.Struct"),
     "gemini-signature-not-base64": (gemini(ASK, said({"text": "a", "thought_signature": "b'\\x12'"}), ASK), "Base64"),
     "gemini-empty-parts": (gemini(ASK, {"role": "model"}, ASK), "contents[1].parts: contents.parts must not be empty"),
@@ -150,6 +151,9 @@ ALSO_REFUSED = [
     ("gemini-thinking-off", thinking("gemini-2.5-flash-image", includeThoughts=True)),
 ]
 ACCEPTED = {
+    "gemini: a category for images on Vertex": gemini(
+        vertex=True, safetySettings=[{"category": "HARM_CATEGORY_IMAGE_HATE"}]
+    ),
     "gemini: a search with its steps and JSON on Gemini 3": gemini(
         model="gemini-3.6-flash", tools=[SEARCH], toolConfig=SHOW_STEPS, generationConfig=JSON
     ),

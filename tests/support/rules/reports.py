@@ -194,6 +194,11 @@ REPORTS = {
         responses(user({**IMAGE_URL, "type": "input_image"})),
         "responses-content-part-role",
     ),
+    "reasoning with an empty id": refused(
+        "langchain-ai/langchainjs/issues/11044",
+        responses(ASK, {"type": "reasoning", "id": "", "summary": []}, call(), output()),
+        "responses-item-id-prefix",
+    ),
     "a URL field in a strict tool": refused(
         "can1357/oh-my-pi/issues/206",
         function(closed(url={"type": "string", "format": "uri"}), strict=True),

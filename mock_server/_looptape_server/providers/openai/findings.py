@@ -77,4 +77,4 @@ def not_among(at: JsonPath, value: Any, supported: tuple[str, ...], hint: str = 
 def _listed(values: tuple[str, ...]) -> str:
     *first, last = [f"'{value}'" for value in values]
     conjunction = ", and " if len(first) > 1 else " and "
-    return f"{', '.join(first)}{conjunction}{last}"
+    return f"{', '.join(first)}{conjunction}{last}" if first else last

@@ -14,6 +14,10 @@ class Model(Struct, frozen=True):
     max_tokens: bool = True
     """Whether it takes Chat's older name for that limit."""
     stop: bool = True
+    json_schema: bool = True
+    """Whether it has structured outputs."""
+    verbosity: bool = True
+    """Whether it takes another verbosity than `medium`."""
     efforts: tuple[str, ...] | None = None
     """The levels of reasoning effort. Empty if it does not reason."""
     default_effort: str | None = None
@@ -29,6 +33,7 @@ class Model(Struct, frozen=True):
 
 _EFFORTS = ("low", "medium", "high")
 
+_4 = Model(json_schema=False)
 _4O = Model(max_completion_tokens=16_384, efforts=())
 _4_1 = replace(_4O, max_completion_tokens=32_768)
 _O1 = Model(max_tokens=False, default_effort="medium")
@@ -42,6 +47,10 @@ _5_6 = replace(_5_5, efforts=None, chat_tools_by_default=False)
 _6 = Model(max_tokens=False)
 
 MODELS = {
+    "gpt-3.5-turbo": _4,
+    "gpt-4": _4,
+    "gpt-4-1106-preview": _4,
+    "gpt-4-turbo": _4,
     "gpt-4o": _4O,
     "gpt-4o-mini": _4O,
     "gpt-4.1": _4_1,
@@ -52,6 +61,7 @@ MODELS = {
     "o3": _O3,
     "o4-mini": _O3,
     "gpt-5": _5,
+    "gpt-5-chat-latest": Model(verbosity=False),
     "gpt-5-mini": _5,
     "gpt-5-nano": _5,
     "gpt-5.1": _5_1,

@@ -102,6 +102,42 @@ def effort_unsupported(conversation: Conversation) -> Findings:
         yield Finding(at, "This model does not support the effort parameter.")
 
 
+# github.com/anthropics/claude-code/issues/84844, and pydantic-ai's profile of these models
+@rules.reject(
+    "anthropic-effort-needs-thinking", STRONG, "Turn thinking on, or lower `effort` to `high`.", needs=("thinking",)
+)
+def effort_needs_thinking(conversation: Conversation) -> Findings:
+    """The effort is `xhigh` or `max` while thinking is `disabled`, on Opus 5 or Haiku 5.5."""
+    effort = as_object(conversation.body.get("output_config")).get("effort")
+    is_disabled = thinking_type(conversation) == "disabled"
+    if effort in ("xhigh", "max") and is_disabled and facts(conversation.model).top_effort_needs_thinking:
+        yield Finding(
+            ("output_config", "effort"),
+            f"output_config.effort '{effort}' is not supported when thinking is disabled on this model. "
+            "Use effort 'high' or below, or enable thinking.",
+        )
+
+
+# github.com/prism-php/prism/issues/912 and github.com/anthropics/claude-plugins-official/issues/2098
+@rules.reject("anthropic-output-format-moved", STRONG, "Pass it as `output_config.format`.", needs=("output_format",))
+def output_format_moved(conversation: Conversation) -> Findings:
+    """The schema is in `output_format`, without the beta that still takes it there."""
+    if conversation.body["output_format"] and not has_beta(conversation, "structured-outputs"):
+        yield at_place(("output_format",), "This field is deprecated. Use 'output_config.format' instead.")
+
+
+# github.com/anthropics/claude-code/issues/59520, and the SDK's type for `diagnostics`
+@rules.reject(
+    "anthropic-diagnostics-id", THIN, "Pass the `id` of the last reply, or None at first.", needs=("diagnostics",)
+)
+def diagnostics_id(conversation: Conversation) -> Findings:
+    """`diagnostics.previous_message_id` is not the id of a message."""
+    id = as_object(conversation.body["diagnostics"]).get("previous_message_id")
+    if isinstance(id, str) and not id.startswith("msg_"):
+        why = "must be the id from a prior /v1/messages response (starts with msg_)"
+        yield at_place(("diagnostics", "previous_message_id"), why)
+
+
 @rules.reject(
     "anthropic-clear-thinking-without-thinking",
     THIN,

@@ -14,13 +14,15 @@ _NOT_REACHED = frozenset(
     "auth-missing version-header bedrock-version required-parameter null-parameter content-wrong-type "
     "block-field-required tool-result-content-object caller-null openai-image-shape openai-tool-shape "
     "tool-choice-shape tool-choice-without-tools deferred-tool-cached server-result-without-use server-tool-after-call "
+    "prewarm-with-output "
     # Converse checks these first, in words of its own.
     "unknown-role tool-use-input-not-object error-result-empty tool-use-name-length tool-name-pattern "
     "tool-input-schema tool-names-unique max-tokens-above-limit sampling-range duplicate-tool-use-id "
     "tool-result-without-use tool-use-without-result duplicate-tool-result messages-empty empty-user-turn "
     "empty-text-block whitespace-only-text "
     # Converse is known to accept the first, and nothing is known of the rest.
-    "tool-use-id-reused-across-turns system-role-placement thinking-prefix-changed".split()
+    "tool-use-id-reused-across-turns system-role-placement thinking-prefix-changed "
+    "diagnostics-id output-format-moved".split()
 )
 
 _IN_CONVERSES_WORDS = {

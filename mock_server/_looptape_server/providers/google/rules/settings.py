@@ -7,7 +7,7 @@ from _looptape_server.providers.google.cached_content import HELD_SETTINGS, NOT_
 from _looptape_server.providers.google.models import model_of, on_vertex
 from _looptape_server.providers.google.request import generation_config
 from _looptape_server.providers.google.rules.wording import UNABLE, bad_field
-from _looptape_server.wire.json_values import as_count, as_text
+from _looptape_server.wire.json_values import as_count, as_list, as_object, as_text
 
 rules: RuleTable = RuleTable()
 
@@ -15,6 +15,7 @@ _CONFIG = ("generationConfig",)
 _CACHED = ("cachedContent",)
 _MIME_TYPES = ("text/plain", "application/json", "application/xml", "application/yaml", "text/x.enum")
 _MAX_STOP_SEQUENCES = 5
+_HARMS = ("HATE_SPEECH", "SEXUALLY_EXPLICIT", "DANGEROUS_CONTENT", "HARASSMENT", "CIVIC_INTEGRITY")
 
 
 def _out_of_range(key: str, value: float, supported: str) -> Finding:
@@ -53,6 +54,20 @@ def setting_not_enabled(conversation: Conversation) -> Findings:
             yield Finding((*_CONFIG, key), "Penalty is not enabled for this model")
     if as_count(config.get("candidateCount")) > 1 and not model.several_candidates:
         yield Finding((*_CONFIG, "candidateCount"), "Multiple candidates is not enabled for this model")
+
+
+# github.com/Visionatrix/ComfyUI-Gemini/issues/8, and google-genai's type for these categories
+@rules.reject("gemini-safety-category", THIN, "Leave this category out.", needs=("safetySettings",))
+def safety_category(conversation: Conversation) -> Findings:
+    """A safety setting on the Developer API has no category, or one for images, which only Vertex AI has."""
+    if on_vertex(conversation):
+        return
+    for i, setting in enumerate(as_list(conversation.body["safetySettings"])):
+        category = as_text(as_object(setting).get("category"))
+        if category.startswith(("HARM_CATEGORY_UNSPECIFIED", "HARM_CATEGORY_IMAGE_")):
+            known = ", ".join(f"HarmCategory.HARM_CATEGORY_{name}" for name in _HARMS)
+            message = bad_field(f"safety_settings[{i}]", f"element predicate failed: $.category in ({known})")
+            yield Finding(("safetySettings", i), message)
 
 
 # Both messages are quoted in several public logs, and google-genai's `response_schema` asks for the type.

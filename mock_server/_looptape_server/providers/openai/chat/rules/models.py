@@ -1,11 +1,11 @@
 """Rules on the parameters that only some models take."""
 
-from _looptape_server.checks.rules import STRONG, Finding, Findings, RuleTable
+from _looptape_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.providers.openai.chat.rules.parameters import functions
 from _looptape_server.providers.openai.findings import unsupported, unsupported_value
 from _looptape_server.providers.openai.models import facts
-from _looptape_server.wire.json_values import as_count, as_number, as_text
+from _looptape_server.wire.json_values import as_count, as_number, as_object, as_text
 
 rules: RuleTable = RuleTable()
 
@@ -61,6 +61,21 @@ def effort_unsupported(conversation: Conversation) -> Findings:
         yield unsupported_value(("reasoning_effort",), why, levels)
     else:
         yield Finding(("reasoning_effort",), "Unrecognized request argument supplied: reasoning_effort")
+
+
+# github.com/atcelen/IDesign/issues/7
+@rules.reject(
+    "chat-json-schema-unsupported",
+    THIN,
+    "Use gpt-4o or a later model, or ask for a tool call.",
+    needs=("response_format",),
+)
+def json_schema_unsupported(conversation: Conversation) -> Findings:
+    """The format is `json_schema`, on a model before gpt-4o."""
+    is_asked_for = as_object(conversation.body["response_format"]).get("type") == "json_schema"
+    if is_asked_for and not facts(conversation.model).json_schema:
+        message = "Invalid parameter: 'response_format' of type 'json_schema' is not supported with this model."
+        yield Finding(("response_format",), message)
 
 
 @rules.reject(

@@ -139,6 +139,16 @@ def choice_without_tools(conversation: Conversation) -> Findings:
             yield Finding((key,), message, key, doubtful=key != "tool_choice")
 
 
+# github.com/HaroldPetersInskipp/node-red-contrib-chatgpt/issues/18
+@rules.reject("chat-function-call-without-functions", THIN, "Leave `function_call` out.", needs=("function_call",))
+def function_call_without_functions(conversation: Conversation) -> Findings:
+    """The older `function_call` is set in a request that offers nothing to call."""
+    body = conversation.body
+    if body["function_call"] is not None and body.get("functions") is None and body.get("tools") is None:
+        message = "Invalid value for 'function_call': 'function_call' is only allowed when 'functions' are specified."
+        yield Finding(("function_call",), message, "function_call")
+
+
 @rules.reject(
     "chat-stream-options-without-stream", THIN, "Pass `stream_options` only to a stream.", needs=("stream_options",)
 )

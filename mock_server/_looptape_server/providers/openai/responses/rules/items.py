@@ -145,11 +145,16 @@ def id_length(conversation: Conversation) -> Findings:
     "responses-item-id-prefix", STRONG, "Leave `id` out, or keep it as served. A call's id goes in `call_id`."
 )
 def id_prefix(conversation: Conversation) -> Findings:
-    """The `id` of a message, function call or custom tool call does not begin with `msg`, `fc` or `ctc`."""
+    """The `id` of a message or a call does not begin with `msg`, `fc` or `ctc`, or a reasoning item's is empty."""
     for i, item in sent_objects(conversation):
         if "id" not in item or type(id := item["id"]) is not str:
             continue
         prefix = _ID_PREFIXES.get("message" if _is_message(item) else as_text(item.get("type")), "")
+        if not id and item.get("type") == "reasoning":  # github.com/langchain-ai/langchainjs/issues/11044
+            why = "Expected an ID that contains letters, numbers, underscores, or dashes"
+            yield invalid(
+                ("input", i, "id"), f"''. {why}, but this value contained additional characters.", "invalid_value"
+            )
         if id.startswith(prefix):
             continue
         was_scripted = id != item.get("call_id") and conversation.context.memory.get(id)  # A script may give any id.

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 from _looptape_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, RuleTable
 from _looptape_server.model.conversation import Conversation
-from _looptape_server.providers.openai.findings import invalid, missing, too_long, unknown, wrong_type
+from _looptape_server.providers.openai.findings import (
+    invalid,
+    missing,
+    too_long,
+    unknown,
+    unsupported_value,
+    wrong_type,
+)
+from _looptape_server.providers.openai.models import facts
 from _looptape_server.providers.openai.rules import mentions_json
 from _looptape_server.wire.json_values import JsonObject, JsonPath, as_list, as_number, as_object, as_text
 
@@ -137,6 +145,16 @@ def json_needs_word(conversation: Conversation) -> Findings:
         if definition.get("type") == "json_object" and not mentions_json(conversation):
             must = "must contain the word 'json' in some form to use 'text.format' of type 'json_object'"
             yield Finding(("input",), f"Response input messages {must}.", "input")
+
+
+# github.com/anomalyco/opencode/issues/1984
+@rules.reject("responses-verbosity-unsupported", THIN, "Leave `verbosity` out for this model.", needs=("text",))
+def verbosity_unsupported(conversation: Conversation) -> Findings:
+    """`text.verbosity` is not `medium`, on a model that has only that."""
+    verbosity = as_object(conversation.body["text"]).get("verbosity")
+    if verbosity in ("low", "high") and not facts(conversation.model).verbosity:
+        why = f"'{verbosity}' is not supported with the '{conversation.model}' model"
+        yield unsupported_value(("text", "verbosity"), why, ("medium",))
 
 
 @rules.reject(

@@ -5,7 +5,7 @@ from _looptape_server.model.conversation import Conversation
 from _looptape_server.providers.openai.findings import missing, too_many, unsupported, unsupported_value
 from _looptape_server.providers.openai.models import facts
 from _looptape_server.providers.openai.responses.rules.places import is_sent_as
-from _looptape_server.wire.json_values import as_list, as_number, as_object, as_text
+from _looptape_server.wire.json_values import as_list, as_number, as_object, as_text, objects
 
 rules: RuleTable = RuleTable()
 
@@ -28,6 +28,16 @@ def effort_unsupported(conversation: Conversation) -> Findings:
         yield unsupported_value(("reasoning", "effort"), why, levels)
     else:
         yield unsupported(("reasoning", "effort"))
+
+
+# github.com/dimagi/open-chat-studio/issues/2583
+@rules.reject("responses-tool-needs-effort", THIN, "Raise `reasoning.effort` to `low`.", needs=("reasoning",))
+def tool_needs_effort(conversation: Conversation) -> Findings:
+    """File search is offered at the effort `minimal`."""
+    tools = objects(conversation.body.get("tools"))
+    if _effort(conversation) == "minimal" and any(tool.get("type") == "file_search" for tool in tools):
+        message = "The following tools cannot be used with reasoning.effort 'minimal': file_search."
+        yield Finding(("tools",), message, "tools")
 
 
 @rules.reject("responses-sampling-while-reasoning", STRONG, "Leave it out for this model.", needs=_SAMPLING)
