@@ -87,7 +87,7 @@ def on_bedrock(server):
     image = {"image": {"format": "png", "source": {"bytes": PNG}}}
     pdf = {"document": {"format": "pdf", "name": "a", "source": {"bytes": PDF}}}
     notes = {"document": {"format": "txt", "name": "b", "source": {"bytes": NOTES}}}
-    question, cache = [{"text": "Look"}, image, pdf, notes], {"cachePoint": {"type": "default"}}
+    question, cache = [image, pdf, notes, {"text": "Look"}], {"cachePoint": {"type": "default"}}
     tools = {"tools": [{"toolSpec": {"name": "lookup", "inputSchema": {"json": {"type": "object"}}}}]}
     message = post(server, BEDROCK, {"messages": [user([*question, cache])], "toolConfig": tools})["output"]["message"]
     result = {"toolResult": {"toolUseId": message["content"][-1]["toolUse"]["toolUseId"], "content": [image]}}

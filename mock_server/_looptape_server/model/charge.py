@@ -1,5 +1,7 @@
 """What a provider charges for, in terms that no provider owns."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 from _looptape_server.model.reply import Usage
@@ -27,6 +29,8 @@ class Charge(Struct, frozen=True):
     """What the price of every token is multiplied by, as for a region."""
     tools: dict[str, int] = {}
     """The uses of each server tool that has a fee, such as `web_search`."""
+    listed_on: datetime | None = None
+    """The day whose listed prices hold for it, if that is not today."""
 
 
 def other_tier(key: str, value: object, *standard: str) -> dict[str, str]:

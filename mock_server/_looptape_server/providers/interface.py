@@ -374,6 +374,8 @@ class Api:
     """Reads how many of the tokens that a call wrote to the cache are kept for an hour."""
     itemize: Callable[[JsonObject, Charge], list[Charge]] = lambda response, whole: [whole]
     """Reads all that a response is charged for, given the charge for its token counts alone."""
+    tier_in_headers: Callable[[Mapping[str, str]], dict[str, str]] = lambda headers: {}
+    """Reads the tier that a request's headers ask for, where its response does not report one."""
     echoed: tuple[str, ...] = ()
     """The keys of a response that repeat the request."""
 

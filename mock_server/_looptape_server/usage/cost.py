@@ -119,7 +119,7 @@ def _rates(charge: Charge) -> ModelPrice:
     if not (found := _listed(charge.model[:_MAX_NAME])):
         raise _no_price(charge)
     _, listing = found
-    now = datetime.now(timezone.utc)
+    now = charge.listed_on or datetime.now(timezone.utc)
     for key, value in charge.tier.items():  # genai-prices gives the standard rates for a tier that it lacks.
         if listing.get_prices(now, {key: value}) == listing.get_prices(now):
             raise _no_price(charge, f" with {key} {clip(value, 50)!r}")
@@ -131,7 +131,7 @@ def _fee(tool: str, charge: Charge, given: Price | None) -> float:
     if given and tool in given.tools:
         return given.tools[tool]
     if tool in _FEES and (found := _listed(charge.model[:_MAX_NAME])):
-        listed = getattr(found[1].get_prices(datetime.now(timezone.utc)), _FEES[tool])
+        listed = getattr(found[1].get_prices(charge.listed_on or datetime.now(timezone.utc)), _FEES[tool])
         if isinstance(listed, Decimal):
             return float(listed / 1000)
     model, name = repr(clip(charge.model, 200)), repr(clip(tool, 50))

@@ -141,6 +141,40 @@ def test_a_script_is_priced_as_its_request_asks():
     assert [call.cost for call in tape.calls] == pytest.approx([OPUS * 2.2, OPUS / 2, GPT * 2, GPT / 2])
 
 
+def cost_of_a_call(path, body, **headers):
+    with MockServer([{"text": "ok", "usage": {"input_tokens": 100_000, "output_tokens": 0}}]) as server:
+        assert Raw(server.url, path, body, headers=headers).status == 200
+    return server.calls[0].cost
+
+
+GEMINI_BODY = {"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}
+ON_VERTEX = "/v1/projects/p/locations/global/publishers/google/models/{}:generateContent"
+
+
+@pytest.mark.parametrize(
+    ("path", "keys", "headers"),
+    [
+        ("/v1beta/models/{}:generateContent", {"serviceTier": "priority"}, {}),
+        (ON_VERTEX, {}, {"x-vertex-ai-llm-shared-request-type": "priority"}),
+    ],
+)
+def test_geminis_priority_is_never_priced_as_standard(path, keys, headers):
+    path = path.format("gemini-3.6-flash")
+    priority = cost_of_a_call(path, GEMINI_BODY | keys, **headers)
+    assert priority is None or priority > cost_of_a_call(path, GEMINI_BODY)
+
+
+def test_vertex_keeps_the_prices_of_gemini_2_5():
+    assert cost_of_a_call(ON_VERTEX.format("gemini-2.5-pro"), GEMINI_BODY) == 0.125
+
+
+def test_invoke_model_is_priced_by_its_url_and_its_headers():
+    path = "/model/us.anthropic.claude-sonnet-4-5-20250929-v1:0/invoke"
+    body = {"anthropic_version": "bedrock-2023-05-31", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}
+    assert cost_of_a_call(path, body | {"model": "other"}) == 0.33
+    assert cost_of_a_call(path, body, **{"x-amzn-bedrock-service-tier": "priority"}) is None
+
+
 def test_a_scripted_search_has_its_fee():
     with MockServer([{"content": [SEARCH, FOUND], "usage": TOKENS}]) as server:
         Raw(server.url, *claude()[:2])

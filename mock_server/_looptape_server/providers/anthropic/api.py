@@ -167,6 +167,7 @@ MESSAGES = Api(
     slots=response.slots,
     stop_reason=response.stop_reason,
     read_usage=response.read_usage,
+    tier_in_headers=clouds.bedrock_tier,
     itemize=bill.itemize,
     hour_cache_writes=response.hour_cache_writes,
 )

@@ -2,10 +2,12 @@
 
 import base64
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
 from msgspec.structs import replace
 
+from _looptape_server.model.charge import other_tier
 from _looptape_server.model.http import HttpRequest, HttpResponse
 from _looptape_server.model.reply import ApiError
 from _looptape_server.providers import aws
@@ -69,6 +71,12 @@ def from_cloud(request: HttpRequest) -> CloudRequest | None:
     return None
 
 
+def bedrock_tier(headers: Mapping[str, str]) -> dict[str, str]:
+    """Return the tier that a request to InvokeModel asks for."""
+    service = other_tier("service_tier", headers.get("x-amzn-bedrock-service-tier"), "default")
+    return service | other_tier("latency", headers.get("x-amzn-bedrock-performanceconfig-latency"), "standard")
+
+
 def _is_for_claude(request: HttpRequest, model: str, action: str) -> bool:
     """Judge by the maker in a model's id. Where the id has none, as some ARNs do, only the body can tell."""
     if name := aws.base_id(model):
@@ -79,12 +87,18 @@ def _is_for_claude(request: HttpRequest, model: str, action: str) -> bool:
 
 def _from_bedrock(request: HttpRequest, model: str, action: str) -> CloudRequest | None:
     if action != "count-tokens":
-        native = request.moved_to(_MESSAGES, model=model, stream=action != "invoke")
+        native = _as_messages(request, model=model, stream=action != "invoke")
     elif (body := _nested_body(request)) is not None:
         native = replace(request, path=_COUNT_TOKENS, body=body)
     else:
         return None
     return CloudRequest(native, _BedrockChunks(), _as_bedrock, host="bedrock", variable="ANTHROPIC_BEDROCK_BASE_URL")
+
+
+def _as_messages(request: HttpRequest, **from_url: object) -> HttpRequest:
+    """Add to InvokeModel's body what its URL says. That holds even if the body says otherwise."""
+    body = decode_or(request.body, None)
+    return replace(request, path=_MESSAGES, body=encode(body | from_url) if isinstance(body, dict) else request.body)
 
 
 def _nested_body(request: HttpRequest) -> bytes | None:

@@ -27,6 +27,12 @@ def _retry_count(headers: Mapping[str, str]) -> int:
     return int(found[1]) - 1 if found else 0
 
 
+def _route_hint(request: HttpRequest, usual: str) -> str | None:
+    if request.path.startswith("/model/") and request.path.endswith(("/invoke", "/invoke-with-response-stream")):
+        return "On InvokeModel, a script answers only Claude. For this model, use `converse`, or record the call."
+    return None
+
+
 PROVIDER = Provider(
     name="bedrock",
     title="Bedrock",
@@ -40,6 +46,7 @@ PROVIDER = Provider(
     secret_fields=SecretFields(opaque=(Field("signature"), Field("redactedContent"))),
     claims=lambda request: request.path.startswith(("/model/", "/guardrail/", "/async-invoke")),
     retry_count=_retry_count,
+    route_hint=_route_hint,
     endpoints=endpoints.endpoints,
     request_id_header="x-amzn-requestid",
     request_id=lambda ids: "-".join(ids.hex("", length) for length in (8, 4, 4, 4, 12)),

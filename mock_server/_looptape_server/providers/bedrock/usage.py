@@ -87,6 +87,6 @@ def prompt(conversation: Conversation) -> Prompt | None:
 
 CACHING = Caching(
     prompt=prompt,
-    how_to_enable='Bedrock caches only up to a cache point. Add the block `{"cachePoint": {"type": "default"}}` '
-    "after the last one that stays the same.",
+    how_to_enable="Bedrock caches only up to a cache point. On a model that has a cache, such as Claude, add the "
+    'block `{"cachePoint": {"type": "default"}}` after the last one that stays the same.',
 )

@@ -1,5 +1,7 @@
 """What Google charges for a Gemini response."""
 
+from datetime import datetime, timezone
+
 from msgspec.structs import replace
 
 from _looptape_server.model.charge import Charge, other_tier
@@ -11,6 +13,8 @@ _KINDS = {
     "candidatesTokensDetails": "output_{}_tokens",
 }
 _MODALITIES = ("audio", "image", "video")
+_BEFORE_REROUTING = datetime(2026, 11, 30, tzinfo=timezone.utc)
+"""After this day, the Developer API serves Gemini 2.5's names with newer models, at their prices. Vertex AI does not."""
 
 
 def itemize(response: JsonObject, whole: Charge) -> list[Charge]:
@@ -23,7 +27,8 @@ def itemize(response: JsonObject, whole: Charge) -> list[Charge]:
     tier = as_text(usage.get("serviceTier") or usage.get("trafficType")).lower().removeprefix("on_demand_")
     served = other_tier("service_tier", tier, "standard", "on_demand", "unspecified", "traffic_type_unspecified")
     tools = {"web_search": _searches(response, whole.model)}
-    return [replace(whole, kinds=kinds, tier=whole.tier or served, tools=tools)]
+    listed_on = _BEFORE_REROUTING if "trafficType" in usage and "gemini-2.5" in whole.model else None
+    return [replace(whole, kinds=kinds, tier=whole.tier or served, tools=tools, listed_on=listed_on)]
 
 
 def _searches(response: JsonObject, model: str) -> int:

@@ -14,6 +14,7 @@ from _looptape_server.providers.interface import RenderContext, Slot
 from _looptape_server.usage import tokens
 from _looptape_server.wire.json_values import JsonObject, as_count, as_object, as_text, objects
 
+_TIERS = ("flex", "priority")
 _MAX_CANDIDATES = 8
 
 _BLOCKED = frozenset(
@@ -59,7 +60,16 @@ def _usage(reply: Reply, context: RenderContext, candidates: int) -> JsonObject:
     held = cached_content(conversation.body, conversation.context.memory)
     if held and reply.usage.keys() <= {"output_tokens"} and held.tokens > counts.cache_read_input_tokens:
         counts = Usage(counts.total_input_tokens - held.tokens, counts.output_tokens, held.tokens)
-    return write_usage(counts, thoughts)
+    return write_usage(counts, thoughts) | _tier(conversation)
+
+
+def _tier(conversation: Conversation) -> JsonObject:
+    """Report the tier that a request asks for, which on Vertex AI it may do in a header."""
+    asked = as_text(conversation.body.get("serviceTier")).lower()
+    if not on_vertex(conversation):
+        return {"serviceTier": asked if asked in _TIERS else "standard"}
+    asked = conversation.context.headers.get("x-vertex-ai-llm-shared-request-type", asked)
+    return {"trafficType": f"ON_DEMAND_{asked.upper()}" if asked in _TIERS else "ON_DEMAND"}
 
 
 def _candidate(index: int, reply: Reply, context: RenderContext) -> JsonObject:

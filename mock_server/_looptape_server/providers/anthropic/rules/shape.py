@@ -86,7 +86,7 @@ def version_header(conversation: Conversation) -> Findings:
         yield Finding((), "anthropic-version: header is required")
 
 
-@rules.reject("anthropic-required-parameter", THIN, "Pass `model`, `messages` and `max_tokens` in every call.")
+@rules.reject("anthropic-required-parameter", THIN, "Pass it in every call.")
 def required_parameter(conversation: Conversation) -> Findings:
     """`model`, `messages` or `max_tokens` is absent."""
     for key in ("model", "messages", "max_tokens"):

@@ -149,7 +149,8 @@ def cache_point_misplaced(conversation: Conversation) -> Findings:
         elif "reasoningContent" in before:
             yield Finding(at, f"Cache point cannot be inserted after reasoning block. {remove}")
         elif only_after_text and _is_no_text(before):
-            yield Finding(at, _extraneous_key(at, "cachePoint"))
+            hint = "Take it out: Nova has no cache point among its tools." if at[0] == "toolConfig" else ""
+            yield Finding(at, _extraneous_key(at, "cachePoint"), hint=hint)
 
 
 def _is_no_text(block: JsonObject) -> bool:

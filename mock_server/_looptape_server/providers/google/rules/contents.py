@@ -94,7 +94,8 @@ def response_name_empty(conversation: Conversation) -> Findings:
 @rules.reject(
     "gemini-role",
     STRONG,
-    "Use `model` for replies and `user` for the rest, also for results. A system prompt is `system_instruction`.",
+    "Use `model` for replies and `user` for the rest, also for results, whose role older examples give as `tool`. "
+    "A system prompt is `system_instruction`.",
 )
 def role(conversation: Conversation) -> Findings:
     """A content has a role that the model does not take, or on Vertex AI none. Where that is not known, it warns."""
