@@ -29,7 +29,7 @@ def _retry_count(headers: Mapping[str, str]) -> int:
 
 def _route_hint(request: HttpRequest, usual: str) -> str | None:
     if request.path.startswith("/model/") and request.path.endswith(("/invoke", "/invoke-with-response-stream")):
-        return "On InvokeModel, a script answers only Claude. For this model, use `converse`, or record the call."
+        return "On InvokeModel, a script answers only Claude. Other models can be recorded, or scripted on `converse`."
     return None
 
 

@@ -14,7 +14,7 @@ _KINDS = {
 }
 _MODALITIES = ("audio", "image", "video")
 _BEFORE_REROUTING = datetime(2026, 11, 30, tzinfo=timezone.utc)
-"""After this day, the Developer API serves Gemini 2.5's names with newer models, at their prices. Vertex AI does not."""
+"""After this day, the Developer API serves Gemini 2.5's names with newer models and prices. Vertex AI does not."""
 
 
 def itemize(response: JsonObject, whole: Charge) -> list[Charge]:
