@@ -14,6 +14,7 @@ from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.problem import Problem, Unanswerable
 from _looptape_server.model.reply import ApiError, Reply
 from _looptape_server.usage.context_window import find_overflow
+from _looptape_server.wire.json_values import as_text
 
 
 class Refused(Exception):
@@ -86,7 +87,9 @@ class Judge:
         today = recorded_request(conversation)
         if scrub({**today.settings, self._api.history_key: today.items}) == scrub(recorded):
             recorded = conversation.body  # The same request, with any stored history named as it was then.
-            context = conversation.context
+            # It may have been recorded over a WebSocket that held that history.
+            held = [as_text(recorded.get(key)) for key in self._api.continuation_keys]
+            context = replace(conversation.context, held=held)
         else:
             context = replace(conversation.context, stored_history=None)
         accepted = self._api.rules.violations(self._api.read(recorded, context), ())

@@ -30,6 +30,8 @@ class Log:
         self.problems: deque[Problem] = deque(maxlen=_MAX_PROBLEMS if cap else None)
         self.overflow: tuple[Problem, Call] | None = None
         """The latest call that overflowed its model's window, until a call is answered after it."""
+        self.not_held: dict[int | None, list[Problem]] = {}
+        """The errors for going on from a call whose reply a WebSocket did not hold, until the client recovers."""
         self.call_count = 0
         self.dropped = 0
         self.version = 0

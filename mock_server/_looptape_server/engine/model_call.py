@@ -12,6 +12,7 @@ from _looptape_server.engine.reply_function import call_reply_function
 from _looptape_server.engine.respond import BuiltResponse, Responder, apply_fault
 from _looptape_server.engine.state import Director, State
 from _looptape_server.engine.waiting import skip_waits
+from _looptape_server.engine.websocket import note_recovery
 from _looptape_server.history.call import CallDetails, new_results
 from _looptape_server.history.places import Place
 from _looptape_server.matching.player import Match
@@ -50,6 +51,8 @@ class ModelCall:
         self._api = api
         headers = route.request.headers
         context = RequestContext(headers, state.log.memory, retry=api.provider.retry_count(headers))
+        if socket := route.request.socket:
+            context = replace(context, over_socket=True, held=socket.held)
         number = state.log.call_count + 1
         self._details = CallDetails(api, context, Place(number, number))
         self._call = state.log.add_call(route.request, self._details)
@@ -244,7 +247,7 @@ class ModelCall:
             response.duration = self._call.usage.output_tokens / reply.pace
         elif self._state.pacing:
             self._state.pacing(response, reply, self._call)
-        if response.streamed and SPLIT_BYTES in reply.stream:
+        if response.streamed and SPLIT_BYTES in reply.stream and not self._route.request.socket:
             response.chunks = split_bytes(response.chunks)
             response.duration = max(response.duration, len(response.chunks) * _SECONDS_BETWEEN_PIECES)
 
@@ -334,6 +337,8 @@ class ModelCall:
         self._call.status = response.status
         if response.status == 200:
             self._log.overflow = None
+        if self._route.request.socket or self._log.not_held:
+            note_recovery(self._log, self._call)
         if response.status >= 400:
             self._call.response = response.json()
         # A later call may come to be the only one that holds this history, so each is charged for all its bytes.

@@ -6,7 +6,7 @@ import math
 import re
 import sys
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from operator import is_
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
@@ -131,6 +131,9 @@ class RequestContext(Struct, frozen=True):
     in_batch: bool = False
     earlier: Callable[[list[Any]], Conversation | None] = lambda items: None
     """Finds an earlier reading that has settled the start of these items."""
+    over_socket: bool = False
+    held: Collection[str] = ()
+    """The ids of the responses that its WebSocket remembers, whether or not they are stored."""
 
 
 class Mark(NamedTuple):

@@ -17,6 +17,7 @@ from _looptape_server.model.ids import Ids
 from _looptape_server.model.memory import Memory
 from _looptape_server.model.problem import Problem
 from _looptape_server.model.reply import ApiError, Reply, Usage
+from _looptape_server.model.websocket import SocketApi
 from _looptape_server.providers.endpoints import EndpointTable
 from _looptape_server.redaction.fields import SecretFields
 from _looptape_server.wire.events import Codec, Event
@@ -43,7 +44,9 @@ class Variables(Struct, frozen=True, kw_only=True):
     ambiguous: tuple[str, ...] = ()
     """An SDK refuses these beside one of `urls_if_set`, so then they too are replaced only where they are set."""
     unset_urls: tuple[str, ...] = ()
-    """URLs that looptape cannot serve."""
+    """URLs that a client does without, by falling back on one of the others."""
+    socket_url: str = ""
+    """The one of those that is for WebSockets."""
     unset: tuple[str, ...] = ()
     """These hold other credentials, or send a call somewhere else."""
 
@@ -303,6 +306,8 @@ class Api:
     """The path that calls are posted to. If it varies, this is only shown to people, and `url_fields` decides."""
     url_fields: Callable[[HttpRequest], JsonObject | None] | None = None
     """Reads a request's URL as keys to add to its body, such as `model` and `stream`. None for another API's URL."""
+    socket: SocketApi | None = None
+    """None if it cannot be called over a WebSocket."""
     max_body: int = MAX_BODY
     too_large_rule: str = "request-too-large"
 

@@ -6,6 +6,7 @@ would have gone without looptape, or where the user said.
 """
 
 import os
+import re
 from collections.abc import Mapping
 from enum import Enum, auto
 from urllib.parse import quote, urlsplit
@@ -108,6 +109,8 @@ class Destination:
         bases = {}
         for variable in self._variables_for(route):
             base = self._environment.get(variable, "").strip().rstrip("/")
+            if variable == route.provider.variables.socket_url:
+                base, paths_at_tape[variable] = re.sub("^ws", "http", base), "/v1"
             if base and not _is_this_server(base, request):
                 bases[variable] = base
         if not bases:
@@ -132,6 +135,8 @@ class Destination:
             own = [route.cloud.variable] if route.cloud.variable else []
             is_own_set = any(self._environment.get(variable) for variable in own)
             return own if is_own_set or not route.cloud.host else list(route.host.variables.urls)
+        if route.request.socket and self._environment.get(route.provider.variables.socket_url):
+            return [route.provider.variables.socket_url]
         if variable := route.provider.url_variable(route.request):
             return [variable]
         return list(route.provider.variables.urls)

@@ -108,6 +108,7 @@ PROVIDER = Provider(
         urls_if_set={"AZURE_OPENAI_ENDPOINT": ""},
         ambiguous=("OPENAI_API_BASE", "OPENAI_API_KEY"),
         unset_urls=("OPENAI_WEBSOCKET_BASE_URL",),
+        socket_url="OPENAI_WEBSOCKET_BASE_URL",
         unset=("OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS", "OPENAI_PROXY"),
     ),
     key_headers=("authorization", "x-api-key", "api-key"),
