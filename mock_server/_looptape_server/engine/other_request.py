@@ -9,6 +9,7 @@ from _looptape_server.engine.model_call import ModelCall
 from _looptape_server.engine.relay import relay
 from _looptape_server.engine.state import State
 from _looptape_server.engine.waiting import skip_waits
+from _looptape_server.engine.websocket import accept, answer_message, socket_api
 from _looptape_server.history.call import Request
 from _looptape_server.model.http import MAX_BODY, HttpRequest, HttpResponse, Relay, UpstreamResponse
 from _looptape_server.model.problem import Unanswerable, as_unanswerable
@@ -40,7 +41,9 @@ class OtherRequest:
     def run(self) -> HttpResponse | Relay:
         recorder = self._state.recorder
         try:
-            self._check()
+            self._check_size()
+            if self._route.request.socket or self._route.request.is_handshake:
+                return self._finish(self._on_websocket())
             if response := self._replay():
                 return self._finish_exchange(response, upstream=False)
             if isinstance(recorder, LiveRecorder) and self._route.proper.path.count("/") > 1:
@@ -49,14 +52,21 @@ class OtherRequest:
         except Exception as error:
             return self._fail(as_unanswerable(error))
 
-    def _check(self) -> None:
-        request = self._route.request
-        if request.oversized:
+    def _check_size(self) -> None:
+        if self._route.request.oversized:
             message = f"the request is over {MAX_BODY // 2**20} MiB"
             raise Unanswerable("request-too-large", message, "Use a smaller file in tests.")
-        if _is_websocket(request):
-            message = f"WebSockets are not supported, and {clip(request.path, 200)} was asked for one"
+
+    def _on_websocket(self) -> HttpResponse:
+        """Answer a handshake, or a message that is no call."""
+        request, api = self._route.request, socket_api(self._route)
+        if api is None:
+            served = ", ".join(api.path for api in APIS.values() if api.socket)
+            message = f"WebSockets are not supported at {clip(request.path, 200)}, but only at {served}"
             raise Unanswerable("unknown-route", message, "Use the HTTP form of the API, with `stream=True`.")
+        if request.socket:
+            return answer_message(self._state, self._route, api, request.socket, self._request_id)
+        return accept(self._state, self._route, api, self._fail)
 
     def _replay(self) -> HttpResponse | None:
         """Return the recorded response, if the cassette has one that may be used."""
@@ -127,9 +137,7 @@ class OtherRequest:
 
     def _fail(self, error: Unanswerable) -> HttpResponse:
         self._state.log.report(error.problem)
-        status = (
-            _UPGRADE_REFUSED if _is_websocket(self._route.request) else _STATUS_BY_RULE.get(error.problem.rule, 400)
-        )
+        status = _UPGRADE_REFUSED if self._route.request.is_handshake else _STATUS_BY_RULE.get(error.problem.rule, 400)
         return self._finish(self._provider.problem_response(self._request_id, error.problem, status))
 
     def _finish(self, response: HttpResponse) -> HttpResponse:
@@ -139,10 +147,6 @@ class OtherRequest:
             note_poll(self._state.log, b"".join(response.chunks))
         self._state.log.finish(self._logged, len(self._logged.body) + 5 * sum(map(len, response.chunks)))
         return response
-
-
-def _is_websocket(request: HttpRequest) -> bool:
-    return request.headers.get("upgrade", "").lower() == "websocket"
 
 
 def _unknown_route(request: HttpRequest) -> Unanswerable:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Protocol
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from _looptape_server.model import real_time
+from _looptape_server.model.websocket import SocketMessage, Upgrade
 from _looptape_server.wire.events import Event
 from _looptape_server.wire.json_values import decode_or, encode
 
@@ -31,6 +33,12 @@ class Progress(Struct):
     catch_up: Callable[[], None] | None = None
     """Waits until the listener has seen what has already happened on its sockets."""
 
+    def end(self, *, hung_up: bool = False) -> None:
+        """Note that the response has ended, unless that is known already."""
+        if self.ended is None:
+            self.hung_up = hung_up
+            self.ended = real_time.now()
+
 
 class HttpRequest(Struct, frozen=True):
     method: str
@@ -46,6 +54,19 @@ class HttpRequest(Struct, frozen=True):
     progress: Progress = field(default_factory=Progress)
     raw_path: str = ""
     """The path as it came over the wire, where `%2F` is not yet a slash."""
+    socket: SocketMessage | None = None
+    """None unless it was made from a message on a WebSocket."""
+
+    @property
+    def is_handshake(self) -> bool:
+        """Whether it asks for a WebSocket."""
+        return self.headers.get("upgrade", "").lower() == "websocket"
+
+    def without_upgrade(self) -> "HttpRequest":
+        """Return a handshake without the headers that make it one."""
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        own = ("connection", "upgrade", "sec-websocket-")
+        return replace(self, headers={name: value for name, value in headers.items() if not name.startswith(own)})
 
     @property
     def target(self) -> str:
@@ -95,6 +116,8 @@ class HttpResponse(Struct):
     """Whether the connection is cut after the chunks."""
     drop: bool = False
     """Whether the connection is cut with nothing sent."""
+    upgrade: Upgrade | None = None
+    """Set if the connection becomes a WebSocket."""
 
     def json(self) -> Any:
         """Parse the body. None if it is a stream, or not JSON."""

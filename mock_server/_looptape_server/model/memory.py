@@ -7,6 +7,8 @@ from msgspec import Struct
 from _looptape_server.model.conversation import Part, StoredHistory
 from _looptape_server.wire.json_values import JsonObject
 
+_MAX_WARM_UPS = 256
+
 
 class ServedReply(Struct, eq=False, kw_only=True):
     """A reply that reached a client, and enough of its request to continue from it."""
@@ -65,6 +67,7 @@ class Memory:
 
     def __init__(self) -> None:
         self._served: dict[str, ServedReply] = {}
+        self._warm_ups: deque[ServedReply] = deque()
         self.conversations: dict[str, StoredHistory] = {}
         """The items of each stored conversation, by its id."""
         self.has_polled = False
@@ -83,6 +86,13 @@ class Memory:
             if earlier := self._served.get(call.key):
                 earlier.reissued = served.reissued = True
         self._served.update(dict.fromkeys(served.keys(), served))
+
+    def remember_warm_up(self, served: ServedReply) -> None:
+        """Remember a response that belongs to no call. The log never drops those, so only the latest are kept."""
+        self.remember(served)
+        self._warm_ups.append(served)
+        if len(self._warm_ups) > _MAX_WARM_UPS:
+            self.forget(self._warm_ups.popleft())
 
     def forget(self, served: ServedReply) -> None:
         """Drop a reply, and the stored conversation that ends with it."""

@@ -36,6 +36,7 @@ OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
     "no-cassette": ("error", "A call came with no cassette to answer it."),
     "live-call": ("error", "A call was about to leave for a real provider."),
     "invalid-json": ("error", "A request body is not a JSON object, or is nested too deeply."),
+    "invalid-socket-event": ("error", "A WebSocket event has an unknown type, a bad `stream_id`, or `background`."),
     "anthropic-request-too-large": ("error", "A Messages request is over 32 MiB, which is Anthropic's limit."),
     "request-too-large": ("error", "Any other request is over 64 MiB."),
     "reply-failed": ("error", "A reply's function failed, its `$from` found no value, or `auto` met no schema."),
@@ -51,7 +52,7 @@ OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
     "max-tokens-ignored": ("error", "The script says far more than the request's token limit allows."),
     "stop-sequence-ignored": ("error", "The script's text runs past one of the request's stop sequences."),
     "cache-never-read": ("warning", "A conversation writes a marked prefix to the cache again, and never reads it."),
-    "unknown-route": ("warning", "A request went to a route that looptape does not serve, or asked for a WebSocket."),
+    "unknown-route": ("warning", "A request asked for a route, a WebSocket or an event that looptape does not serve."),
 }
 
 

@@ -1,5 +1,6 @@
 """Put a response on the socket, at its own pace and with its faults."""
 
+from collections.abc import AsyncIterator
 from typing import Protocol
 
 from aiohttp import web
@@ -38,24 +39,12 @@ async def deliver(request: web.BaseRequest, response: HttpResponse, on_end: OnEn
 
 
 async def _deliver_in_chunks(request: web.BaseRequest, response: HttpResponse, on_end: OnEnd) -> web.StreamResponse:
-    """Spread the chunks evenly over the response's duration, with its stall among them."""
     stream = web.StreamResponse(status=response.status, headers=response.headers)
-    interval = response.duration / max(1, len(response.chunks) - 1)
     try:
         await stream.prepare(request)
         await stream.write(b"")
-        due = monotonic()
-        for number, chunk in enumerate(response.chunks):
-            if number == response.stall_at:
-                due += response.stall
-                if response.in_stall:
-                    await sleep(response.stall / 2)
-                    response.in_stall()
-            if number > 0:
-                due += interval
-            if due > monotonic():
-                await sleep(due - monotonic())
-            if number == len(response.chunks) - 1:
+        async for chunk, is_last in paced(response.chunks, response):
+            if is_last:
                 on_end()
             await stream.write(chunk)
         if response.cut:
@@ -63,3 +52,20 @@ async def _deliver_in_chunks(request: web.BaseRequest, response: HttpResponse, o
     except ConnectionError:
         on_end(hung_up=True)
     return stream
+
+
+async def paced(chunks: list[bytes], timing: HttpResponse) -> AsyncIterator[tuple[bytes, bool]]:
+    """Yield each chunk when it is due, and whether it is the last: evenly over the duration, with any stall."""
+    interval = timing.duration / max(1, len(chunks) - 1)
+    due = monotonic()
+    for number, chunk in enumerate(chunks):
+        if number == timing.stall_at:
+            due += timing.stall
+            if timing.in_stall:
+                await sleep(timing.stall / 2)
+                timing.in_stall()
+        if number > 0:
+            due += interval
+        if due > monotonic():
+            await sleep(due - monotonic())
+        yield chunk, number == len(chunks) - 1

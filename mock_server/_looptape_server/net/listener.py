@@ -11,8 +11,10 @@ from aiohttp import web
 from _looptape_server.model import real_time
 from _looptape_server.model.http import MAX_BODY, Handler, HttpRequest, HttpResponse, Progress, Relay
 from _looptape_server.net import event_loop
-from _looptape_server.net.delivery import deliver
+from _looptape_server.net.delivery import OnEnd, deliver
+from _looptape_server.net.tunnel import tunnel
 from _looptape_server.net.upstream import Upstream
+from _looptape_server.net.websocket import SocketServer
 
 # aiohttp would log a traceback for each client that speaks no HTTP or hangs up.
 _SILENT = logging.Logger("looptape.http", logging.CRITICAL)
@@ -49,6 +51,7 @@ class Listener:
         """Answer requests in this process."""
         self._is_closing = False
         self._upstream = Upstream()
+        self._websockets: set[SocketServer] = set()
         event_loop.run(self._open(self._socket))
 
     def close(self) -> None:
@@ -64,6 +67,8 @@ class Listener:
         self._server.close()
         await _notice_sockets()
         self._is_closing = True
+        if self._websockets:
+            await asyncio.gather(*(websocket.stop() for websocket in self._websockets))
         for connection in self._http.connections:
             if connection.transport:
                 connection.transport.abort()
@@ -86,17 +91,17 @@ class Listener:
         )
 
         def end(*, hung_up: bool = False) -> None:
-            if progress.ended is None:
-                progress.hung_up = hung_up and not self._is_closing
-                progress.ended = real_time.now()
+            progress.end(hung_up=hung_up and not self._is_closing)
 
         try:
-            if self._may_block():
-                response = await _in_a_thread(self._handler, received)
-            else:
-                response = self._handler(received)
-            if isinstance(response, Relay):
+            response = await self._ask(received)
+            if isinstance(response, Relay) and received.is_handshake:
+                sent = await tunnel(request, response, self._upstream, end)
+            elif isinstance(response, Relay):
                 sent = await self._upstream.relay(request, response, end)
+            elif response.upgrade:
+                websocket = SocketServer(request, received, response.upgrade, self._ask, self._upstream)
+                sent = await self._serve_websocket(websocket, end)
             else:
                 sent = await deliver(request, response, end)
         except asyncio.CancelledError:  # The connection was lost.
@@ -104,6 +109,18 @@ class Listener:
             raise
         end()
         return sent
+
+    async def _ask(self, request: HttpRequest) -> HttpResponse | Relay:
+        if self._may_block():
+            return await _in_a_thread(self._handler, request)
+        return self._handler(request)
+
+    async def _serve_websocket(self, websocket: SocketServer, on_handshake: OnEnd) -> web.StreamResponse:
+        self._websockets.add(websocket)
+        try:
+            return await websocket.serve(on_handshake)
+        finally:
+            self._websockets.remove(websocket)
 
 
 async def _in_a_thread(handler: Handler, request: HttpRequest) -> HttpResponse | Relay:

@@ -3,10 +3,13 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
-from _looptape_server.wire.json_values import JsonObject, JsonPath, replaced, walk
+from msgspec import Raw
+from msgspec.json import Encoder
+
+from _looptape_server.wire.json_values import JsonObject, JsonPath, encode, replaced, walk
 
 Event = JsonObject | str
 """The JSON of an event. One that is not a JSON object, such as `data: [DONE]`, is kept as its text."""
@@ -14,6 +17,8 @@ Event = JsonObject | str
 Piece = tuple[int, JsonPath, str]
 """The number of an event, a place in it, and the text there."""
 
+_HOLE = b"\0"
+"""Marks the place of a slice in an encoded event. No JSON text has this byte."""
 _WORD = re.compile(r"\s*\S{1,16}|\s+")
 
 
@@ -72,6 +77,27 @@ def slice_input(given: JsonObject) -> Slices:
     if isinstance(given, CutInput):
         return slice_json(given.text)
     return slice_json(json.dumps(given, ensure_ascii=False) if given else "")
+
+
+def encode_frames(events: list[Event], frame_of: Callable[[Event, Encoder], bytes]) -> list[bytes]:
+    """Frame each event with the given function. One that holds `Slices` is framed once, and filled in for each."""
+    frames: list[bytes] = []
+    columns: list[Iterator[bytes]] = []
+
+    def leave_a_hole(slices: Slices) -> Raw:
+        columns.append(map(encode, slices.values))
+        return Raw(_HOLE)
+
+    encoder = Encoder(enc_hook=leave_a_hole)
+    for event in events:
+        frame = frame_of(event, encoder)
+        if columns:
+            template = frame.replace(b"%", b"%%").replace(_HOLE, b"%b")
+            frames += [template % row for row in zip(*columns, strict=True)]
+            columns.clear()
+        else:
+            frames.append(frame)
+    return frames
 
 
 def expand(events: list[Event]) -> list[Event]:

@@ -1,18 +1,14 @@
 """The codec for server-sent events."""
 
 import re
-from collections.abc import Iterator
 
-from msgspec import Raw
 from msgspec.json import Encoder
 
-from _looptape_server.wire.events import Event, Slices
-from _looptape_server.wire.json_values import as_text, decode_or, encode
+from _looptape_server.wire.events import Event, encode_frames
+from _looptape_server.wire.json_values import as_text, decode_or
 
 DONE = "data: [DONE]"
 
-_HOLE = b"\0"
-"""Marks the place of a slice in an encoded event. No JSON text has this byte."""
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
@@ -27,23 +23,7 @@ class ServerSentEvents:
         self._end = end
 
     def encode(self, events: list[Event]) -> list[bytes]:
-        frames: list[bytes] = []
-        columns: list[Iterator[bytes]] = []
-
-        def leave_a_hole(slices: Slices) -> Raw:
-            columns.append(map(encode, slices.values))
-            return Raw(_HOLE)
-
-        encoder = Encoder(enc_hook=leave_a_hole)
-        for event in events:
-            frame = self._frame(event, encoder)
-            if columns:
-                template = frame.replace(b"%", b"%%").replace(_HOLE, b"%b")
-                frames += [template % row for row in zip(*columns, strict=True)]
-                columns.clear()
-            else:
-                frames.append(frame)
-        return frames
+        return encode_frames(events, self._frame)
 
     def reader(self) -> "SseReader":
         return SseReader()

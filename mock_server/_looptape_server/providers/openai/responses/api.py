@@ -10,9 +10,11 @@ from _looptape_server.providers.openai.models import facts
 from _looptape_server.providers.openai.provider import PROVIDER
 from _looptape_server.providers.openai.responses import request, response, stream
 from _looptape_server.providers.openai.responses.rules import RULES
+from _looptape_server.providers.openai.responses.websocket import SOCKET
 from _looptape_server.providers.openai.usage import CACHING
 from _looptape_server.providers.openai.values import blocks
 from _looptape_server.wire.json_values import as_object, as_text
+from _looptape_server.wire.messages import MESSAGES
 
 _TOO_LONG = ApiError(
     400,
@@ -50,6 +52,7 @@ RESPONSES = Api(
         no_credit=errors.NO_CREDIT,
     ),
     path="/v1/responses",
+    socket=SOCKET,
     history_key="input",
     read=request.read,
     blocks=blocks,
@@ -67,6 +70,7 @@ RESPONSES = Api(
     background=response.BACKGROUND,
     render=response.render,
     stream=stream.stream,
+    other_codec=lambda request: MESSAGES if request.socket else None,
     write_usage=response.write_usage,
     complete_error=lambda error, model: errors.complete(error, model, _TOO_LONG, _NO_MODEL),
     error_event={"type": "error", **errors.SERVER_ERROR},

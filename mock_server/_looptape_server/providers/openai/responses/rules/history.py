@@ -16,6 +16,10 @@ from _looptape_server.wire.json_values import JsonObject, JsonPath, as_text, obj
 rules: RuleTable = RuleTable()
 
 _WHOLE_OUTPUT = "Replay the whole output, reasoning included: `input += response.output`."
+_NOT_HELD = (
+    "With `store=False`, a WebSocket holds only the latest response of each lane, and drops that after an error. "
+    "On a new connection or after an error, send the whole history as `input`, with no `previous_response_id`."
+)
 _NEED_A_CALL = ("function_call_output", "custom_tool_call_output")
 
 
@@ -82,15 +86,17 @@ def _in_words(part: Part) -> str:
     needs=("previous_response_id",),
 )
 def previous_not_found(conversation: Conversation) -> Findings:
-    """`previous_response_id` names a response of this server that is not stored."""
+    """`previous_response_id` names a response of this server that is neither stored nor held by its WebSocket."""
     id = as_text(conversation.body["previous_response_id"])
     served = conversation.context.memory.get(id)
     if served is None:
         return
     is_response = served.api == conversation.api and served.response.get("id") == id
-    if is_response and served.stored:
+    if is_response and (served.stored or id in conversation.context.held):
         return
     hint = "" if is_response else "That is not the id of a response. Pass `response.id`."
+    if is_response and conversation.context.over_socket:
+        hint = _NOT_HELD
     message = f"Previous response with id '{id}' not found."
     yield Finding(("previous_response_id",), message, "previous_response_id", "previous_response_not_found", hint)
 
