@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from _looptape_server.core import listening_ports
 from _looptape_server.model.http import HttpRequest
 from _looptape_server.net.access import is_loopback
-from _looptape_server.providers.registry import find_route, proper_path, providers
+from _looptape_server.providers.registry import APIS, find_route, proper_path, providers
 from _looptape_server.wire.json_values import as_object, decode_or
 from looptape.fake_files import real_files
 
@@ -39,6 +39,7 @@ class Target(NamedTuple):
     """As it is sent, without the query. Empty while only a connection is being opened."""
     read_body: Callable[[], bytes] | None = None
     """Returns the body of a POST, if it can be read without using it up."""
+    is_socket: bool = False
 
 
 def address_of(host: str, port: int) -> Address:
@@ -75,6 +76,8 @@ def model_route(target: Target) -> str | None:
 
     A gateway may put any path before the route. The route alone proves nothing: many services have `/v1/messages`.
     """
+    if target.is_socket:  # It has no body yet, but no other service has a WebSocket at these paths.
+        return next((api.path for api in APIS.values() if api.socket and target.path.endswith(api.path)), None)
     if target.read_body is None:
         return None
     steps = target.path.split("/")

@@ -134,6 +134,10 @@ class Interceptor:
             return Detour(tape.core.url + url.removeprefix(_origin(url)), {})
         return self._report(tape, f"a request went to {target.address}, an earlier tape that has closed")
 
+    def has_closed(self, target: Target) -> bool:
+        address = target.address
+        return address in self._closed_addresses and address not in self._open_addresses and is_closed_port(address)
+
     def environment_for_child(self, given: Mapping[str, str] | None) -> Mapping[str, str] | None:
         """Point a process that starts outside any tape at the run's URL, since no guard reaches into it."""
         run = _last(self._runs)

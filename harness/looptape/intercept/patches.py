@@ -20,6 +20,7 @@ from aiohttp import BaseConnector, BytesPayload
 from _looptape_server.model.http import HttpRequest
 from _looptape_server.model.problem import Problem
 from _looptape_server.providers.registry import refusal
+from looptape.intercept import sockets
 from looptape.intercept.after_import import AfterImport
 from looptape.intercept.destinations import Target, address_of, target_of
 
@@ -45,6 +46,9 @@ class Guard(Protocol):
     def explain_failure(self, target: Target, url: str | None = None) -> Problem | Detour | None:
         """The same for a request that got no connection."""
 
+    def has_closed(self, target: Target) -> bool:
+        """Return whether a request is for a tape that has closed, where nothing else listens now."""
+
     def environment_for_child(self, given: Mapping[str, str] | None) -> Mapping[str, str] | None:
         """Return the `env` to start a process with, in place of the one that was given."""
 
@@ -67,7 +71,7 @@ class Patches:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
         self._patches: dict[tuple[type, str], _Patch] = {}
-        self._imports = AfterImport((*_HTTPCORE, _URLLIB3), self._patch_module)
+        self._imports = AfterImport((*_HTTPCORE, _URLLIB3, *sockets.MODULES), self._patch_module)
 
     def install(self) -> None:
         self._imports.start()
@@ -122,6 +126,20 @@ class Patches:
             self._wrap(connection, "_new_conn", self._connect)  # It opens a TLS connection before it names a path.
             if "request" in vars(connection):
                 self._wrap(connection, "request", self._request)
+        elif module.__name__ in sockets.MODULES:
+            for owner, name, around in sockets.wrappers(module, self._redirect_socket):
+                self._wrap(owner, name, around)
+
+    # WebSockets
+
+    def _redirect_socket(self, url: str) -> Detour | None:
+        target = target_of(url)._replace(is_socket=True)
+        verdict = self._guard.check(target, url)
+        if verdict is None and self._guard.has_closed(target):
+            verdict = self._guard.explain_failure(target, url)
+        if isinstance(verdict, Problem):
+            raise LiveCallError(verdict)
+        return verdict
 
     # httpcore
 
@@ -169,6 +187,7 @@ class Patches:
 
     async def _connect_aiohttp(self, original: Any, connector: Any, req: Any, *args: Any, **kwargs: Any) -> Any:
         target = Target(address_of(req.url.host or "", req.url.port), req.url.raw_path)
+        target = target._replace(is_socket=req.headers.get("upgrade") == "websocket")
         if req.method == "POST" and isinstance(req.body, BytesPayload):
             target = target._replace(read_body=lambda: req.body.decode(errors="replace").encode())
         self._raise_if_stopped(target)
