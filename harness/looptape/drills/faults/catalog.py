@@ -293,9 +293,12 @@ _FROM_THE_PROVIDER = (
         f"{_GITHUB}pydantic/pydantic-ai/pull/2771", stands_alone=True,
     ),
     _form("empty-first-chunk", fixes.SKIP, f"{_GITHUB}pydantic/pydantic-ai/issues/164"),
-    _form("keep-alives", fixes.SKIP, "Anthropic's `ping` events, and the comments that server-sent events allow"),
+    _form(
+        "keep-alives", fixes.SKIP, "Anthropic's `ping` events, and the comments that server-sent events allow",
+        site.over_http,
+    ),
     Drill(
-        "split-bytes", "form", in_form("split-bytes"), (site.a_stream,), _EVERY, fixes.BYTES,
+        "split-bytes", "form", in_form("split-bytes"), (site.a_stream, site.over_http), _EVERY, fixes.BYTES,
         "HTTP, which keeps no boundaries in a body", beside="wide-characters@every",
     ),
     Drill(
@@ -361,12 +364,12 @@ _FROM_TOOLS_AND_USERS = (
 )
 _FROM_OTHER_SERVERS = (
     Drill(
-        "error-page", "fault", sending(Reply(error=ApiError(502), fault=Fault("garbage"))), (), _LAST, fixes.ERRORS,
-        "the SDKs' `_base_client.py`, which allows for an error whose body is not JSON",
+        "error-page", "fault", sending(Reply(error=ApiError(502), fault=Fault("garbage"))), (site.over_http,), _LAST,
+        fixes.ERRORS, "the SDKs' `_base_client.py`, which allows for an error whose body is not JSON",
     ),
     Drill(
         "retry-after-date", "fault", sending(Reply(error=ApiError(429, retry_after="Wed, 21 Oct 2015 07:28:00 GMT"))),
-        (), _LAST, fixes.ERRORS, f"{_GITHUB}interviewstreet/hiring-agent/issues/386",
+        (site.over_http,), _LAST, fixes.ERRORS, f"{_GITHUB}interviewstreet/hiring-agent/issues/386",
     ),
     Drill(
         "error-in-200", "no-answer", sending(Reply(fault=Fault("fail"))), (site.an_error_body, site.no_stream), _LAST,

@@ -88,6 +88,10 @@ def a_stream(site: Site) -> str | None:
     return None if site.streamed else "the agent does not stream"
 
 
+def over_http(site: Site) -> str | None:
+    return "this does not happen on a WebSocket" if site.request.context.over_socket else None
+
+
 def the_form(name: str) -> Need:
     """Return the need for an API whose streams can take this form."""
 
@@ -102,13 +106,17 @@ def the_form(name: str) -> Need:
 def server_sent_events(site: Site) -> str | None:
     if not site.api.codec.content_type.startswith("text/event-stream"):
         return f"{site.api.title} sends no server-sent events"
-    return a_stream(site) if site.api.capabilities.respells_events else f"{site.api.title} has one spelling of events"
+    if not site.api.capabilities.respells_events:
+        return f"{site.api.title} has one spelling of events"
+    return over_http(site) or a_stream(site)
 
 
 def the_status(status: int) -> Need:
     """Return the need for an API that may fail with this status, and then recover."""
 
     def need(site: Site) -> str | None:
+        if status in (408, 502, 504) and (why := over_http(site)):  # A gateway says these, and only to a handshake.
+            return why
         return None if status in site.api.capabilities.passing_statuses else f"{site.api.title} gives no {status}"
 
     return need
