@@ -6,9 +6,10 @@ from contextlib import contextmanager, suppress
 
 import openai
 import pytest
+from openai.resources.responses import Responses
 
 pytest.importorskip("websockets", "15")
-if not hasattr(openai.resources.Responses, "connect"):
+if not hasattr(Responses, "connect"):
     pytest.skip("this SDK has no WebSocket", allow_module_level=True)
 
 from websockets.exceptions import ConnectionClosed
@@ -25,7 +26,8 @@ def sdk(url):
 
 
 @contextmanager
-def connect(url, path="/v1/responses", **options):
+def connect(url, path="/v1/responses", key="any", **options):
+    options["additional_headers"] = {"authorization": f"Bearer {key}"}
     with client.connect(url.replace("http", "ws", 1) + path, proxy=None, max_queue=None, **options) as socket:
         yield Socket(socket)
 

@@ -36,7 +36,7 @@ OWN_PROBLEMS: dict[str, tuple[Severity, str]] = {
     "no-cassette": ("error", "A call came with no cassette to answer it."),
     "live-call": ("error", "A call was about to leave for a real provider."),
     "invalid-json": ("error", "A request body is not a JSON object, or is nested too deeply."),
-    "invalid-socket-event": ("error", "A WebSocket event has an unknown type, a bad `stream_id`, or `background`."),
+    "invalid-socket-event": ("error", "A WebSocket got a bad frame, event type or `stream_id`, or `background`."),
     "anthropic-request-too-large": ("error", "A Messages request is over 32 MiB, which is Anthropic's limit."),
     "request-too-large": ("error", "Any other request is over 64 MiB."),
     "reply-failed": ("error", "A reply's function failed, its `$from` found no value, or `auto` met no schema."),

@@ -66,7 +66,7 @@ class Dialect(Protocol):
         """Return the messages that carry a response. An empty one stands for a ping."""
 
     def end(self, request: HttpRequest, last: bytes) -> bool:
-        """Note the last message of a response. False if it leaves the client waiting for more."""
+        """Note the last message of a response. False if the connection cannot go on, as after half a response."""
 
     def write_upstream(self, request: HttpRequest, body: bytes) -> bytes:
         """Return the message that relays a request, with this body in place of its own."""

@@ -72,6 +72,8 @@ class UpstreamSocket:
             del self._inboxes[lane]
             if self._is_released:
                 self.release()
+        while not inbox.empty() and (late := inbox.get_nowait()):
+            await self._on_stray(late[0])
         if self._close_code and not self._inboxes:
             self._on_close(self._close_code)
         return None

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from _looptape_server.model import real_time
 from _looptape_server.model.http import MAX_BODY, HttpRequest, HttpResponse, Progress, Relay
-from _looptape_server.model.websocket import Dialect, Upgrade
+from _looptape_server.model.problem import own_problem
+from _looptape_server.model.websocket import NO_CALL, Rejection, SocketMessage, Upgrade
 from _looptape_server.net.delivery import OnEnd, deliver, hang_up, paced
 from _looptape_server.net.event_loop import sleep
 from _looptape_server.net.upstream import Upstream
@@ -33,7 +34,7 @@ class SocketServer:
     ) -> None:
         self._request = request
         self._handshake = handshake.without_upgrade()
-        self._dialect: Dialect = upgrade.dialect
+        self._dialect = upgrade.dialect
         self._probe = upgrade.probe
         self._ask = ask
         self._upstream = upstream
@@ -92,13 +93,23 @@ class SocketServer:
                 await self._take(message.data.encode())
             elif message.type is WSMsgType.BINARY:
                 await self._take(message.data)
-            elif isinstance(message.data, WebSocketError) and message.data.code == WSCloseCode.MESSAGE_TOO_BIG:
-                await self._ask(self._as_request(b"", oversized=True))  # For the log. The client has had its 1009.
+            elif isinstance(message.data, WebSocketError):
+                await self._log_bad_frame(message.data)
         self._close(WSCloseCode.OK)
+
+    async def _log_bad_frame(self, error: WebSocketError) -> None:
+        """Tell the handler of a frame for which aiohttp has closed the socket."""
+        hint = "Send each event as one text message, in UTF-8."
+        problem = own_problem("invalid-socket-event", f"a frame cannot be read: {error}", hint)
+        socket = SocketMessage(None, rejection=Rejection(problem, {}))
+        oversized = error.code == WSCloseCode.MESSAGE_TOO_BIG
+        request = replace(self._arrived(b""), method=NO_CALL, oversized=oversized, socket=socket)
+        request.progress.end()
+        await self._ask(request)
 
     async def _take(self, data: bytes) -> None:
         """Start to answer a message."""
-        task = asyncio.create_task(self._answer_in_turn(self._as_request(data)))
+        task = asyncio.create_task(self._answer_in_turn(self._dialect.read(self._arrived(data))))
         self._unanswered[task] = len(data)
         task.add_done_callback(self._forget)
         await sleep(0)  # It is logged even if a close comes right behind it.
@@ -110,11 +121,9 @@ class SocketServer:
         if not task.cancelled() and task.exception():  # The client must not wait for an answer that cannot come.
             self._close(WSCloseCode.INTERNAL_ERROR)
 
-    def _as_request(self, data: bytes, *, oversized: bool = False) -> HttpRequest:
-        now = real_time.now()
-        progress = Progress(now if oversized else None, catch_up=self._handshake.progress.catch_up)
-        message = replace(self._handshake, body=data, oversized=oversized, received=now, progress=progress)
-        return self._dialect.read(message)
+    def _arrived(self, data: bytes) -> HttpRequest:
+        progress = Progress(catch_up=self._handshake.progress.catch_up)
+        return replace(self._handshake, body=data, received=real_time.now(), progress=progress)
 
     async def _answer_in_turn(self, request: HttpRequest) -> None:
         lane = request.socket.lane if request.socket else None
@@ -145,16 +154,16 @@ class SocketServer:
         if wait := response.delay + (0 if response.streamed else response.stall + response.duration):
             await sleep(wait)
         messages = [] if response.drop else self._dialect.write(request, response)
-        is_whole = response.status == 204
+        goes_on = response.status == 204
         timing = response if response.streamed else replace(response, stall=0, duration=0)
         async for message, is_last in paced(messages, timing):
             if is_last:
-                is_whole = self._dialect.end(request, message)
+                goes_on = self._dialect.end(request, message)
                 request.progress.end()
             await self._send(message)
         if response.drop or response.cut:
             self._close(WSCloseCode.ABNORMAL_CLOSURE)
-        elif not is_whole:  # Only a close can say that no more will come.
+        elif not goes_on:  # Only a close can say that no more will come.
             self._close(WSCloseCode.OK)
 
     async def _send_relayed(self, request: HttpRequest, message: bytes, is_last: bool) -> None:

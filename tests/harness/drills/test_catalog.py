@@ -19,7 +19,7 @@ NO_DRILL = {
     "in_progress": "only a background call has it",
     "queued": "only a background call has it",
     "cancelled": "only a background call has it",
-    "steered": "it needs a WebSocket",
+    "steered": "only a client that steers gets it",
     "max_messages": "an agent sees it as it does `max_output_tokens`: by the status `incomplete`",
     "reasoning_deadline_exceeded": "likewise",
 }

@@ -39,6 +39,7 @@ def test_the_async_client():
             async for event in connection:
                 if event.type == "response.completed":
                     return event.response.output_text
+        return None
 
     with MockServer().reply(lambda call: call.request["input"] * 2) as server:
         assert asyncio.run(ask(server.url + "/v1")) == "HiHi"
@@ -205,6 +206,13 @@ def test_a_message_over_the_limit_closes_the_socket(monkeypatch):
     assert rules(server) == [("request-too-large", "error")]
 
 
+def test_a_frame_that_breaks_the_protocol_is_reported():
+    with MockServer() as server, connect(server.url) as socket:
+        socket.raw.send(b"\xff", text=True)
+        assert socket.until_closed() == ([], 1007)
+    assert rules(server) == [("invalid-socket-event", "error")]
+
+
 def test_the_handshake_is_subject_to_the_access_policy():
     with MockServer() as server:
         for path, options, status in [
@@ -241,7 +249,6 @@ def test_a_fault_closes_the_socket(fault, count, code):
     with MockServer([{"text": "One two.", "fault": fault}, "Two."]) as server:
         with connect(server.url) as socket:
             socket.send()
-            socket.send()  # It waits in vain, and takes no reply.
             messages, close_code = socket.until_closed()
         with connect(server.url) as socket:
             assert text(socket.ask()) == "Two."
@@ -254,6 +261,13 @@ def test_a_failure_leaves_the_socket_open(fault, last):
         event = socket.ask()
         assert (event["type"], event.get("status")) == last
         assert text(socket.ask()) == "Two."
+
+
+def test_a_connection_that_is_too_old_is_closed():
+    too_old = {"status": 400, "code": "websocket_connection_limit_reached"}
+    with MockServer([{"error": too_old}]) as server, connect(server.url) as socket:
+        assert "60 minutes" in socket.ask()["error"]["message"]
+        assert socket.until_closed() == ([], 1000)
 
 
 def test_a_client_that_leaves_in_a_stall_has_hung_up():

@@ -13,7 +13,6 @@ from tests.support.upstream import recording
 websockets = pytest.importorskip("websockets")
 
 KEY = "a-key-that-only-this-test-has"
-PLACEHOLDER = {"additional_headers": {"authorization": f"Bearer {PLACEHOLDER_KEY}"}}
 LOOPS = {"http": http_loop, "socket": chained_loop, "warmed up": lambda client: chained_loop(client, warm_up=True)}
 
 
@@ -110,7 +109,7 @@ def test_the_key_goes_to_the_sockets_own_upstream_and_not_into_the_cassette(path
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
         monkeypatch.setenv("OPENAI_BASE_URL", decoy.url)
         monkeypatch.setenv("OPENAI_WEBSOCKET_BASE_URL", url.replace("http", "ws") + "/gateway")
-        with MockServer(path, record="all") as server, connect(server.url, **PLACEHOLDER) as socket:
+        with MockServer(path, record="all") as server, connect(server.url, key=PLACEHOLDER_KEY) as socket:
             assert socket.ask()["status"] == 401
     assert seen == [
         ("/gateway/responses", f"Bearer {KEY}", {"type": "response.create", "model": "gpt-5.5", "input": "Hi"})

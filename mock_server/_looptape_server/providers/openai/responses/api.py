@@ -10,7 +10,7 @@ from _looptape_server.providers.openai.models import facts
 from _looptape_server.providers.openai.provider import PROVIDER
 from _looptape_server.providers.openai.responses import request, response, stream
 from _looptape_server.providers.openai.responses.rules import RULES
-from _looptape_server.providers.openai.responses.websocket import SOCKET
+from _looptape_server.providers.openai.responses.websocket import SOCKET, TOO_OLD
 from _looptape_server.providers.openai.usage import CACHING
 from _looptape_server.providers.openai.values import blocks
 from _looptape_server.wire.json_values import as_object, as_text
@@ -72,7 +72,7 @@ RESPONSES = Api(
     stream=stream.stream,
     other_codec=lambda request: MESSAGES if request.socket else None,
     write_usage=response.write_usage,
-    complete_error=lambda error, model: errors.complete(error, model, _TOO_LONG, _NO_MODEL),
+    complete_error=lambda error, model: errors.complete(error, model, _TOO_LONG, _NO_MODEL, TOO_OLD),
     error_event={"type": "error", **errors.SERVER_ERROR},
     fold=stream.fold,
     ends_stream=stream.ends_stream,

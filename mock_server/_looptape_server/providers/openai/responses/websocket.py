@@ -42,6 +42,12 @@ _TOO_MANY_LANES = ApiError(
     code="websocket_stream_limit_reached",
     param="stream_id",
 )
+TOO_OLD = ApiError(
+    400,
+    "Responses websocket connection limit reached (60 minutes). Create a new websocket connection to continue.",
+    code="websocket_connection_limit_reached",
+)
+"""A script may give this error by its code. It ends the connection."""
 _BACKGROUND = ApiError(400, "'background' is not supported over WebSocket.", param="background")
 _FIRST_EVENT = f"Expected a '{_CREATE}' message as the first websocket event."
 _HOW_TO_CREATE = f'Send the fields of the request beside `"type": "{_CREATE}"`, in one JSON object.'
@@ -92,9 +98,9 @@ class ResponsesDialect:
             return messages
         if response.status >= 400:
             messages = [encode(_error_event(response))]
-        elif messages and messages[-1].startswith(b'{"type":"error"'):
+        elif messages and (last := _event(messages[-1])).get("type") == "error":
             # Codex takes an error with no status for no error, and would wait for the rest.
-            messages[-1] = encode({"type": "error", "status": 500} | as_object(decode_or(messages[-1], None)))
+            messages[-1] = encode({"type": "error", "status": 500} | last)
         if not socket.lane:
             return messages
         ending = b',"stream_id":%b}' % encode(socket.lane)
@@ -104,11 +110,11 @@ class ResponsesDialect:
         socket = _socket(request)
         if socket.lane is None:
             return True
-        event = as_object(decode_or(last, None))
+        event = _event(last)
         if event.get("type") in ("error", "response.failed"):
             if self._latest.get(socket.lane) == socket.continues:  # A fork that fails leaves its parent alone.
                 del self._latest[socket.lane]
-            return True
+            return as_object(event.get("error")).get("code") != TOO_OLD.code
         if ends_stream(event):
             self._latest[socket.lane] = as_text(as_object(event.get("response")).get("id"))
         return ends_stream(event)
@@ -119,7 +125,7 @@ class ResponsesDialect:
         return encode(envelope | without(_FIELDS.decode(body), "stream"))
 
     def read_upstream(self, message: bytes) -> UpstreamMessage:
-        event = as_object(decode_or(message, None))
+        event = _event(message)
         lane = as_text(event.get("stream_id"))
         if event.get("type") != "error":
             body = encode(without(event, "stream_id")) if lane else message
@@ -127,9 +133,11 @@ class ResponsesDialect:
         status = event.get("status", event.get("status_code"))
         error = as_object(event.get("error"))
         given = as_object(event.get("headers")) | as_object(error.get("headers"))
+        if error:
+            event["error"] = without(error, "headers")
         return UpstreamMessage(
             lane,
-            encode(without(event, "stream_id", "headers") | {"error": without(error, "headers")}),
+            encode(without(event, "stream_id", "headers")),
             is_last=True,
             status=status if type(status) is int and 400 <= status < 600 else 500,
             headers={name: str(value) for name, value in given.items()} | {"content-type": "application/json"},
@@ -155,6 +163,10 @@ class ResponsesDialect:
 def _socket(request: HttpRequest) -> SocketMessage:
     assert request.socket, "`read` made the request"
     return request.socket
+
+
+def _event(message: bytes) -> JsonObject:
+    return as_object(decode_or(message, None))
 
 
 def _value(fields: _Fields, key: str) -> Any:
@@ -183,7 +195,7 @@ def _own_error(problem: Problem, code: str | None) -> JsonObject:
 def _error_event(response: HttpResponse) -> JsonObject:
     """Return the event for an HTTP error. A body that is no error of OpenAI's becomes the message."""
     body = b"".join(response.chunks)
-    error = as_object(as_object(decode_or(body, None)).get("error"))
+    error = as_object(_event(body).get("error"))
     if not error:
         error = errors.body(errors.complete(ApiError(response.status, body.decode(errors="replace")), ""))["error"]
     headers = without(response.headers, "content-type", "connection")
