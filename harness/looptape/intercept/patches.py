@@ -66,7 +66,7 @@ class _Patch(NamedTuple):
 
 
 class Patches:
-    """The wrappers around httpcore (which httpx sends with), aiohttp, urllib3, `http.client` and `subprocess`."""
+    """The wrappers around httpcore (for httpx), aiohttp, urllib3, `http.client`, WebSockets and `subprocess`."""
 
     def __init__(self, guard: Guard) -> None:
         self._guard = guard

@@ -260,6 +260,8 @@ class ModelCall:
         elif response.streamed and built.json:
             parts = self._api.parts(self._api.output(built.json))
             self._log.memory.broken_off.extend(part.signature for part in parts if part.signature)
+            if not conversation.stored:
+                self._log.memory.lost.extend(self._api.response_ids(built.json)[:1])
 
     def _log_queued(self, conversation: Conversation, reply: Reply, queued: JsonObject, whole: JsonObject) -> None:
         """Keep a background call's response until a poll asks for it."""

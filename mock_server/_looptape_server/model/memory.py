@@ -74,6 +74,8 @@ class Memory:
         """Whether any reply has arrived by polling."""
         self.broken_off: deque[str] = deque(maxlen=1000)
         """The latest signatures in streams that did not end. A client may have got them, and they are valid."""
+        self.lost: deque[str] = deque(maxlen=1000)
+        """The ids of the latest such responses that were not to be stored. Nothing can go on from those."""
 
     def __bool__(self) -> bool:
         return bool(self._served)
