@@ -55,7 +55,8 @@ class OtherRequest:
     def _check_size(self) -> None:
         if self._route.request.oversized:
             message = f"the request is over {MAX_BODY // 2**20} MiB"
-            raise Unanswerable("request-too-large", message, "Use a smaller file in tests.")
+            hint = "Shorten the history." if self._route.request.socket else "Use a smaller file in tests."
+            raise Unanswerable("request-too-large", message, hint)
 
     def _on_websocket(self) -> HttpResponse:
         """Answer a handshake, or a message that is no call."""
@@ -66,7 +67,13 @@ class OtherRequest:
             raise Unanswerable("unknown-route", message, "Use the HTTP form of the API, with `stream=True`.")
         if request.socket:
             return answer_message(self._state, self._route, api, request.socket, self._request_id)
-        return accept(self._state, self._route, api, self._fail)
+        return accept(self._state, self._route, api, self._withdraw_acceptance)
+
+    def _withdraw_acceptance(self, error: Unanswerable) -> HttpResponse:
+        """Refuse a handshake that is in the log as accepted."""
+        self._state.log.report(error.problem)
+        self._logged.status = _UPGRADE_REFUSED
+        return self._provider.problem_response(self._request_id, error.problem, _UPGRADE_REFUSED)
 
     def _replay(self) -> HttpResponse | None:
         """Return the recorded response, if the cassette has one that may be used."""

@@ -1,6 +1,6 @@
 """Drills on a tool loop over a WebSocket."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -40,6 +40,31 @@ def forgetful():
 def test_a_new_connection_needs_the_whole_history(sound, forgetful, fault):
     assert outcome(sound.result(f"{fault}@after-tool")) == "passed"
     assert outcome(forgetful.result(f"{fault}@after-tool")) == "failed refused-request"
+
+
+@pytest.mark.parametrize(("reconnects", "expected"), [(True, "passed"), (False, "failed answer-lost")])
+def test_the_rest_of_an_interrupted_reply_stays_on_its_socket(reconnects, expected):
+    def chat(url):
+        connections = [sockets.enter_context(sdk(url).responses.connect())]
+        history = []
+
+        def send(text):
+            items = [{"role": "user", "content": text}]
+            try:
+                response = create(connections[-1], input=history + items)
+            except KeyboardInterrupt:
+                if reconnects:
+                    connections[-1].close()
+                    connections.append(sockets.enter_context(sdk(url).responses.connect()))
+                raise
+            history.extend([*items, *(item.to_dict() for item in response.output)])
+            return response.output_text
+
+        return send
+
+    with ExitStack() as sockets:
+        runner = runner_for(chat, PLAIN[1:], texts=["Weigh P7."])
+        assert outcome(runner.result("interrupt-in-stream@first")) == expected
 
 
 @pytest.mark.parametrize("case", ONLY_OVER_HTTP)

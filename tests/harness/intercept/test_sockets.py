@@ -31,16 +31,16 @@ async def ask_async():
             if event.type == "response.output_text.done":
                 return event.text
 
-def ask_bare():
-    socket = websocket.create_connection(URL, header=["Authorization: Bearer any"])
+def ask_bare(url):
+    socket = websocket.create_connection(url, header=["Authorization: Bearer any"])
     socket.send(json.dumps(ASK))
     text = next(event["text"] for event in map(json.loads, socket) if "text" in event)
     socket.close()
     return text
 
-@pytest.mark.cassette(["One", "Two", "Three"])
+@pytest.mark.cassette(["1", "2", "3", "4"])
 def test_taped():
-    assert [ask(), asyncio.run(ask_async()), ask_bare()] == ["One", "Two", "Three"]
+    assert [ask(), asyncio.run(ask_async()), ask_bare(URL), ask_bare(os.environ["GATEWAY"])] == ["1", "2", "3", "4"]
 
 @pytest.mark.cassette("recorded.yaml", record="all")
 def test_recorded():
@@ -68,6 +68,7 @@ def test_a_client_that_was_built_at_import(decoy, tmp_path, offline):
     (tmp_path / "test_it.py").write_text(TESTS)
     environment = {name: os.environ[name] for name in ("PATH", "OPENAI_BASE_URL")}
     environment |= {"OPENAI_API_KEY": "pretend-secret", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment["GATEWAY"] = decoy.url.replace("http", "ws") + "/gateway/v1/responses"
     command = [sys.executable, "-m", "pytest", "-p", "looptape", "-o", f"looptape_offline={offline}"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert "1 failed, 3 passed" in done.stdout and "FAILED test_it.py::test_forgotten" in done.stdout, done.stdout

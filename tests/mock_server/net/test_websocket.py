@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from typing import get_args
 
 import openai
 import pytest
@@ -110,6 +111,16 @@ def test_sending_the_history_again_is_a_recovery(resends, severity):
     assert rules(server) == [(NOT_HELD, severity)]
 
 
+@pytest.mark.parametrize(("store", "last"), [(True, "response.completed"), (False, "error")])
+def test_an_unstored_response_that_was_cut_is_lost(store, last):
+    with MockServer([{"text": "One.", "fault": {"cut_after": 1}}, "Two."]) as server:
+        with connect(server.url) as socket:
+            socket.send(store=store)
+            id = socket.receive()["response"]["id"]
+        with connect(server.url) as socket:
+            assert socket.ask(previous_response_id=id)["type"] == last
+
+
 def test_a_fork_that_fails_leaves_its_parent():
     with MockServer(["One.", {"error": 500}, "Two."]) as server, connect(server.url) as socket:
         id = socket.ask(store=False, stream_id="a")["response"]["id"]
@@ -184,6 +195,16 @@ def test_a_bad_message_takes_no_reply(message, rule):
         assert (event["type"], event["status"]) == ("error", 400)
         assert text(socket.ask()) == "ok"
     assert [problem.rule for problem in server.problems] == [rule]
+
+
+def test_no_event_of_the_sdk_is_taken_for_a_mistake():
+    [union, _] = get_args(openai.types.responses.ResponsesClientEvent)
+    kinds = {get_args(event.model_fields["type"].annotation)[0] for event in get_args(union)} - {"response.create"}
+    with MockServer() as server, connect(server.url) as socket:
+        for kind in kinds:
+            socket.send(type=kind)
+            socket.receive()
+    assert rules(server) == [("unknown-route", "warning")] * len(kinds)
 
 
 def test_a_steer_comes_back_at_once():

@@ -111,7 +111,7 @@ class ResponsesDialect:
         if socket.lane is None:
             return True
         event = _event(last)
-        if event.get("type") in ("error", "response.failed"):
+        if event.get("type") == "error":
             if self._latest.get(socket.lane) == socket.continues:  # A fork that fails leaves its parent alone.
                 del self._latest[socket.lane]
             return as_object(event.get("error")).get("code") != TOO_OLD.code

@@ -89,10 +89,10 @@ def previous_not_found(conversation: Conversation) -> Findings:
     """`previous_response_id` names a response of this server that is neither stored nor held by its WebSocket."""
     id = as_text(conversation.body["previous_response_id"])
     served = conversation.context.memory.get(id)
-    if served is None:
+    if id in conversation.context.held or (served is None and id not in conversation.context.memory.lost):
         return
-    is_response = served.api == conversation.api and served.response.get("id") == id
-    if is_response and (served.stored or id in conversation.context.held):
+    is_response = served is None or (served.api == conversation.api and served.response.get("id") == id)
+    if is_response and served and served.stored:
         return
     hint = "" if is_response else "That is not the id of a response. Pass `response.id`."
     if is_response and conversation.context.over_socket:
