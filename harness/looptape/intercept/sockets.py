@@ -5,6 +5,7 @@ aiohttp's WebSockets go through its connector, which is guarded already.
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -47,6 +48,18 @@ def wrappers(module: ModuleType, redirect: Redirect) -> Iterator[tuple[Any, str,
         yield connector, "__init__", method
     elif module.__name__ == _SYNC:  # Before websockets 17.1, it has no class.
         yield module, "connect", function
+        yield module, "parse_uri", partial(_parse_uri, redirect)
+
+
+def _parse_uri(redirect: Redirect, original: Any, uri: str) -> Any:
+    """Catch a `connect` that was imported by name before it was wrapped. No header can be added from here."""
+    detour = redirect(re.sub("^ws", "http", uri))
+    if detour is None:
+        return original(uri)
+    new_url, headers = detour
+    if headers:  # Without them, the recorder would not know whose key this is.
+        raise RuntimeError("looptape: to record this WebSocket, give it `tape.url`, or install websockets 17.1")
+    return original(re.sub("^http", "ws", new_url))
 
 
 def _with_headers(given: Any, added: dict[str, str], *, as_lines: bool) -> Any:
