@@ -14,6 +14,7 @@ from tests.support.sockets import chained_loop, sdk
 TESTS = """
 import asyncio, json, os
 import openai, pytest, websocket
+from websockets.sync.client import connect
 
 client, async_client = openai.OpenAI(), openai.AsyncOpenAI()
 URL = os.environ["OPENAI_BASE_URL"].replace("http", "ws") + "/responses"
@@ -46,8 +47,9 @@ def test_taped():
 def test_recorded():
     assert ask() == "Paid"
 
-def test_forgotten():
-    ask()
+@pytest.mark.parametrize("call", [ask, lambda: connect(URL).__enter__().close()])
+def test_forgotten(call):
+    call()
 
 @pytest.mark.live
 def test_live():
@@ -71,7 +73,9 @@ def test_a_client_that_was_built_at_import(decoy, tmp_path, offline):
     environment["GATEWAY"] = decoy.url.replace("http", "ws") + "/gateway/v1/responses"
     command = [sys.executable, "-m", "pytest", "-p", "looptape", "-o", f"looptape_offline={offline}"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert "1 failed, 3 passed" in done.stdout and "FAILED test_it.py::test_forgotten" in done.stdout, done.stdout
+    assert "2 failed, 3 passed" in done.stdout and done.stdout.count("FAILED test_it.py::test_forgotten") == 2, (
+        done.stdout
+    )
     assert [call._headers["authorization"] for call in decoy.calls] == ["Bearer pretend-secret"] * 2
 
 
