@@ -17,12 +17,13 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
 class ServerSentEvents:
-    """Frames events as SSE. With `named`, each gets an `event:` line that repeats its `type`."""
+    """Frames events as SSE. With `named`, each gets an `event:` line that repeats its `name_key`."""
 
     content_type = "text/event-stream; charset=utf-8"
     garbage = b'event: message_start\ndata: {"id": <garbage that is not JSON\n\n'
 
-    def __init__(self, *, named: bool, end: bytes = b"\n\n") -> None:
+    def __init__(self, *, named: bool, end: bytes = b"\n\n", name_key: str = "type") -> None:
+        self._name_key = name_key
         self._named = named
         self._end = end
 
@@ -46,12 +47,12 @@ class ServerSentEvents:
         return frames
 
     def reader(self) -> "SseReader":
-        return SseReader()
+        return SseReader(self._name_key)
 
     def _frame(self, event: Event, encoder: Encoder) -> bytes:
         if isinstance(event, str):
             return event.encode() + self._end
-        name = as_text(event.get("type"))
+        name = as_text(event.get(self._name_key))
         if self._named and name and name.isprintable():
             return b"event: %b\ndata: %b%b" % (name.encode(), encoder.encode(event), self._end)
         return b"data: %b%b" % (encoder.encode(event), self._end)
@@ -63,7 +64,8 @@ SSE = ServerSentEvents(named=True)
 class SseReader:
     """Reads server-sent events as their bytes arrive. Comments, pings and padding are left out."""
 
-    def __init__(self) -> None:
+    def __init__(self, name_key: str = "type") -> None:
+        self._name_key = name_key
         self.events: list[Event] = []
         self._line = bytearray()
         self._lines: list[str] = []
@@ -93,7 +95,7 @@ class SseReader:
         data = decode_or(text, None)
         if text == "[DONE]":
             self.events.append(DONE)
-        elif not isinstance(data, dict) or name not in (None, data.get("type")):
+        elif not isinstance(data, dict) or name not in (None, data.get(self._name_key)):
             self.events.append("\n".join(lines))
         elif data.get("type") != "ping":
             data.pop("obfuscation", None)
