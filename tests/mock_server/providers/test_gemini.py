@@ -390,13 +390,10 @@ def test_the_cache_and_the_window():
         ask(tape.gemini, system_instruction=system)
 
 
-@pytest.mark.parametrize(
-    ("path", "says"), [("/v1/interactions", "Interactions API is not supported"), ("/", "GOOGLE_CLOUD_PROJECT")]
-)
-def test_what_is_not_served_is_explained(path, says):
+def test_a_request_with_no_path_is_explained():
     with MockServer() as server:
-        answer = Raw(server.url, path, {}, headers={"x-goog-api-client": "sdk", "anthropic-version": None})
-    assert answer.json["error"]["status"] == "NOT_FOUND" and says in answer.json["error"]["message"]
+        answer = Raw(server.url, "/", {}, headers={"x-goog-api-client": "sdk", "anthropic-version": None})
+    assert answer.json["error"]["status"] == "NOT_FOUND" and "GOOGLE_CLOUD_PROJECT" in answer.json["error"]["message"]
 
 
 def test_a_client_that_was_built_before_the_tape_is_stopped(monkeypatch):

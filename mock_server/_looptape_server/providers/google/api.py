@@ -2,6 +2,7 @@
 
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.providers.google import bill, endpoints, request, response, stream, urls, usage
+from _looptape_server.providers.google.interactions.steps import BUILT_IN_STEPS
 from _looptape_server.providers.google.models import model_of
 from _looptape_server.providers.google.normalize import normalize, normalize_settings
 from _looptape_server.providers.google.rules import RULES
@@ -9,6 +10,7 @@ from _looptape_server.providers.interface import Api, Capabilities, Oddity, Prov
 from _looptape_server.redaction.fields import Field, SecretFields
 from _looptape_server.wire.sse import ServerSentEvents
 
+_SIGNED_STEPS = ("thought", "thought_signature", "function_call", *BUILT_IN_STEPS)
 _SECRET_FIELDS = SecretFields(
     credentials=(
         # A tool that calls another service
@@ -36,7 +38,11 @@ _SECRET_FIELDS = SecretFields(
         Field("refresh_token", of_type="oauth2"),
         Field("value", of_type="environment_variable"),
     ),
-    opaque=(Field("thoughtSignature"), Field("thought_signature")),
+    opaque=(
+        Field("thoughtSignature"),
+        Field("thought_signature"),
+        *(Field("signature", of_type=kind) for kind in _SIGNED_STEPS),
+    ),
     schema_keys=("parameters", "parametersJsonSchema", "responseSchema", "responseJsonSchema"),
 )
 
@@ -68,7 +74,7 @@ PROVIDER = Provider(
 )
 
 
-def _oddities(conversation: Conversation) -> list[Oddity]:
+def oddities(conversation: Conversation) -> list[Oddity]:
     may_call = model_of(conversation).takes_tools and not conversation.tool_choice.forbidden
     return ["malformed-call"] if may_call else []
 
@@ -83,7 +89,7 @@ GEMINI = Api(
         stream_forms=stream.FORMS,
         respells_events=False,
         passing_statuses=(429, 500, 502, 503, 504),
-        oddities=_oddities,
+        oddities=oddities,
         stop_reasons=response.STOP_REASONS,
         bad_key=response.bad_key,
     ),
@@ -106,7 +112,7 @@ GEMINI = Api(
     other_codec=stream.codec_without_sse,
     write_usage=response.write_usage,
     usage_key="usageMetadata",
-    complete_error=response.complete_error,
+    complete_error=response.complete_without_code,
     error_event=response.ERROR_EVENT,
     fold=stream.fold,
     ends_stream=stream.ends_stream,

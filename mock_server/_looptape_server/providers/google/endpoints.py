@@ -6,6 +6,7 @@ from typing import Any
 from _looptape_server.model.conversation import RequestContext
 from _looptape_server.providers.endpoints import EndpointError, EndpointRequest, EndpointTable
 from _looptape_server.providers.google import caches
+from _looptape_server.providers.google.interactions import endpoints as interactions
 from _looptape_server.providers.google.models import LISTED, facts
 from _looptape_server.providers.google.normalize import respell
 from _looptape_server.providers.google.request import read
@@ -15,7 +16,7 @@ from _looptape_server.usage import tokens
 from _looptape_server.usage.cost import context_window_of
 from _looptape_server.wire.json_values import JsonObject, as_object, as_text, objects
 
-endpoints = EndpointTable(caches.endpoints)
+endpoints = EndpointTable(caches.endpoints, interactions.endpoints)
 
 _MAX_DIMENSIONS = 3072
 _OLDER_DIMENSIONS = 768

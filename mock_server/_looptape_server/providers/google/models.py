@@ -99,7 +99,7 @@ _DEVELOPER_LEVELS = _LEVELS | {
 
 def model_of(conversation: Conversation) -> Model:
     """Return the facts of a request's model, as it is served where the request went."""
-    return facts(conversation.model, on_vertex(conversation))
+    return facts(conversation.model.removeprefix("models/"), on_vertex(conversation))
 
 
 def on_vertex(conversation: Conversation) -> bool:

@@ -155,14 +155,15 @@ def _read_part(raw: JsonObject, at: JsonPath) -> Part:
         return part
     if "functionResponse" in raw:
         result = as_object(raw["functionResponse"])
-        value = _unwrapped(result.get("response"))
+        value = unwrapped(result.get("response"))
         return Part("tool_result", value, raw, at, as_text(result.get("id")), name=as_text(result.get("name")))
     if "text" in raw:
         return Part("thinking" if raw.get("thought") else "text", raw["text"], raw, at)
     return Part("other", None, raw, at)
 
 
-def _unwrapped(response: Any) -> Any:
+def unwrapped(response: Any) -> Any:
+    """Return a tool's value, out of the object that a client may have put it in."""
     match list(as_object(response).items()):
         case [(key, value)] if key in _WRAPPERS and value is not None:
             return value

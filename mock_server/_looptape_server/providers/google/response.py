@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from _looptape_server.model.conversation import Conversation, Part
+from _looptape_server.model.ids import Ids
 from _looptape_server.model.reply import CUT_SHORT, ApiError, Reply, Usage
 from _looptape_server.providers.google.cached_content import cached_content
 from _looptape_server.providers.google.models import model_of, on_vertex
@@ -84,10 +85,13 @@ def _candidate(index: int, reply: Reply, context: RenderContext) -> JsonObject:
         return {"content": {"role": "model"}, **candidate}
     calls = [part for part in parts if "functionCall" in part]
     if _signs(reply, conversation) and (calls or reason not in _BLOCKED):
-        # With the two characters in which the alphabets of base64 differ, as nearly every real signature has them.
-        signature = "Ep+/" + base64.b64encode(bytes.fromhex(context.ids.hex("", 188))).decode()
-        (calls[0] if calls else parts[-1])["thoughtSignature"] = signature
+        (calls[0] if calls else parts[-1])["thoughtSignature"] = new_signature(context.ids)
     return {"content": {"parts": parts, "role": "model"}, **candidate}
+
+
+def new_signature(ids: Ids) -> str:
+    """Make a signature. Like nearly every real one, it has the two characters in which base64's alphabets differ."""
+    return "Ep+/" + base64.b64encode(bytes.fromhex(ids.hex("", 188))).decode()
 
 
 def _signs(reply: Reply, conversation: Conversation) -> bool:
@@ -241,8 +245,18 @@ def complete_error(error: ApiError, model: str) -> ApiError:
     return replace(error, message=error.message or str(_usual(error.status)[1]).format(model=model))
 
 
+def complete_without_code(error: ApiError, model: str) -> ApiError:
+    """Complete an error of generateContent, which has no `code` but its status."""
+    return complete_error(replace(error, code=None), model)
+
+
 def error_body(error: ApiError, request_id: str) -> JsonObject:
-    """Render an error. A `type` counts only if it is in capitals, since any other is meant for another provider."""
+    """Render an error, in the shape of Interactions if it has a `code`.
+
+    A `type` counts only if it is in capitals, since any other is meant for another provider.
+    """
+    if error.code:
+        return {"error": {"code": error.code, "message": error.message}}
     name = error.type if error.type and error.type.isupper() else _usual(error.status)[0]
     inner: JsonObject = {"code": error.status, "message": error.message, "status": name}
     if isinstance(error.retry_after, int | float):

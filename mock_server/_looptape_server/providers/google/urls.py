@@ -1,4 +1,4 @@
-"""Google's hosts and paths. A path names the model, and says whether the call streams and whether it is for Vertex."""
+"""Google's hosts and paths. A path says whether a call is for Vertex AI, and may name its model."""
 
 import re
 
@@ -9,9 +9,12 @@ from _looptape_server.wire.json_values import JsonObject
 VERTEX = "vertex"
 """The key that a call's URL adds to its body, if it is one of Vertex AI."""
 
+INTERACTIONS_PATH = r"/v1\w*(?:/projects/[^/]+/locations/[^/]+)?/interactions"
+
+_INTERACTIONS = re.compile(INTERACTIONS_PATH)
 _HOSTS = re.compile(r"generativelanguage\.googleapis\.com|([a-z0-9-]+-)?aiplatform\.(.+\.)?googleapis\.com")
 _CALL = re.compile(r"/(?:models|tunedModels|endpoints)/([^/]+):(generateContent|streamGenerateContent)$")
-_ON_VERTEX = re.compile(r"/(publishers|projects)/")
+_ON_VERTEX = re.compile(r"/(publishers|projects)/|^/v1beta1/interactions")
 _FOR_OPENAI_SDK = re.compile(r"/v1(?:beta/openai|(?:beta1)?/projects/[^/]+/locations/[^/]+/endpoints/openapi)(/.+)")
 _LOCATION = re.compile(r"/locations/([a-z0-9-]+)/")
 _MULTI_REGIONS = ("us", "eu")
@@ -45,6 +48,10 @@ def url_fields(request: HttpRequest) -> JsonObject | None:
     return {"model": found[1], "stream": found[2] == "streamGenerateContent", VERTEX: is_for_vertex(request)}
 
 
+def interaction_fields(request: HttpRequest) -> JsonObject | None:
+    return {VERTEX: is_for_vertex(request)} if _INTERACTIONS.fullmatch(request.path) else None
+
+
 def vertex_origin(request: HttpRequest) -> str | None:
     """Return the origin that serves a request for Vertex AI. None for the Developer API."""
     if not is_for_vertex(request):
@@ -62,8 +69,6 @@ def url_variable(request: HttpRequest) -> str | None:
 
 
 def route_hint(request: HttpRequest, usual: str) -> str | None:
-    if "interactions" in request.path.split("/"):
-        return "Google's Interactions API is not supported. Use `client.models.generate_content`, or `client.chats`."
     if request.path == "/" and claims(request):
         return (
             "On Vertex AI, google-genai leaves out the path if it has a base URL and takes its project from the "

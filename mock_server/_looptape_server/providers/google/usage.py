@@ -1,5 +1,6 @@
 """How Gemini counts tokens, and its implicit cache: any prefix of an earlier prompt, from a minimum length on."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -27,11 +28,12 @@ def estimator(model: Model) -> Estimator:
 
 def _shown_tools(tools: Any) -> list[Any]:
     """Return what the model reads of the functions. A built-in tool adds nothing to the prompt's count."""
-    return [
-        [one.get("name"), one.get("description"), *_shown(one.get("parametersJsonSchema") or one.get("parameters"))]
-        for tool in objects(tools)
-        for one in objects(tool.get("functionDeclarations"))
-    ]
+    return [shown_function(one) for tool in objects(tools) for one in objects(tool.get("functionDeclarations"))]
+
+
+def shown_function(function: JsonObject) -> list[Any]:
+    schema = function.get("parametersJsonSchema") or function.get("parameters")
+    return [function.get("name"), function.get("description"), *_shown(schema)]
 
 
 def _shown(schema: Any) -> list[Any]:
@@ -80,8 +82,8 @@ def _thoughts_in(turn: Turn) -> int:
     return round(sum(max(0, length - _EMPTY_SIGNATURE) for length in lengths) / _CHARACTERS_A_THOUGHT_TOKEN)
 
 
-def prompt(conversation: Conversation) -> Prompt | None:
-    """Cut a request into segments. None if the model has no implicit cache."""
+def cut_prompt(conversation: Conversation, segments: Callable[[Stretch], list[bytes]]) -> Prompt | None:
+    """Cut a request into segments, given how to cut its history. None if the model has no implicit cache."""
     minimum = model_of(conversation).cache_minimum
     if minimum is None:
         return None
@@ -94,7 +96,7 @@ def prompt(conversation: Conversation) -> Prompt | None:
     for index, tool in enumerate(as_list(conversation.tool_definitions)):
         cut.add(("tools", index), encode(tool))
     cut.paths += conversation.item_paths
-    cut.segments += conversation.gather(_segments)
+    cut.segments += conversation.gather(segments)
     return cut
 
 
@@ -102,4 +104,6 @@ def _segments(stretch: Stretch) -> list[bytes]:
     return [canonical(normalize(content)) for content in stretch.items]
 
 
-CACHING = Caching(prompt=prompt, how_to_enable="Gemini caches unasked from version 2.5 on.")
+CACHING = Caching(
+    prompt=partial(cut_prompt, segments=_segments), how_to_enable="Gemini caches unasked from version 2.5 on."
+)
