@@ -15,6 +15,7 @@ from _looptape_server.model.wording import suggest
 from _looptape_server.providers.anthropic.api import MESSAGES
 from _looptape_server.providers.bedrock.api import CONVERSE
 from _looptape_server.providers.google.api import GEMINI
+from _looptape_server.providers.google.interactions.api import INTERACTIONS
 from _looptape_server.providers.google.urls import from_openai_sdk
 from _looptape_server.providers.interface import Api, CloudRequest, Provider
 from _looptape_server.providers.openai.chat.api import CHAT
@@ -24,7 +25,7 @@ from _looptape_server.wire.events import Codec
 from _looptape_server.wire.json_values import JsonObject
 from _looptape_server.wire.sse import SSE
 
-APIS: dict[str, Api] = {api.name: api for api in (MESSAGES, CHAT, RESPONSES, GEMINI, CONVERSE)}
+APIS: dict[str, Api] = {api.name: api for api in (MESSAGES, CHAT, RESPONSES, GEMINI, INTERACTIONS, CONVERSE)}
 """By name. To add an API, list it here."""
 
 STAND_IN_REQUEST = RecordedRequest(
