@@ -114,7 +114,7 @@ class _Referrer:
         places = list(walk(response))[::-1]  # so that the first place of a value wins
         self._values = {canonical(value): path for path, value in places}
         self._by_id = {
-            value["id"]: (path, value) for path, value in places if type(value) is dict and type(value.get("id")) is str
+            value["id"]: (path, value) for path, value in places if type(value) is dict and as_text(value.get("id"))
         }
 
     def refer(self, value: Any, key: str = "") -> Any:
