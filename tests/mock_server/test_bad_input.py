@@ -24,7 +24,7 @@ from _looptape_server.providers.registry import rule_ids
 from _looptape_server.standalone import Standalone
 from looptape import CassetteError, MockServer, Tape
 from tests.support.mutation import ROUNDS, SEED, mutated, places
-from tests.support.rules import converse_cases, gemini_cases
+from tests.support.rules import converse_cases, gemini_cases, interactions_cases
 from tests.support.rules.cases import ACCEPTED, BROKEN
 from tests.support.wire import APIS, CALL, CHAT, MESSAGES, PATHS, RESPONSES, Raw, body_for, every_api, rules_of
 
@@ -65,7 +65,9 @@ def test_any_mutation_of_a_request(api, disable):
         send(server, PATHS[api], mutated(choose.choice(seeds), donors, choose))
 
 
-@pytest.mark.parametrize("cases", [gemini_cases, converse_cases], ids=["gemini", "converse"])
+@pytest.mark.parametrize(
+    "cases", [gemini_cases, interactions_cases, converse_cases], ids=["gemini", "interactions", "converse"]
+)
 @pytest.mark.parametrize(
     "disable", [(), [id for id in rule_ids() if id != "internal-error"]], ids=["rules", "no rules"]
 )

@@ -8,7 +8,7 @@ import pytest
 
 from _looptape_server.providers.registry import APIS
 from looptape import MockServer
-from tests.support.rules import cases, converse_cases, gemini_cases, memory_cases, page
+from tests.support.rules import cases, converse_cases, gemini_cases, interactions_cases, memory_cases, page
 from tests.support.rules.cases import (
     ASK,
     FALLBACK,
@@ -32,8 +32,8 @@ from tests.support.rules.cases import (
 from tests.support.rules.reports import REPORTS
 from tests.support.wire import MESSAGES, Raw, body_for, every_api, rules_of
 
-BROKEN = cases.BROKEN | gemini_cases.BROKEN | converse_cases.BROKEN
-ACCEPTED = cases.ACCEPTED | gemini_cases.ACCEPTED | converse_cases.ACCEPTED
+BROKEN = cases.BROKEN | gemini_cases.BROKEN | interactions_cases.BROKEN | converse_cases.BROKEN
+ACCEPTED = cases.ACCEPTED | gemini_cases.ACCEPTED | interactions_cases.ACCEPTED | converse_cases.ACCEPTED
 RULES = {rule.id: rule for api in APIS.values() for rule in api.rules.all}
 HEADERS = {
     "anthropic-auth-missing": (messages(), "authorization"),
@@ -52,6 +52,7 @@ def server():
 def test_every_rule_has_a_test():
     elsewhere = ("responses-foreign-reasoning", "gemini-call-unanswered", "chat-function-call-unanswered")
     elsewhere += ("anthropic-bedrock-version", "converse-thinking-invalid-signature", "converse-thinking-modified")
+    elsewhere += interactions_cases.NEED_A_REPLY
     assert {*BROKEN, *HEADERS, *memory_cases.BROKEN, *gemini_cases.NEED_A_CACHE, *elsewhere} == set(RULES)
 
 
