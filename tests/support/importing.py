@@ -57,6 +57,14 @@ GEMINI = [
     {"role": "user", "parts": [{"functionResponse": {"name": "find", "response": {"result": "Oslo"}}}]},
     {"role": "model", "parts": [{"text": "In Oslo."}]},
 ]
+INTERACTIONS = [
+    {"type": "user_input", "content": [text(QUESTION)]},
+    {"type": "thought", "signature": "c2lnbmVk"},
+    {"type": "model_output", "content": [text("Looking.")]},
+    {"type": "function_call", "id": "c1", "name": "find", "arguments": INPUT},
+    {"type": "function_result", "call_id": "c1", "name": "find", "result": "Oslo"},
+    {"type": "model_output", "content": [text("In Oslo.")]},
+]
 CONVERSE = [
     user([{"text": QUESTION}]),
     assistant([{"text": "Looking."}, {"toolUse": {"toolUseId": "c1", "name": "find", "input": INPUT}}]),
@@ -166,12 +174,16 @@ SAMPLES = {
     "chat": [CHAT],
     "responses": [RESPONSES],
     "gemini": [GEMINI],
+    "interactions": [INTERACTIONS],
     "converse": [CONVERSE],
     "a message a line": CHAT,
     "an item a line": RESPONSES,
     "messages body": [{"model": "m", "system": "Be brief.", "tools": [{"name": "find"}], "messages": MESSAGES}],
     "responses body": [{"model": "m", "input": RESPONSES}],
     "gemini body": [{"contents": GEMINI}],
+    "interactions body": [{"model": "m", "input": INTERACTIONS}],
+    "a stored interaction": [{"id": "v1_a", "model": "m", "status": "completed", "steps": INTERACTIONS}],
+    "a fetched interaction": [{"model": "m", "input": INTERACTIONS[:1], "steps": INTERACTIONS[1:]}],
     "a body a line": [{"model": "m", "messages": CHAT[:end]} for end in (2, 4, 4, 5)],
     "genai": [export(span(1, genai(GENAI[:2])), span(2, genai(GENAI)))],
     "an export a line": [export(span(2, genai(GENAI))), export(span(1, genai(GENAI[:2])))],

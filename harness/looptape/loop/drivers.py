@@ -31,6 +31,7 @@ def run(
 
     `prompt` is text, or messages in the API's own form. `tools` are functions with type hints.
     `api` follows from the client. With OpenAI's it is `openai-chat`, unless you give `openai-responses`.
+    With Google's it is `google-gemini`, unless you give `google-interactions`.
     `max_input_tokens` is summed over the calls, and None lifts it.
     `retries` is how often to ask again where the SDK does not: after a broken stream, an empty reply, or an overflow
     of the context window, for which the older half of this run's rounds is dropped.

@@ -5,7 +5,7 @@ from typing import Any
 
 from _looptape_server.importing import claude_code, codex
 from _looptape_server.importing.files import Unreadable, decode_text, parse_values
-from _looptape_server.importing.messages import body_of, is_body, is_message, read_bodies
+from _looptape_server.importing.messages import body_of, is_body, is_message, read_bodies, with_its_steps
 from _looptape_server.importing.traces import read_traces
 from _looptape_server.importing.transcript import Omission, Source
 from _looptape_server.model.wording import clip
@@ -49,6 +49,7 @@ def read_conversations(data: bytes, scrubber: Scrubber) -> Source | None:
 def _read_values(values: list[Any], scrubber: Scrubber) -> Source:
     # Entries may stand one a line, or in one list.
     entries = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    entries = list(map(with_its_steps, entries))
     rows = objects(entries)
     if any("resourceSpans" in row for row in rows):
         return read_traces(rows, scrubber)

@@ -11,12 +11,24 @@ from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.providers.interface import NO_CONTEXT, Api
 from _looptape_server.providers.registry import APIS
 from _looptape_server.redaction.scrubber import Scrubber
-from _looptape_server.wire.json_values import JsonObject, as_object, as_text, objects
+from _looptape_server.wire.json_values import JsonObject, as_object, as_text, objects, without
 
 
 def is_message(value: Any) -> bool:
     """True for an item of some API's history."""
-    return isinstance(value, dict) and ("role" in value or "call_id" in value)
+    if not isinstance(value, dict):
+        return False
+    return "role" in value or "call_id" in value or value.get("type") in ("user_input", "model_output")
+
+
+def with_its_steps(value: Any) -> Any:
+    """Turn a Gemini interaction into a body that holds both its input and its steps. Any other value is unchanged."""
+    steps = objects(as_object(value).get("steps"))
+    if not any(step.get("type") in ("model_output", "function_call") for step in steps):
+        return value
+    has_input = steps[0].get("type") == "user_input"
+    given = [] if has_input else APIS["google-interactions"].read(value, NO_CONTEXT).items
+    return {**without(value, "steps"), "input": given + steps}
 
 
 def is_body(value: Any) -> bool:

@@ -28,6 +28,7 @@ _BY_API = {
         "openai-chat": "A cut reply has the `finish_reason` `length`, or none.",
         "openai-responses": "A whole response has the `status` `completed`.",
         "google-gemini": "A whole reply has the `finish_reason` `STOP`.",
+        "google-interactions": "A whole interaction has the `status` `completed` or `requires_action`.",
         "bedrock-converse": "A cut reply has the `stopReason` `max_tokens`, or none.",
     },
     fixes.BUDGET: {
@@ -35,12 +36,14 @@ _BY_API = {
         "openai-chat": "They are in `usage.prompt_tokens`.",
         "openai-responses": "They are in `usage.input_tokens`.",
         "google-gemini": "They are in `usage_metadata.prompt_token_count`.",
+        "google-interactions": "They are in `usage.total_input_tokens`, with the steps that the server holds.",
         "bedrock-converse": "`inputTokens` leaves out the tokens that the cache read and wrote.",
     },
     fixes.OVERFLOW: {
         "anthropic-messages": "It is a 400 that says `prompt is too long`, or a 413.",
         "openai-chat": "It has the `code` `context_length_exceeded`, or is a 413.",
         "openai-responses": "It has the `code` `context_length_exceeded`, or is a 413.",
+        "google-interactions": "It is a 400 that says `exceeds the maximum number of tokens`. Start a new chain.",
     },
 }
 

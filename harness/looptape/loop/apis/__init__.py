@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 from ..tools import Tool
 from ..values import Json, ToolResult, Turn
-from . import chat, converse, gemini, messages, responses
+from . import chat, converse, gemini, interactions, messages, responses
 
 
 class Api(Protocol):
@@ -42,11 +42,12 @@ APIS: dict[str, Api] = {
     "openai-chat": chat,
     "openai-responses": responses,
     "google-gemini": gemini,
+    "google-interactions": interactions,
     "bedrock-converse": converse,
 }
 _BY_ATTRIBUTE = {
     "chat": ["openai-chat", "openai-responses"],
-    "chats": ["google-gemini"],
+    "chats": ["google-gemini", "google-interactions"],
     "converse": ["bedrock-converse"],
 }
 """The APIs of a client that has this attribute, its default first."""

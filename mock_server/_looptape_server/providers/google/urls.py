@@ -9,9 +9,7 @@ from _looptape_server.wire.json_values import JsonObject
 VERTEX = "vertex"
 """The key that a call's URL adds to its body, if it is one of Vertex AI."""
 
-INTERACTIONS_PATH = r"/v1\w*(?:/projects/[^/]+/locations/[^/]+)?/interactions"
-
-_INTERACTIONS = re.compile(INTERACTIONS_PATH)
+_INTERACTIONS = re.compile(r"/v1\w*(?:/projects/[^/]+/locations/[^/]+)?/interactions")
 _HOSTS = re.compile(r"generativelanguage\.googleapis\.com|([a-z0-9-]+-)?aiplatform\.(.+\.)?googleapis\.com")
 _CALL = re.compile(r"/(?:models|tunedModels|endpoints)/([^/]+):(generateContent|streamGenerateContent)$")
 _ON_VERTEX = re.compile(r"/(publishers|projects)/|^/v1beta1/interactions")

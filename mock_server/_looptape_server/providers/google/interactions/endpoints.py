@@ -8,7 +8,6 @@ from _looptape_server.providers.google.interactions.request import served_intera
 from _looptape_server.providers.google.interactions.response import without_result
 from _looptape_server.providers.google.interactions.steps import input_steps
 from _looptape_server.providers.google.interactions.stream import CODEC, stream
-from _looptape_server.providers.google.urls import INTERACTIONS_PATH
 from _looptape_server.wire.json_values import JsonObject, as_object
 
 endpoints = EndpointTable()
@@ -21,8 +20,8 @@ def _served(request: EndpointRequest, id: str) -> ServedReply:
     return served
 
 
-@endpoints.at(f"GET {INTERACTIONS_PATH}/{{id}}")
-def get_interaction(request: EndpointRequest, id: str) -> JsonObject | HttpResponse:
+@endpoints.at("GET /{name}/interactions/{id}")
+def get_interaction(request: EndpointRequest, root: str, id: str) -> JsonObject | HttpResponse:
     """Return an interaction, or its events. One that runs in the background has finished when it is first asked for."""
     served, query = _served(request, id), request.query
     response = served.result or served.response
@@ -37,15 +36,15 @@ def get_interaction(request: EndpointRequest, id: str) -> JsonObject | HttpRespo
     return HttpResponse(200, {"content-type": CODEC.content_type}, CODEC.encode(events), streamed=True)
 
 
-@endpoints.at(f"POST {INTERACTIONS_PATH}/{{id}}/cancel")
-def cancel_interaction(request: EndpointRequest, id: str) -> JsonObject:
+@endpoints.at("POST /{name}/interactions/{id}/cancel")
+def cancel_interaction(request: EndpointRequest, root: str, id: str) -> JsonObject:
     served = _served(request, id)
     if served.request.get("background") is not True:
         raise EndpointError(400, "Only a background interaction can be cancelled.", code=errors.INVALID)
     return without_result(served.response, "cancelled") if served.result else served.response
 
 
-@endpoints.at(f"DELETE {INTERACTIONS_PATH}/{{id}}")
-def delete_interaction(request: EndpointRequest, id: str) -> JsonObject:
+@endpoints.at("DELETE /{name}/interactions/{id}")
+def delete_interaction(request: EndpointRequest, root: str, id: str) -> JsonObject:
     _served(request, id).stored = False
     return {}

@@ -6,17 +6,30 @@ from collections.abc import Iterator
 from _looptape_server.wire import forms
 from _looptape_server.wire.events import Event, Slices, expand, slice_input, slice_words
 from _looptape_server.wire.json_values import JsonObject, as_count, as_object, as_text, decode_or, objects, without
-from _looptape_server.wire.sse import DONE, ServerSentEvents
+from _looptape_server.wire.sse import DONE, ServerSentEvents, SseReader
 
-CLOSING_EVENTS = 3
-"""`step.stop`, `interaction.completed` and `done`."""
+CLOSING_EVENTS = 2
+"""`step.stop` and `interaction.completed`."""
+
+
+class _Reader(SseReader):
+    def feed(self, data: bytes) -> None:
+        super().feed(data)
+        if self.events[-1:] == [DONE]:
+            self.events.pop()
 
 
 class _Codec(ServerSentEvents):
-    """Names each event after its `event_type`, and the last one `done`."""
+    """Treats `done` as part of the last event, since a client may stop reading before it and a recording ends there."""
 
     def encode(self, events: list[Event]) -> list[bytes]:
-        return super().encode([f"event: done\n{DONE}" if event == DONE else event for event in events])
+        frames = super().encode(events)
+        if events and as_object(events[-1]).get("event_type") == "interaction.completed":
+            frames[-1] += f"event: done\n{DONE}\n\n".encode()
+        return frames
+
+    def reader(self) -> SseReader:
+        return _Reader("event_type")
 
 
 CODEC = _Codec(named=True, name_key="event_type")
@@ -38,7 +51,7 @@ def stream(response: JsonObject, request: JsonObject) -> list[Event]:
     events.append({"interaction": without(response, "steps", "errors"), "event_type": "interaction.completed"})
     if request.get("background") is True:
         events = [{**as_object(event), "event_id": f"event_{n}"} for n, event in enumerate(expand(events))]
-    return [*events, DONE]
+    return events
 
 
 def _pieces(step: JsonObject) -> Iterator[JsonObject]:
@@ -67,7 +80,7 @@ def _sliced(block: JsonObject) -> JsonObject:
 
 
 def ends_stream(event: Event) -> bool:
-    return event == DONE or as_object(event).get("event_type") in ("interaction.completed", "error")
+    return as_object(event).get("event_type") in ("interaction.completed", "error")
 
 
 def fold(events: list[Event]) -> JsonObject | None:

@@ -9,6 +9,7 @@ from _looptape_server.providers.google.interactions.rules.findings import (
     INVALID_ARGUMENT,
     INVALID_INPUT,
     invalid,
+    unknown_parameter,
     unsupported_value,
 )
 from _looptape_server.providers.google.models import on_vertex
@@ -22,6 +23,7 @@ _FOREIGN_TYPES = {
     **dict.fromkeys(("function_call_output", "function_response", "tool_result"), f"Send a result as {RESULT}."),
     **dict.fromkeys(("message", "input_text", "reasoning", "tool_use"), _AS_STEPS),
 }
+_FOREIGN_FIELDS = {"function_call": ("call_id", "args"), "function_result": ("id", "output", "response")}
 
 
 def _sent_steps(conversation: Conversation) -> Iterator[tuple[JsonPath, JsonObject]]:
@@ -50,6 +52,21 @@ def step_type(conversation: Conversation) -> Findings:
             yield invalid(at, INVALID_INPUT, doubtful="text" in step)
 
 
+# github.com/router-for-me/CLIProxyAPI/pull/5830
+@rules.reject(
+    "interactions-step-field",
+    THIN,
+    f"A call has `id`, `name` and `arguments`. Its result is {RESULT}.",
+    needs=(Trait.TOOL_TURNS,),
+)
+def step_field(conversation: Conversation) -> Findings:
+    """A call or a result has a field under the name that another API gives it."""
+    for at, step in _sent_steps(conversation):
+        for key in _FOREIGN_FIELDS.get(as_text(step.get("type")), ()):
+            if step.get(key) is not None:
+                yield unknown_parameter((*at, key))
+
+
 @rules.reject("interactions-call-shape", THIN, "Send the call back as it came.", needs=(Trait.TOOL_TURNS,))
 def call_shape(conversation: Conversation) -> Findings:
     """A function call lacks its id or its name, or its arguments are no object."""
@@ -62,8 +79,9 @@ def call_shape(conversation: Conversation) -> Findings:
                 yield invalid((*at, "arguments"), INVALID_INPUT, "Parse a stream's arguments: `json.loads(text)`.")
 
 
-# The SDK has `name` as optional, but see github.com/robocurve/inspect-robots/issues/380.
-@rules.reject("interactions-result-shape", THIN, f"Send a result as {RESULT}.", needs=(Trait.TOOL_TURNS,))
+# The SDK has `name` as optional, but see github.com/robocurve/inspect-robots/issues/380
+# and github.com/router-for-me/CLIProxyAPI/pull/5830.
+@rules.reject("interactions-result-shape", STRONG, f"Send a result as {RESULT}.", needs=(Trait.TOOL_TURNS,))
 def result_shape(conversation: Conversation) -> Findings:
     """A function's result lacks `call_id`, `name` or `result`. On Vertex AI, a missing name warns."""
     for at, step in _sent_steps(conversation):
