@@ -25,6 +25,12 @@ def read_block(block: JsonObject) -> Part:
             return Part("text", text, block)
         case {"type": "thinking", "thinking": str(text)}:
             return Part("thinking", text, without(block, "thinking"))
+        case {"type": "model_output", "content": [{"type": "text", "text": str(text)}]}:
+            return Part("text", text)
+        case {"type": "thought", "summary": [{"type": "text", "text": str(text)}]}:
+            return Part("thinking", text)
+        case {"type": "function_call", "name": str(name), "arguments": dict(given)} if "call_id" not in block:
+            return _call(name, given, block.get("id"), {})
         case {"type": "tool_use", "name": str(name), "input": dict(given)}:
             return _call(name, given, block.get("id"), without(block, "name", "input", "id"))
         case {"type": "function_call", "name": str(name), "arguments": str() | dict() as given}:
