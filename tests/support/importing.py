@@ -59,7 +59,6 @@ GEMINI = [
 ]
 INTERACTIONS = [
     {"type": "user_input", "content": [text(QUESTION)]},
-    {"type": "thought", "signature": "c2lnbmVk"},
     {"type": "model_output", "content": [text("Looking.")]},
     {"type": "function_call", "id": "c1", "name": "find", "arguments": INPUT},
     {"type": "function_result", "call_id": "c1", "name": "find", "result": "Oslo"},

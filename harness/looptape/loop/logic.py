@@ -13,8 +13,13 @@ Steps = Generator[Json | list[ToolCall], Any, Result]
 
 # After any other stop reason, a call may look whole and still have lost some of its arguments.
 _COMPLETE_STOP_REASONS = ("tool_use", "end_turn", "pause_turn")
-_NOT_RETRIED_BY_THE_SDK = {"TransportError", "ServerError", "ModelTimeoutException"}
-"""The classes of passing failures that google-genai and boto3 raise at once. `ServerError` may open a stream."""
+_NOT_RETRIED_BY_THE_SDK = (
+    {"TransportError"},
+    {"ServerError"},  # It may open a stream.
+    {"APIConnectionError", "GeminiNextGenAPIClientError"},
+    {"ModelTimeoutException"},
+)
+"""The passing failures that google-genai and boto3 raise at once, each by the names of classes that it is of."""
 _TOO_LONG = ("prompt is too long", "Input is too long", "exceeds the maximum number of tokens")
 
 
@@ -86,7 +91,8 @@ def _ask(request: Json, retries: int) -> Generator[Json, Turn, Turn]:
         try:
             turn = yield request
         except Exception as error:
-            if _NOT_RETRIED_BY_THE_SDK.isdisjoint(kind.__name__ for kind in type(error).__mro__):
+            classes = {kind.__name__ for kind in type(error).__mro__}
+            if not any(names <= classes for names in _NOT_RETRIED_BY_THE_SDK):
                 raise
         else:
             if turn.stop_reason != "cut_off":

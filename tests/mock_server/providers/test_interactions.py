@@ -14,7 +14,7 @@ from looptape.drills.faults.catalog import QUICK_SUITE
 from looptape.loop import arun, run
 from looptape.loop.apis import interactions as adapter
 from tests.support.drilling import having, runner_of, weigh
-from tests.support.rules.interactions_cases import ASK, IMAGE, interaction
+from tests.support.rules.interactions_cases import ASK, IMAGE, SAID, call, interaction
 from tests.support.talk import feed
 from tests.support.wire import CALL, OTHER_CALL, Raw, both_forms, rules_of
 
@@ -128,6 +128,22 @@ def test_what_a_chain_cannot_continue_from():
     ]
 
 
+def test_history_that_is_sent_beside_its_id_warns():
+    with MockServer(["One.", "Two."]) as server:
+        client = client_for(server)
+        first = ask(client)
+        ask(client, [ASK, *first.steps, ASK], previous_interaction_id=first.id)
+    assert rules_of(server) == ["interactions-history-resent"]
+
+
+def test_pasted_steps_mean_the_same_as_a_replys_keys():
+    steps = [{"type": "thought", "summary": [{"type": "text", "text": "Hm."}]}, SAID, call(name=CALL["name"])]
+    with Tape([{"content": steps}]) as tape:
+        reply = ask(tape.gemini, tools=TOOLS, generation_config={"thinking_summaries": "auto"})
+    thought, said, called = reply.steps
+    assert (thought.summary[0].text, said.content[0].text, called.id) == ("Hm.", "Hello", "a")
+
+
 def test_a_chain_from_a_foreign_interaction_stays_partial():
     with Tape([SCRIPT[0], ANSWER]) as tape:
         foreign = {"type": "function_result", "call_id": "old", "name": CALL["name"], "result": "?"}
@@ -217,7 +233,7 @@ def test_a_recording_replays_in_either_form(path, chained, stream):
     for form in (False, True):
         with Tape(path) as tape:
             assert two_steps(tape.gemini, chained=chained, stream=form) == ANSWER
-        assert [call.response for call in tape.calls] == [call.response for call in upstream.calls]
+        assert [one.response for one in tape.calls] == [one.response for one in upstream.calls]
 
 
 def test_a_chain_whose_first_part_was_replayed_is_spelled_out(path):
@@ -225,7 +241,7 @@ def test_a_chain_whose_first_part_was_replayed_is_spelled_out(path):
         two_steps(tape.gemini)
     with MockServer(["It is lost."]) as upstream, Tape(path, record="changed", upstream=upstream.url) as tape:
         assert two_steps(tape.gemini, text="lost") == "It is lost."
-    [sent] = [json.loads(call.body) for call in upstream.calls]
+    [sent] = [json.loads(one.body) for one in upstream.calls]
     assert "previous_interaction_id" not in sent and b"vertex" not in upstream.calls[0].body
     assert (len(sent["input"]), rules_of(upstream)) == (7, [])
     with Tape(path) as tape:
@@ -290,7 +306,7 @@ def test_the_inspector_shows_a_chain_as_one_conversation():
 
 def test_the_reference_loop_passes_the_drills():
     runner = runner_of(lambda one: run(one, QUESTION, model=MODEL, tools=[weigh], api=API, stream=True), "gemini")
-    results = {name: runner.result(name) for name in QUICK_SUITE}
+    results = {name: runner.result(name) for name in (*QUICK_SUITE, "dropped-connection@first")}
     assert having("failed", results) == having("weak", results) == {}
     assert set(having("skipped", results)) == {"thinking-first", "pause-turn", "next-turn"}
 
@@ -300,10 +316,10 @@ def test_the_drills_find_the_holes_of_a_chained_loop():
         tools = [{"type": "function", "name": "weigh"}]
         reply = ask(client, tools=tools)
         while reply.status == "requires_action":
-            call = next(step for step in reply.steps if step.type == "function_call")
-            result = {"type": "function_result", "call_id": call.id, "name": call.name}
+            first = next(step for step in reply.steps if step.type == "function_call")
+            result = {"type": "function_result", "call_id": first.id, "name": first.name}
             reply = ask(
-                client, [result | {"result": weigh(**call.arguments)}], previous_interaction_id=reply.id, tools=tools
+                client, [result | {"result": weigh(**first.arguments)}], previous_interaction_id=reply.id, tools=tools
             )
         return reply.output_text
 

@@ -34,6 +34,8 @@ BROKEN = {
     "interactions-thinking-level": (configured("gemini-3.8-flash", thinking_level="minimal"), "'minimal'"),
     "interactions-background-store": (interaction(background=True, store=False), "store must be true"),
     "interactions-chain-store": (interaction(previous_interaction_id="v1_x", store=False), "store must be true"),
+    "interactions-agent": (interaction(model="deep-research-preview-04-2026"), "refers to an agent"),
+    "interactions-empty-text": (interaction({"type": "text", "text": ""}), "Missing text"),
     "interactions-turn-list": (interaction({"role": "user", "content": "Hi"}), "instead of turn_list"),
     "interactions-step-type": (interaction(ASK, {"type": "function_call_output"}), "'function_call_output'"),
     "interactions-step-field": (interaction(ASK, THOUGHT, call(), result() | {"id": "a"}), "'id' at 'input[3]'"),
@@ -51,11 +53,14 @@ NEED_A_REPLY = (
     "interactions-previous-not-found",
     "interactions-system-not-resent",
     "interactions-call-repeated",
+    "interactions-history-resent",
 )
 """The rules that judge a request by what was served before it."""
 
 _ACCEPTED = {
     "one block": interaction(input={"type": "text", "text": "Hi"}),
+    "a blank text": interaction({"type": "text", "text": " "}),
+    "an agent in the foreground": ("/v1/interactions", {"agent": "antigravity-preview-09-2026", "input": "Hi"}),
     "a list of blocks": interaction({"type": "text", "text": "Hi"}, IMAGE),
     "an agent": ("/v1/interactions", {"agent": "deep-research-preview-04-2026", "input": "Hi", "background": True}),
     "a foreign interaction": interaction(result(), previous_interaction_id="v1_foreign"),

@@ -66,7 +66,6 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
     """Read a request. Consecutive steps from the same side are one turn."""
     stored = context.stored_history.items if context.stored_history else []
     config = generation_config(body)
-    has_unseen_tools = "agent" in body or "cached_content" in body
     conversation = Conversation(
         NAME,
         body,
@@ -77,7 +76,7 @@ def read(body: JsonObject, context: RequestContext) -> Conversation:
         partial=bool(body.get(PREVIOUS)) and not context.stored_history,
         stored=body.get("store") is not False,
         tool_definitions=body.get("tools"),
-        more_tools=has_unseen_tools or any(tool.get("type") in _BRING_FUNCTIONS for tool in objects(body.get("tools"))),
+        more_tools=_has_unlisted_tools(body),
         tool_choice=_tool_choice(body),
         max_output_tokens=as_count(config.get("max_output_tokens")),
         stop_sequences=as_list(config.get("stop_sequences")),
@@ -113,6 +112,13 @@ def shows_thoughts(conversation: Conversation) -> bool:
     """True if the model may think, and the request asks for summaries of its thoughts."""
     config = as_object(conversation.body.get("agent_config")) or generation_config(conversation.body)
     return config.get("thinking_summaries") == "auto" and thinks(conversation)
+
+
+def _has_unlisted_tools(body: JsonObject) -> bool:
+    """True if the model may call functions that the request does not declare. On Vertex AI, a chain keeps its tools."""
+    if "agent" in body or "cached_content" in body or (body.get(PREVIOUS) and body.get(VERTEX)):
+        return True
+    return any(tool.get("type") in _BRING_FUNCTIONS for tool in objects(body.get("tools")))
 
 
 def _allowed_tools(body: JsonObject) -> JsonObject:

@@ -35,7 +35,7 @@ _OUT_OF_ROOM = ("incomplete", "budget_exceeded", "requires_continuation")
 def render(reply: Reply, context: RenderContext) -> JsonObject:
     conversation = context.conversation
     now = datetime.fromtimestamp(context.now, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-    response = {
+    response: JsonObject = {
         "id": context.ids.letters("v1_", 67) if conversation.stored else "",
         "object": "interaction",
         **{key: conversation.body[key] for key in ("model", "agent") if key in conversation.body},

@@ -17,6 +17,10 @@ def unknown_parameter(at: JsonPath, hint: str = "", *, doubtful: bool = False) -
     return invalid(at, f"Unknown parameter '{clip(str(at[-1]))}'{_inside(at)}.", hint, doubtful=doubtful)
 
 
+def missing_type(at: JsonPath, *, doubtful: bool = False) -> Finding:
+    return invalid(at, f"The 'type' parameter is required at '{show_path(at)}'.", doubtful=doubtful)
+
+
 def unsupported_value(at: JsonPath, value: object, hint: str = "", *, doubtful: bool = False) -> Finding:
     message = f"The value '{clip(str(value))}' is not supported for '{at[-1]}'{_inside(at)}."
     return invalid(at, message, hint, doubtful=doubtful)

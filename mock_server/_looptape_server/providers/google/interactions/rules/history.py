@@ -1,6 +1,7 @@
 """Rules on calls and their results, over the stored steps and the sent ones together.
 
-The models are those of generateContent. Where no refusal is known here, a lost call is answered and fails the test.
+By one public probe, Google answers a request with a wrong `call_id` or with only some of its results, and the model
+may then make a result up. So such a request is answered here too, and fails the test.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from _looptape_server.checks.pairing import lacking_results
 from _looptape_server.checks.rules import STRONG, THIN, Findings, RuleTable, Trait
 from _looptape_server.model.conversation import Conversation, Part
 from _looptape_server.model.wording import clip
-from _looptape_server.providers.google.interactions.request import stored_count
+from _looptape_server.providers.google.interactions.request import PREVIOUS, stored_count
 from _looptape_server.providers.google.interactions.rules.findings import INVALID_ARGUMENT, invalid
 from _looptape_server.providers.google.interactions.rules.shapes import RESULT
 from _looptape_server.providers.google.models import model_of
@@ -105,6 +106,20 @@ def call_repeated(conversation: Conversation) -> Findings:
             if served and not served.reissued and sum(one.id == call.id for one in served.calls) == 1:
                 yield invalid(call.at, f"The history has the call '{clip(call.id)}' twice.", fails=True)
         seen.add(call.id)
+
+
+@rules.warn(
+    "interactions-history-resent",
+    THIN,
+    "With `previous_interaction_id`, send only the new steps.",
+    needs=(PREVIOUS,),
+)
+def history_resent(conversation: Conversation) -> Findings:
+    """A request sends a reply again that the interaction it continues already holds."""
+    stored = {thought.signature for thought in conversation.thoughts if not _is_sent(thought)}
+    for thought in filter(_is_sent, conversation.thoughts):
+        if thought.signature in stored and conversation.context.memory.get(thought.signature):
+            yield invalid(thought.at, "The model reads this reply twice.")
 
 
 # pydantic-ai's `models/google_interactions/__init__.py`, and google-adk's `models/interactions_utils.py`

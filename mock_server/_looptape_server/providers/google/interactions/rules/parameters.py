@@ -2,6 +2,7 @@
 
 from _looptape_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable
 from _looptape_server.model.conversation import Conversation
+from _looptape_server.model.wording import clip
 from _looptape_server.providers.google.interactions.errors import NOT_FOUND
 from _looptape_server.providers.google.interactions.request import (
     PREVIOUS,
@@ -10,7 +11,12 @@ from _looptape_server.providers.google.interactions.request import (
     served_interaction,
 )
 from _looptape_server.providers.google.interactions.response import UNSTORED
-from _looptape_server.providers.google.interactions.rules.findings import invalid, unknown_parameter, unsupported_value
+from _looptape_server.providers.google.interactions.rules.findings import (
+    invalid,
+    missing_type,
+    unknown_parameter,
+    unsupported_value,
+)
 from _looptape_server.providers.google.models import model_of, on_vertex
 from _looptape_server.providers.google.urls import VERTEX
 from _looptape_server.wire.json_values import as_list, as_object, as_text
@@ -27,6 +33,7 @@ _MISPLACED = {
     **dict.fromkeys(("contents", "messages"), "Send the history as `input`, in steps."),
     **dict.fromkeys(("instructions", "system"), "Send the system prompt as `system_instruction`."),
     **dict.fromkeys(("temperature", "top_p", "tool_choice", "max_output_tokens"), "Put it in `generation_config`."),
+    **dict.fromkeys(("tool_config", "toolConfig"), "Set `tool_choice` in `generation_config`."),
     "max_tokens": "Set `max_output_tokens` in `generation_config`.",
     "previous_response_id": "Use `previous_interaction_id`.",
     "response_schema": _AS_FORMAT,
@@ -43,6 +50,7 @@ _TOOL_TYPES = (
 _STORE_IT = "Leave `store` on, or send the whole history as `input` and name no earlier interaction."
 
 
+# google-genai's types
 @rules.reject("interactions-field-required", THIN, "Send `input`, with either `model` or `agent`.")
 def field_required(conversation: Conversation) -> Findings:
     """A request has no model and no agent, or starts a conversation with no input."""
@@ -76,7 +84,7 @@ def tool_shape(conversation: Conversation) -> Findings:
     """A tool has the form of generateContent or of Chat Completions. A type that looptape does not know only warns."""
     for index, tool in enumerate(map(as_object, as_list(conversation.body["tools"]))):
         if "type" not in tool:
-            yield invalid(("tools", index), f"The 'type' parameter is required at 'tools[{index}]'.")
+            yield missing_type(("tools", index))
         elif tool["type"] not in _TOOL_TYPES:
             hint = f"The known types are {', '.join(_TOOL_TYPES)}."
             yield unsupported_value(("tools", index, "type"), tool["type"], hint, doubtful=True)
@@ -85,6 +93,7 @@ def tool_shape(conversation: Conversation) -> Findings:
                 yield unknown_parameter(("tools", index, key))
 
 
+# google-genai's types
 @rules.reject("interactions-tool-choice", THIN, "Use `auto`, `any`, `none` or `validated`.", needs=("tools",))
 def tool_choice(conversation: Conversation) -> Findings:
     """`tool_choice` has a mode that the SDK does not list, such as OpenAI's `required`."""
@@ -95,10 +104,12 @@ def tool_choice(conversation: Conversation) -> Findings:
 
 @rules.reject("interactions-response-format", THIN, _AS_FORMAT, needs=("response_format",))
 def response_format(conversation: Conversation) -> Findings:
-    """`response_format` has OpenAI's form."""
-    kind = as_object(conversation.body["response_format"]).get("type")
-    if kind in ("json_schema", "json_object"):
-        yield unsupported_value(("response_format", "type"), kind)
+    """`response_format` has OpenAI's form, or a format has no `type`."""
+    given = as_object(conversation.body["response_format"])
+    if given.get("type") in ("json_schema", "json_object"):
+        yield unsupported_value(("response_format", "type"), given["type"])
+    elif "type" not in given and given.keys() & {"mime_type", "schema"}:
+        yield missing_type(("response_format",))
 
 
 # langchain-google-genai's `_interactions_request.py`, and the same models on generateContent
@@ -117,6 +128,18 @@ def background_store(conversation: Conversation) -> Findings:
     """A background interaction has `store: false`."""
     if conversation.body["background"] is True and not conversation.stored:
         yield invalid(("store",), "store must be true when background is true.")
+
+
+# The source of several public clients quotes each message.
+@rules.reject("interactions-agent", STRONG, "Name an agent in `agent`, and run Deep Research with `background=True`.")
+def agent(conversation: Conversation) -> Findings:
+    """An agent is named as the model, or Deep Research is not run in the background."""
+    body = conversation.body
+    if conversation.model.startswith(("deep-research-", "antigravity-")):
+        message = f"'{clip(conversation.model)}' refers to an agent, but was provided in the 'model' field."
+        yield invalid(("model",), f"{message} Please use the 'agent' field instead.")
+    elif as_text(body.get("agent")).startswith("deep-research-") and body.get("background") is not True:
+        yield invalid(("background",), "background=true is required for agent interactions.")
 
 
 # The message is as one client's source quotes it from the Developer API.

@@ -9,11 +9,13 @@ from _looptape_server.providers.google.interactions.rules.findings import (
     INVALID_ARGUMENT,
     INVALID_INPUT,
     invalid,
+    missing_type,
     unknown_parameter,
     unsupported_value,
 )
+from _looptape_server.providers.google.interactions.steps import CONTENT
 from _looptape_server.providers.google.models import on_vertex
-from _looptape_server.wire.json_values import JsonObject, JsonPath, as_object, as_text
+from _looptape_server.wire.json_values import JsonObject, JsonPath, as_list, as_object, as_text
 
 rules: RuleTable = RuleTable()
 
@@ -23,6 +25,7 @@ _FOREIGN_TYPES = {
     **dict.fromkeys(("function_call_output", "function_response", "tool_result"), f"Send a result as {RESULT}."),
     **dict.fromkeys(("message", "input_text", "reasoning", "tool_use"), _AS_STEPS),
 }
+_FOREIGN_BLOCKS = ("input_text", "output_text", "input_image", "image_url", "tool_use", "tool_result")
 _FOREIGN_FIELDS = {"function_call": ("call_id", "args"), "function_result": ("id", "output", "response")}
 
 
@@ -44,12 +47,29 @@ def turn_list(conversation: Conversation) -> Findings:
 
 @rules.reject("interactions-step-type", THIN, _AS_STEPS)
 def step_type(conversation: Conversation) -> Findings:
-    """A step has no type, or one that is another API's."""
+    """A step or a block has no type, or one that is another API's."""
     for at, step in _sent_steps(conversation):
         if (kind := as_text(step.get("type"))) in _FOREIGN_TYPES:
             yield unsupported_value((*at, "type"), kind, _FOREIGN_TYPES[kind])
         elif not kind and "role" not in step:
-            yield invalid(at, INVALID_INPUT, doubtful="text" in step)
+            yield missing_type(at)
+        for j, block in enumerate(map(as_object, as_list(step.get("content")) if kind else ())):
+            if "type" not in block:
+                yield missing_type((*at, "content", j))
+            elif block["type"] in _FOREIGN_BLOCKS:
+                hint = f"A block's type is one of {', '.join(CONTENT)}."
+                yield unsupported_value((*at, "content", j, "type"), block["type"], hint)
+
+
+# The source and the notes of many public clients quote the message, for each of these places.
+@rules.reject("interactions-empty-text", STRONG, "Leave an empty text out. For an empty result, send `(no output)`.")
+def empty_text(conversation: Conversation) -> Findings:
+    """A text block is empty, in a step's content, a thought's summary or a function's result."""
+    for at, step in _sent_steps(conversation):
+        for key in ("content", "summary", "result"):
+            for j, block in enumerate(map(as_object, as_list(step.get(key)))):
+                if block.get("type") == "text" and not block.get("text"):
+                    yield invalid((*at, key, j), "Missing text in content of type text.")
 
 
 # github.com/router-for-me/CLIProxyAPI/pull/5830
@@ -67,6 +87,7 @@ def step_field(conversation: Conversation) -> Findings:
                 yield unknown_parameter((*at, key))
 
 
+# google-genai's types, and github.com/router-for-me/CLIProxyAPI/pull/5830
 @rules.reject("interactions-call-shape", THIN, "Send the call back as it came.", needs=(Trait.TOOL_TURNS,))
 def call_shape(conversation: Conversation) -> Findings:
     """A function call lacks its id or its name, or its arguments are no object."""
