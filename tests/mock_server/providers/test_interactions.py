@@ -129,9 +129,11 @@ def test_what_a_chain_cannot_continue_from():
 
 
 def test_history_that_is_sent_beside_its_id_warns():
-    with MockServer(["One.", "Two."]) as server:
+    with MockServer(["One.", "Two.", "Three."]) as server:
         client = client_for(server)
         first = ask(client)
+        ask(client, [first.steps[0], ASK], previous_interaction_id=first.id)  # As ADK does.
+        assert rules_of(server) == []
         ask(client, [ASK, *first.steps, ASK], previous_interaction_id=first.id)
     assert rules_of(server) == ["interactions-history-resent"]
 

@@ -115,7 +115,10 @@ def call_repeated(conversation: Conversation) -> Findings:
     needs=(PREVIOUS,),
 )
 def history_resent(conversation: Conversation) -> Findings:
-    """A request sends a reply again that the interaction it continues already holds."""
+    """A request sends a reply again that the interaction it continues already holds. A thought alone may return."""
+    replies = (turn for turn in conversation.unchecked.turns if turn.role == "assistant")
+    if not any(part.kind == "text" and _is_sent(part) for turn in replies for part in turn.parts):
+        return
     stored = {thought.signature for thought in conversation.thoughts if not _is_sent(thought)}
     for thought in filter(_is_sent, conversation.thoughts):
         if thought.signature in stored and conversation.context.memory.get(thought.signature):
