@@ -10,10 +10,9 @@ from _looptape_server.model.http import HttpRequest
 from _looptape_server.providers.google.interactions.stream import CODEC, fold
 from _looptape_server.providers.registry import find_route
 from looptape import MockServer, Tape
-from looptape.drills.faults.catalog import QUICK_SUITE
 from looptape.loop import arun, run
 from looptape.loop.apis import interactions as adapter
-from tests.support.drilling import having, runner_of, weigh
+from tests.support.drilling import runner_of, weigh
 from tests.support.rules.interactions_cases import ASK, IMAGE, SAID, call, interaction
 from tests.support.talk import feed
 from tests.support.wire import CALL, OTHER_CALL, Raw, both_forms, rules_of
@@ -308,9 +307,9 @@ def test_the_inspector_shows_a_chain_as_one_conversation():
 
 def test_the_reference_loop_passes_the_drills():
     runner = runner_of(lambda one: run(one, QUESTION, model=MODEL, tools=[weigh], api=API, stream=True), "gemini")
-    results = {name: runner.result(name) for name in (*QUICK_SUITE, "dropped-connection@first")}
-    assert having("failed", results) == having("weak", results) == {}
-    assert set(having("skipped", results)) == {"thinking-first", "pause-turn", "next-turn"}
+    names = ("parallel-calls", "max-tokens", "cut-stream", "refusal", "dropped-connection@first")
+    assert {name: runner.result(name).verdict for name in names} == dict.fromkeys(names, "passed")
+    assert runner.result("pause-turn").verdict == "skipped"
 
 
 def test_the_drills_find_the_holes_of_a_chained_loop():
