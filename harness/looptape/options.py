@@ -92,6 +92,7 @@ def _prices(lines: Iterable[str]) -> dict[str, Any]:
 
 
 OPTIONS = (
+    Option("provider", "string", str, "Whose copy of OpenAI's API this is, such as `deepseek` or `vllm`.", "NAME"),
     Option("strict", "bool", bool, "Make every warning an error, and refuse what the provider may refuse."),
     Option(
         "context_window",

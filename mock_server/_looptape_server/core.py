@@ -108,6 +108,8 @@ class Core:
         self.state.player.scrubber.learn_environment(environment())
         if self.mode != "none" and self._file:
             destination = Destination(upstream, environment())
+            if self.mode in ("all", "changed") and not self.options.provider and (name := destination.provider):
+                self.state.player.extend(Cassette(provider=name))
             self.state.recorder = _recorder_for(self.mode, self._file, destination, self.state.player)
 
     def start(self, handler: Handler, host: str = "127.0.0.1", port: int = 0) -> None:

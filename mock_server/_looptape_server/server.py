@@ -23,7 +23,8 @@ class MockServer:
     """Answers Anthropic's and OpenAI's SDKs from a cassette, on a free loopback port.
 
     It reports problems and raises none. A cassette that cannot be used raises `CassetteError` here.
-    `play` and `match` replace the cassette's own; `ignore` and `redact` add to its lists.
+    `provider` says whose copy of OpenAI's API this is, such as "deepseek".
+    It, `play` and `match` replace the cassette's own; `ignore` and `redact` add to its lists.
     With `strict`, every warning is an error, and a request that the provider may refuse is refused.
     `prices` gives a model's `input`, `output`, `cache_read` and `cache_write`, in dollars a million tokens.
     `context_window` is a number of tokens, "model" for the model's own, or None. A longer request is refused.
@@ -35,6 +36,7 @@ class MockServer:
         *,
         record: str = "none",
         upstream: str | Mapping[str, str] | None = None,
+        provider: str | None = None,
         play: str | None = None,
         match: str | None = None,
         ignore: Iterable[Mapping[str, str]] = (),
@@ -45,7 +47,7 @@ class MockServer:
         context_window: ContextWindow = "model",
     ) -> None:
         settings = Settings(strict=strict, context_window=context_window, prices=read_prices(prices))
-        given = options(play=play, match=match, ignore=as_entries(ignore), redact=as_entries(redact))
+        given = options(provider=provider, play=play, match=match, ignore=as_entries(ignore), redact=as_entries(redact))
         self.core = Core(cassette, record, given, settings)
         """What is behind the server, for looptape's own harness. It may change in any release."""
         self.core.record_from(upstream, os.environ.copy)

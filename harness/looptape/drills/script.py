@@ -98,6 +98,8 @@ class Script(Struct, frozen=True):
 def why_not_at(strike: Strike, site: Site) -> str | None:
     if strike.place == "later" and site.abilities.why_no_turns:
         return site.abilities.why_no_turns
+    if reason := strike.drill.why_not_on(site.api):
+        return reason
     for need in strike.drill.needs:
         if reason := need(site):
             return reason

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from _looptape_server.core import listening_ports
 from _looptape_server.model.http import HttpRequest
 from _looptape_server.net.access import is_loopback
-from _looptape_server.providers.registry import find_route, proper_path, providers
+from _looptape_server.providers.registry import all_providers, find_route, proper_path
 from _looptape_server.wire.json_values import as_object, decode_or
 from looptape.fake_files import real_files
 
@@ -61,7 +61,7 @@ def target_of(url: str) -> Target:
 def is_provider_host(host: str, path: str = "") -> bool:
     """True if a provider, or a cloud for it, serves models there."""
     host = host.lower().removesuffix(".")
-    return any(provider.serves_at(host, path) for provider in providers().values())
+    return any(provider.serves_at(host, path) for provider in all_providers().values())
 
 
 def is_under(target: Target, base_url: str) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from _looptape_server.providers.registry import providers
+from _looptape_server.providers.registry import all_providers
 from _looptape_server.redaction.scrubber import PLACEHOLDER_KEY
 from looptape.intercept.destinations import is_own_server, target_of
 
@@ -32,7 +32,7 @@ _FRAMEWORKS_OFFLINE: Values = {
 def variables(url: str, *, clouds: bool = True) -> Values:
     """Return what to set for the server at `url`."""
     wanted: Values = {}
-    for provider in providers().values():
+    for provider in all_providers().values():
         names = provider.variables
         already_set = {name: path for name, path in names.urls_if_set.items() if os.environ.get(name)}
         paths = names.urls | names.cloud_urls | already_set if clouds else names.urls
@@ -54,7 +54,7 @@ def for_child(given: Mapping[str, str] | None, url: str, inherited: Mapping[str,
     """
     child: Values = dict(os.environ if given is None else given)
     wanted = variables(url)
-    for provider in providers().values():
+    for provider in all_providers().values():
         names = provider.variables
         urls = {name: value for name in names.all_urls if (value := child.get(name))}
         if any(value != inherited.get(name) or is_own_server(target_of(value).address) for name, value in urls.items()):
@@ -77,7 +77,7 @@ class BaseUrl(NamedTuple):
 def base_urls(environment: Mapping[str, str | None]) -> list[BaseUrl]:
     """Return the base URLs that an environment sets."""
     found = []
-    for provider in providers().values():
+    for provider in all_providers().values():
         for name, path in provider.variables.all_urls.items():
             if url := environment.get(name):
                 found.append(BaseUrl(name, url, path))

@@ -13,6 +13,7 @@ from _looptape_server.core import Core
 from _looptape_server.model.problem import Problem, own_problem
 from _looptape_server.net.event_loop import is_server_thread
 from _looptape_server.net.forks import fork_safe_lock
+from _looptape_server.providers.registry import Visitor, visitor_for
 from looptape.intercept.destinations import (
     Address,
     Target,
@@ -63,6 +64,8 @@ class _Escape(NamedTuple):
     """The path that it would have at a tape."""
     hint: str = ""
     """How to lead it to a tape, if the environment has no say in its URL."""
+    visitor: Visitor | None = None
+    """Set if it was for a compatible server."""
 
 
 class Interceptor:
@@ -113,7 +116,7 @@ class Interceptor:
         if escape is None:
             return None
         self._notify_observers()
-        if url and (detour := self._detour(url, escape.path)):
+        if url and (detour := self._detour(url, escape)):
             return detour
         what_happened = f"a request to {escape.place} was stopped"
         if tape := _last(self._tapes):
@@ -161,8 +164,10 @@ class Interceptor:
     def _escape(self, target: Target) -> _Escape | None:
         """Describe a request that would reach a real model. None for any other."""
         address = target.address
+        visitor = visitor_for(address.host, address.port, target.path)
+        prefix = visitor.prefix if visitor else ""
         if is_provider_host(address.host, target.path):
-            return _Escape(address.host, target.path)
+            return _Escape(address.host, prefix + target.path, visitor=visitor)
         route = model_route(target)
         for base in sorted(self._former_urls(), key=lambda base: -len(base.url)):
             if is_under(target, base.url):
@@ -174,7 +179,8 @@ class Interceptor:
         tape = _last(self._tapes)
         if is_closed_port(address) and not (tape and tape.core.cassette.is_recording):
             return None
-        return _Escape(f"{address}, with the route and the shape of a model call,", route, _OWN_SETTING_HINT)
+        place = f"{address}, with the route and the shape of a model call,"
+        return _Escape(place, prefix + route, _OWN_SETTING_HINT, visitor)
 
     def _former_urls(self) -> list[BaseUrl]:
         """Return the base URLs that the user's environment had, before a tape or a run took it over."""
@@ -188,14 +194,17 @@ class Interceptor:
         run, tape = _last(self._runs), _last(self._tapes)
         return bool(run and run.test is RunningTest.TAPE and tape and "live-call" not in tape.core.settings.disabled)
 
-    def _detour(self, url: str, path: str) -> Detour | None:
+    def _detour(self, url: str, escape: _Escape) -> Detour | None:
         tape = _last(self._tapes)
-        if tape is None or not self._leads_to_tape():
+        if tape is None:
+            return None
+        is_leftover = threading.current_thread() in self._leftovers
+        if not self._leads_to_tape() and (is_leftover or not _is_expected(escape.visitor, tape)):
             return None
         query = urlsplit(url).query
         recorder = tape.core.recorder
         headers = recorder.destination.meant_for(url) if recorder else {}
-        return Detour(tape.core.url + path + (f"?{query}" if query else ""), headers)
+        return Detour(tape.core.url + escape.path + (f"?{query}" if query else ""), headers)
 
     def _report(self, tape: _OpenTape, message: str, hint: str = "") -> Problem | None:
         run = _last(self._runs)
@@ -253,6 +262,13 @@ class Interceptor:
     def _guard_exit(self) -> None:
         self._leftovers.add(threading.current_thread())
         self._patches.install()
+
+
+def _is_expected(visitor: Visitor | None, tape: _OpenTape) -> bool:
+    """True if the tape stands for the request's server, or if that server's SDK has no other way to a tape."""
+    if visitor is None:
+        return False
+    return visitor.provider == tape.core.cassette.provider or not visitor.has_url_variable
 
 
 def _last(members: list[T]) -> T | None:

@@ -19,15 +19,16 @@ from _looptape_server.cassette.replies import read_reply
 from _looptape_server.cassette.side_files import with_side_files
 from _looptape_server.cassette.vary import Vary, read_vary, with_home
 from _looptape_server.model.reply import Reply
+from _looptape_server.providers.registry import provider_choices
 from _looptape_server.wire.json_values import JsonObject
 
 VERSION = 2
 """Format 2 adds `vary`, the home folder's placeholder, and references in `echo`."""
 VERSION_WITH_SECRETS = 3
-"""Format 3 adds `secrets`. It is written only for a recording that needs it."""
+"""Format 3 adds `secrets` and `provider`. It is written only for a recording that needs it."""
 PLAY_MODES = ("once", "repeat", "per-conversation", "per-turn")
 MATCH_MODES = ("request", "order")
-SETTINGS = ("play", "match", "ignore", "redact")
+SETTINGS = ("provider", "play", "match", "ignore", "redact")
 KEYS = ("looptape", *SETTINGS, "vary", "replies", "exchanges")
 
 Source = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
@@ -47,10 +48,12 @@ class Cassette(Struct, frozen=True):
     ignore: tuple[Ignore, ...] = ()
     redact: tuple[re.Pattern[str], ...] = ()
     settings: JsonObject = {}
-    """The four above as they were written, for a new recording to keep."""
+    """The four above and `provider` as they were written, for a new recording to keep."""
     name: str = ""
     vary: Vary | None = None
     """None for a cassette in format 1, in which nothing is paired."""
+    provider: str | None = None
+    """Whose copy of OpenAI's API it is played on."""
 
     @property
     def is_recording(self) -> bool:
@@ -58,7 +61,7 @@ class Cassette(Struct, frozen=True):
         return bool(self.exchanges) or any(reply.request for reply in self.replies)
 
     def extended(self, more: "Cassette") -> "Cassette":
-        """Return this cassette with another's entries after its own. The other's `play` and `match` win."""
+        """Return this cassette with another's entries after its own. The other's single settings win."""
         return Cassette(
             self.replies + more.replies,
             self.exchanges + more.exchanges,
@@ -69,6 +72,7 @@ class Cassette(Struct, frozen=True):
             self.settings | more.settings,
             self.name or more.name,
             self.vary | more.vary if self.vary and more.vary else self.vary or more.vary,
+            more.provider or self.provider,
         )
 
 
@@ -139,6 +143,7 @@ def from_document(document: Document) -> Cassette:
 def read_settings(fields: dict[str, Node]) -> Cassette:
     """Return a cassette that has the settings among these fields, and no replies."""
     return Cassette(
+        provider=optional(fields, "provider", lambda value: value.choice(provider_choices()), None),
         play=optional(fields, "play", lambda value: value.choice(PLAY_MODES), None),
         match=optional(fields, "match", lambda value: value.choice(MATCH_MODES), None),
         ignore=tuple(map(read_ignore, members_of(fields, "ignore"))),

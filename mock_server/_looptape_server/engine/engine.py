@@ -18,7 +18,7 @@ def handle(state: State, request: HttpRequest) -> HttpResponse | Relay:
         if state.recorder:  # A tool may have set a credential since the server started.
             state.player.scrubber.learn_environment(os.environ)
         state.player.scrubber.learn(request.headers.items())
-        route = find_route(request)
+        route = find_route(request, state.player.cassette.provider)
         state.player.scrubber.learn_value(route.key_in_query)
         if route.api and not state.recorder and state.exchanges.has_route(route.proper):
             route = replace(route, api=None)  # Earlier versions recorded a call without `/v1` as an exchange.

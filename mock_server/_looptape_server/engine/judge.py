@@ -43,7 +43,7 @@ class Judge:
         window = self._log.settings.context_window
         if window is None or (window == "model" and provider_answers) or self._api.shortens_history(conversation.body):
             return None
-        overflow = find_overflow(conversation, window, body_size)
+        overflow = find_overflow(conversation, window, body_size, self._api.seller, self._api.least_window)
         if overflow is None:
             return None
         if window == "model":  # Whoever gives a number expects the refusal.

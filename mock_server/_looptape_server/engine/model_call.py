@@ -78,6 +78,8 @@ class ModelCall:
         match = player.find(conversation, place) or find_without_polled_output(player, self._api, conversation, place)
 
         upstream = recorder if isinstance(recorder, LiveRecorder) and recorder.goes_upstream(match) else None
+        if isinstance(recorder, LiveRecorder):
+            recorder.note_route(self._route)
         provider_answers = bool(upstream or (match and match.matched and match.reply.recorded))
         if not judge.refusal(violations):
             size = len(self._route.request.body)

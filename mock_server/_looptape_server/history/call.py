@@ -241,7 +241,7 @@ def charges(call: Call) -> list[Charge] | None:
     usage = api.read_usage(response)
     hour_writes = min(api.hour_cache_writes(response), usage.cache_creation_input_tokens)
     tier = BATCH if details.context.in_batch else api.tier_in_headers(details.context.headers)
-    whole = Charge(details.model, usage, {HOUR_WRITES: hour_writes}, tier=tier)
+    whole = Charge(details.model, usage, {HOUR_WRITES: hour_writes}, tier=tier, seller=api.seller)
     items = api.itemize(response, whole)
     if items and all(item.usage == Usage() for item in items):
         return None

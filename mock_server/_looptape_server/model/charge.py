@@ -31,6 +31,8 @@ class Charge(Struct, frozen=True):
     """The uses of each server tool that has a fee, such as `web_search`."""
     listed_on: datetime | None = None
     """The day whose listed prices hold for it, if that is not today."""
+    seller: str = ""
+    """The provider whose prices hold, where the model's name does not tell."""
 
 
 def other_tier(key: str, value: object, *standard: str) -> dict[str, str]:

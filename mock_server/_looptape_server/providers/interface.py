@@ -153,7 +153,7 @@ class Provider:
     # Errors
     complete_error: Callable[[ApiError, str], ApiError]
     """Fills in the provider's usual words for a status, given the model's name."""
-    error_body: Callable[[ApiError, str], JsonObject]
+    error_body: Callable[[ApiError, str], Any]
     """Renders an error, given the request's id. An error with no `type` is the refusal of a bad request."""
     error_headers: Callable[[ApiError], dict[str, str]] = lambda error: {}
     error_message: Callable[[Any], str] = _message_under_error
@@ -266,6 +266,10 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     """Its error for a request whose key is wrong."""
     no_credit: ApiError | None = None
     """Its error for an account that has run out of credit."""
+    quirks: Collection[str] | None = None
+    """Of the drills for other servers, those that this one gives cause for. None if any server may be behind it."""
+    never: Collection[str] = ()
+    """The other drills that cannot happen here."""
 
 
 class Background(Struct, frozen=True, kw_only=True):
@@ -319,6 +323,10 @@ class Api:
     """Whether a request lets the provider drop or summarize history that does not fit."""
     caching: Caching | None = None
     """None if its prompt cache is not simulated."""
+    seller: str = ""
+    """The provider in genai-prices whose prices and windows hold. If empty, a model's name tells."""
+    least_window: int = 0
+    """A context window that all its models have, whatever is listed."""
 
     # Comparing requests
     normalize: Callable[[Any], Any] = lambda item: item

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl
 from msgspec import Struct
 from msgspec.structs import replace
 
+from _looptape_server.checks.rules import Rule
 from _looptape_server.model.http import HttpRequest, HttpResponse
 from _looptape_server.model.ids import Ids
 from _looptape_server.model.problem import OWN_PROBLEMS, Problem
@@ -14,6 +15,15 @@ from _looptape_server.model.reply import RecordedRequest
 from _looptape_server.model.wording import suggest
 from _looptape_server.providers.anthropic.api import MESSAGES
 from _looptape_server.providers.bedrock.api import CONVERSE
+from _looptape_server.providers.compatible.addresses import (
+    TABLES,
+    Address,
+    address_in_path,
+    assumed_address,
+    table_at,
+    table_for_base_url,
+)
+from _looptape_server.providers.compatible.apis import apis_of, provider_of
 from _looptape_server.providers.google.api import GEMINI
 from _looptape_server.providers.google.urls import from_openai_sdk
 from _looptape_server.providers.interface import Api, CloudRequest, Provider
@@ -32,6 +42,8 @@ STAND_IN_REQUEST = RecordedRequest(
 )
 """What a scripted reply answers when a cassette is only being shown."""
 
+OPENAI = CHAT.provider
+
 _DEFAULT_PROVIDER = CHAT.provider
 """For a request that no provider claims. Its errors have the shape that most clients read."""
 
@@ -49,10 +61,14 @@ class Route(Struct, frozen=True):
     """None if it is no model call."""
     url_fields: JsonObject = {}
     """What the URL of a call adds to its body."""
+    compatible: Address | None = None
+    """Its path, if it is for a server that copies OpenAI's API."""
 
     @property
     def proper(self) -> HttpRequest:
         """The request as a client with the right base URL would have sent it, and with no key in its query."""
+        if self.compatible and self.compatible.is_marked:
+            return self.native
         request = _with_proper_path(self.request)
         if not self.key_in_query:
             return request
@@ -67,6 +83,9 @@ class Route(Struct, frozen=True):
     @property
     def host(self) -> Provider:
         """The provider that the request was meant for. On a cloud, that may not be the API's own."""
+        if self.compatible:
+            table = self.compatible.table
+            return providers()[table.owner] if table.owner else provider_of(table)
         return providers()[self.cloud.host] if self.cloud and self.cloud.host else self.provider
 
     @property
@@ -89,13 +108,73 @@ def providers() -> dict[str, Provider]:
     return {api.provider.name: api.provider for api in APIS.values()}
 
 
+def all_providers() -> dict[str, Provider]:
+    """Return those, and the compatible servers."""
+    return providers() | {name: provider_of(table) for name, table in TABLES.items()}
+
+
+def provider_choices() -> list[str]:
+    """Return the values of the option `provider`."""
+    return [*TABLES, OPENAI.name]
+
+
+def provider_of_base_url(url: str) -> str | None:
+    """Return the value of the option `provider` that a base URL implies, if it implies one."""
+    if url.startswith(f"{OPENAI.origin}/") or url == OPENAI.origin:
+        return OPENAI.name
+    table = table_for_base_url(url)
+    # Google's host also serves its own API, and OpenAI's only at a path of its own.
+    return table.name if table and (not table.owner or table.roots[0] in url) else None
+
+
+class Visitor(Struct, frozen=True):
+    """A request that was on its way to a compatible server."""
+
+    provider: str
+    prefix: str
+    """What marks its path at a tape."""
+    has_url_variable: bool
+    """Whether the environment could have led the server's own SDK to a tape."""
+
+
+def visitor_for(host: str, port: int, path: str) -> Visitor | None:
+    """Describe a request by where it was going. None unless that is a compatible server."""
+    table = table_at(host, port, path)
+    if table is None or (table.owner and table.root_of(path) not in table.roots):
+        return None
+    return Visitor(table.name, "" if table.owner else f"/{table.name}", table.sdk_has_url_variable)
+
+
 def secret_fields() -> FieldIndex:
     """Return what all providers tell the scrubber about their JSON."""
-    return FieldIndex(provider.secret_fields for provider in providers().values())
+    return FieldIndex(provider.secret_fields for provider in all_providers().values())
 
 
-def find_route(request: HttpRequest) -> Route:
-    """Find the API that a request calls, or else the provider whose client sent it."""
+def find_route(request: HttpRequest, provider: str | None = None) -> Route:
+    """Find the API that a request calls, or else the provider whose client sent it.
+
+    `provider` says whose copy of OpenAI's API it is, where its path does not.
+    """
+    if address := address_in_path(request.path):
+        return _compatible_route(request, address)
+    route = _own_route(request)
+    if address := assumed_address(request, provider):
+        is_openais = route.provider is OPENAI and not route.cloud
+        if is_openais or address.root not in ("", "/v1"):
+            return _compatible_route(request, address)
+    return route
+
+
+def _compatible_route(request: HttpRequest, address: Address) -> Route:
+    cloud = CloudRequest(request.moved_to(f"/v1{address.rest}" if address.root else proper_path(address.rest)))
+    route = _model_route(request, cloud)
+    if route is None or route.api is None:
+        return Route(provider_of(address.table), request, cloud, compatible=address)
+    api = apis_of(address.table).get(route.api.name, route.api)  # Several serve Anthropic's API too.
+    return replace(route, provider=api.provider, api=api, compatible=address)
+
+
+def _own_route(request: HttpRequest) -> Route:
     if route := _model_route(request, None):
         return route
     if cloud := from_openai_sdk(request):
@@ -137,7 +216,17 @@ def _with_proper_path(request: HttpRequest) -> HttpRequest:
 
 def rule_ids() -> list[str]:
     """Return every id that a problem can have."""
-    return [*(rule.id for api in APIS.values() for rule in api.rules.all), *OWN_PROBLEMS]
+    tables = [*(api.rules.all for api in APIS.values()), *compatible_rules().values()]
+    return [*(rule.id for rules in tables for rule in rules), *OWN_PROBLEMS]
+
+
+def compatible_rules() -> dict[str, list[Rule]]:
+    """Return the rules that each compatible server has of its own, by its name."""
+    found = {}
+    for name, table in TABLES.items():
+        rules = [rule for api in apis_of(table).values() for rule in api.rules.all]
+        found[name] = [rule for rule in rules if rule.id.startswith(f"{name}-")]
+    return found
 
 
 def check_rule_ids(ids: Iterable[str]) -> None:

@@ -6,6 +6,7 @@ would have gone without looptape, or where the user said.
 """
 
 import os
+import re
 from collections.abc import Mapping
 from enum import Enum, auto
 from urllib.parse import quote, urlsplit
@@ -16,7 +17,14 @@ from _looptape_server.model.http import HttpRequest
 from _looptape_server.model.problem import Unanswerable
 from _looptape_server.model.wording import suggest
 from _looptape_server.providers.interface import Outgoing, Provider
-from _looptape_server.providers.registry import Route, proper_path, providers
+from _looptape_server.providers.registry import (
+    OPENAI,
+    Route,
+    all_providers,
+    proper_path,
+    provider_of_base_url,
+    providers,
+)
 from _looptape_server.redaction.scrubber import PLACEHOLDER_KEY
 from _looptape_server.wire.json_values import without
 
@@ -40,7 +48,7 @@ class Destination:
 
     def __init__(self, upstream: str | Mapping[str, str] | None, environment: Mapping[str, str] = os.environ) -> None:
         """`environment` has the real keys and URLs. It is read now, before a tape puts its own there."""
-        known = providers()
+        known = all_providers()
         urls = dict.fromkeys(known, upstream) if isinstance(upstream, str) else dict(upstream or {})
         for name in urls:
             if name not in known:
@@ -55,6 +63,13 @@ class Destination:
                 if (key := environment.get(variable)) and key != PLACEHOLDER_KEY:
                     self.keys[variable] = key
 
+    @property
+    def provider(self) -> str | None:
+        """Whose copy of OpenAI's API the calls of OpenAI's client go to, if its upstream tells."""
+        urls = [self._origins.get(OPENAI.name), *map(self._environment.get, OPENAI.variables.urls)]
+        url = next(filter(None, urls), None)
+        return provider_of_base_url(url) if url else None
+
     def meant_for(self, url: str) -> dict[str, str]:
         """Return the headers that mark a request which was led here on its way to `url`.
 
@@ -66,18 +81,23 @@ class Destination:
 
     def outgoing(self, route: Route) -> tuple[str, dict[str, str]]:
         """Return the URL to send a request to, and its headers. Raises `Unanswerable` if it may go nowhere."""
-        request, provider = route.request, route.host
+        request = route.request
         url, chosen_by = self._url(route)
+        provider = self._whose_key(route, url)
         headers = {name.lower(): value for name, value in request.headers.items() if name.lower() not in _NOT_RELAYED}
         holders = [name for name in provider.key_headers if PLACEHOLDER_KEY in headers.get(name, "")]
         has_placeholder_in_query = route.key_in_query == PLACEHOLDER_KEY
         if chosen_by is _ChosenBy.CLIENT and (holders or has_placeholder_in_query):
             self._check_key_belongs_at(url, provider)
         if holders:
-            headers = self._with_key(headers, holders, provider, is_needed=chosen_by is _ChosenBy.DEFAULT)
+            is_at_its_host = _is_at(url, provider)
+            is_needed = is_at_its_host if route.compatible else chosen_by is _ChosenBy.DEFAULT
+            headers = self._with_key(headers, holders, provider, is_needed=is_needed)
         query = request.query
         if has_placeholder_in_query and (key := self._key(provider)):
             query = query.replace(PLACEHOLDER_KEY, quote(key, ""))
+        if holders or has_placeholder_in_query or chosen_by in (_ChosenBy.NAME, _ChosenBy.DEFAULT):
+            self._check_no_other_key(url, [*headers.values(), query])
         if query:
             url += f"?{query}"
         if chosen_by in (_ChosenBy.ENVIRONMENT, _ChosenBy.DEFAULT):
@@ -88,7 +108,9 @@ class Destination:
     def _url(self, route: Route) -> tuple[str, _ChosenBy]:
         """Return where a request goes, without its query."""
         provider, request, cloud = route.host, route.request, route.cloud
-        if origin := self._origins.get(provider.name):
+        if origin := self._named_origin(route):
+            if route.compatible:
+                return route.compatible.url_at(origin), _ChosenBy.NAME
             if cloud and cloud.unrecordable:  # Without the part of the path that a tape gave this client.
                 request = replace(route.native, raw_path="")
             return origin + _quoted(proper_path(request.raw_path or request.path)), _ChosenBy.NAME
@@ -96,15 +118,65 @@ class Destination:
             return meant_for.partition("?")[0], _ChosenBy.CLIENT
         if url := self._from_environment(route):
             return url, _ChosenBy.ENVIRONMENT
+        if route.compatible:
+            if not provider.origin:
+                message = f"{provider.title} has no default upstream"
+                raise Unanswerable("upstream-failed", message, "Name your server's URL as the upstream.")
+            return route.compatible.url_at(provider.origin), _ChosenBy.DEFAULT
         if cloud and not cloud.host:  # Its key must not go to another company.
             raise Unanswerable("upstream-failed", *(cloud.unrecordable or _NO_DEFAULT))
         origin = provider.regional_origin(request) or provider.origin
         return origin + _quoted(proper_path(request.raw_path or request.path)), _ChosenBy.DEFAULT
 
+    def _named_origin(self, route: Route) -> str | None:
+        """Return the upstream that the user named for a request. OpenAI's serves for a copy of its API too."""
+        names = [route.host.name]
+        if address := route.compatible:
+            names = [address.table.name, *names]
+            if address.is_plain:
+                names.append(OPENAI.name)
+        return next(filter(None, map(self._origins.get, names)), None)
+
+    def _whose_key(self, route: Route, url: str) -> Provider:
+        """Return the provider whose key a placeholder stands for.
+
+        OpenAI's client may hold a compatible server's key in OpenAI's variable, if its base URL is set there too.
+        """
+        provider = route.host
+        if not route.compatible or (_is_at(url, provider) and self._key(provider)):
+            return provider
+        may_be_openais_client = route.compatible.is_plain or _is_at(url, provider)
+        if may_be_openais_client and (_is_at(url, OPENAI) or self._is_paired(url, OPENAI)):
+            return OPENAI
+        return provider
+
+    def _is_paired(self, url: str, provider: Provider) -> bool:
+        """True if the environment points the provider's clients at the host of this URL."""
+        bases = (self._environment.get(variable, "") for variable in provider.variables.all_urls)
+        return urlsplit(url).netloc in (urlsplit(base).netloc for base in bases)
+
+    def _check_no_other_key(self, url: str, sent: list[str]) -> None:
+        """Refuse to send one provider's key to another's host, where either is a compatible server."""
+        known = all_providers().values()
+        hosts = [provider for provider in known if _is_at(url, provider)]
+        own_keys = {self.keys.get(variable) for host in hosts for variable in host.variables.credentials}
+        for provider in known if hosts else ():
+            if {provider.name, hosts[0].name} <= providers().keys() or self._is_paired(url, provider):
+                continue
+            for variable in provider.variables.credentials:
+                key = self.keys.get(variable)
+                if key and key not in own_keys and any(key in re.split(r"[ =&]", value) for value in sent):
+                    message = f"the request has the key in {variable}, and its upstream is {hosts[0].title}'s"
+                    hint = (
+                        f"If that is a key of {hosts[0].title}'s, set {hosts[0].variables.key} to it too. "
+                        "Otherwise name an upstream for each provider."
+                    )
+                    raise Unanswerable("upstream-failed", message, hint)
+
     def _from_environment(self, route: Route) -> str | None:
         """Return the URL that the client would have used, had a tape not replaced its base URL. None if it had none."""
         request = route.request
-        paths_at_tape = route.provider.variables.all_urls | route.host.variables.all_urls
+        paths_at_tape = OPENAI.variables.urls | route.provider.variables.all_urls | route.host.variables.all_urls
         bases = {}
         for variable in self._variables_for(route):
             base = self._environment.get(variable, "").strip().rstrip("/")
@@ -128,6 +200,10 @@ class Destination:
 
     def _variables_for(self, route: Route) -> list[str]:
         """Return the variables from which the client of a request may have its base URL."""
+        if address := route.compatible:
+            if address.is_plain:
+                return list(OPENAI.variables.urls)
+            return list(route.host.variables.urls) if address.is_marked or address.table.owner else []
         if route.cloud:
             own = [route.cloud.variable] if route.cloud.variable else []
             is_own_set = any(self._environment.get(variable) for variable in own)
@@ -142,8 +218,7 @@ class Destination:
         Every key has the same placeholder, so a client with a URL of its own may have read another provider's.
         """
         parts = urlsplit(url)
-        bases = (self._environment.get(variable, "") for variable in provider.variables.all_urls)
-        if provider.serves_at(parts.hostname or "", parts.path) or parts.netloc in (urlsplit(b).netloc for b in bases):
+        if _is_at(url, provider) or self._is_paired(url, provider):
             return
         if self._key(provider) or provider.variables.token in self.keys:
             message = f"the client for {parts.hostname} has a placeholder key, which may stand for any provider's"
@@ -175,6 +250,11 @@ class Destination:
             if colon:
                 headers[name.strip().lower()] = value.strip()
         return headers
+
+
+def _is_at(url: str, provider: Provider) -> bool:
+    parts = urlsplit(url)
+    return provider.serves_at(parts.hostname or "", parts.path)
 
 
 def _quoted(path: str) -> str:

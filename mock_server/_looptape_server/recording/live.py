@@ -17,14 +17,14 @@ from _looptape_server.matching.player import Match, Player
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.http import HttpRequest, Progress, UpstreamResponse, is_retried
 from _looptape_server.model.reply import Reply
-from _looptape_server.providers.registry import APIS
+from _looptape_server.providers.registry import APIS, OPENAI, Route
 from _looptape_server.recording.destination import Destination
 from _looptape_server.recording.draft import Entry
 from _looptape_server.recording.entries import exchange_from, reply_from
 from _looptape_server.recording.recorder import Recorder
 from _looptape_server.recording.varying import RunFacts, always_varying
 from _looptape_server.recording.writer import Written
-from _looptape_server.wire.json_values import JsonObject
+from _looptape_server.wire.json_values import JsonObject, without
 
 
 class Attempt(Struct, eq=False):
@@ -64,6 +64,9 @@ class LiveRecorder(Recorder):
         self._replaced: set[int] = set()
         """The positions of the old replies that a live call has taken the place of."""
         self._has_paid = False
+        self._at_plain_paths: set[str] = set()
+        """Whose copies of OpenAI's APIs were called at OpenAI's own paths."""
+        self._at_own_paths: set[str] = set()
 
     def goes_upstream(self, match: Match | None) -> bool:
         """Decide whether a call is relayed.
@@ -75,6 +78,13 @@ class LiveRecorder(Recorder):
             return True
         is_by_hand = match.reply.request is None and match.position < len(self._old.replies)
         return self.live and not is_by_hand
+
+    def note_route(self, route: Route) -> None:
+        """Note whose copy of OpenAI's API a call was for, if anyone's."""
+        if address := route.compatible:
+            (self._at_plain_paths if address.is_plain else self._at_own_paths).add(address.table.name)
+        elif route.provider is OPENAI and not route.cloud:
+            self._at_plain_paths.add(OPENAI.name)
 
     def note_failure(self) -> None:
         """Note that a request got no response from the upstream. A proxy goes on without it."""
@@ -173,7 +183,16 @@ class LiveRecorder(Recorder):
         vary |= always_varying(self.draft.apis)
         if self.run:
             vary |= self.run.vary(self.draft.request_text(), vary, is_recorded_now=True)
-        return self._settings_with(vary)
+        return self._with_provider(self._settings_with(vary))
+
+    def _with_provider(self, settings: JsonObject) -> JsonObject:
+        """Name the provider that was recorded. Among several, it is the one whose paths will not tell on replay."""
+        names = self._at_plain_paths or self._at_own_paths
+        if not names:
+            return settings
+        if len(names) > 1 or OPENAI.name in names:
+            return without(settings, "provider")
+        return {**settings, "provider": min(names)}
 
     def _write(self) -> Written:
         written = self.draft.write(self._settings())

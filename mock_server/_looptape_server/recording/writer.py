@@ -43,7 +43,7 @@ class Written(Struct, frozen=True):
 
 
 class Writer:
-    """Makes the text of a cassette, entry by entry. Format 2 becomes 3 with the first reply that needs `secrets`."""
+    """Makes the text of a cassette, entry by entry. Format 2 becomes 3 where it needs `secrets` or `provider`."""
 
     def __init__(self, heading: str, version: int, scrubber: Scrubber) -> None:
         self._replies: list[JsonObject] = []
@@ -67,7 +67,8 @@ class Writer:
         else:
             replies = self._reply_texts
             replies += map(yaml_member, self._replies[len(replies) :])
-        text = self._heading + yaml_lines({"looptape": self._version, **without_home(settings, self._home)})
+        version = VERSION_WITH_SECRETS if "provider" in settings and self._version > 1 else self._version
+        text = self._heading + yaml_lines({"looptape": version, **without_home(settings, self._home)})
         text += "replies:\n" + "\n".join(replies) if replies else "replies: []\n"
         if self._exchanges:
             text += "\nexchanges:\n" + "\n".join(self._exchanges)

@@ -39,8 +39,13 @@ class Overflow(NamedTuple):
         return own_problem("context-window-exceeded", message, hint, _longest_part(conversation))
 
 
-def find_overflow(conversation: Conversation, window: int | Literal["model"], body_size: int) -> Overflow | None:
-    """Return by how much a request overflows the window. None if the provider might accept it."""
+def find_overflow(
+    conversation: Conversation, window: int | Literal["model"], body_size: int, seller: str = "", least: int = 0
+) -> Overflow | None:
+    """Return by how much a request overflows the window. None if the provider might accept it.
+
+    A model's own window is the one that `seller` lists, and no smaller than `least`.
+    """
     if window != "model":
         size = tokens.input_tokens(conversation)
         return Overflow(size, window) if size > window else None
@@ -49,14 +54,14 @@ def find_overflow(conversation: Conversation, window: int | Literal["model"], bo
     size = tokens.input_tokens(conversation)
     if size <= _SMALLEST_WINDOW * _MARGIN:
         return None
-    limit = _window_of_model(conversation)
+    limit = max(_window_of_model(conversation, seller) or 0, least)
     return Overflow(size, limit) if limit and size > limit * _MARGIN else None
 
 
-def _window_of_model(conversation: Conversation) -> int | None:
+def _window_of_model(conversation: Conversation, seller: str) -> int | None:
     """Return the largest window that the request's model may have, if the model is known."""
     try:
-        window = context_window_of(conversation.model.partition("[")[0])
+        window = context_window_of(conversation.model.partition("[")[0], seller)
     except ImportError:  # The list of models cannot be loaded while pyfakefs hides the disk.
         return None
     if window is None:

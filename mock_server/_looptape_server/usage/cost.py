@@ -116,7 +116,7 @@ def _tokens_cost(charge: Charge) -> float:
 
 def _rates(charge: Charge) -> ModelPrice:
     """Return the listed rates of a charge's model, in its tier."""
-    if not (found := _listed(charge.model[:_MAX_NAME])):
+    if not (found := _listed(charge.model[:_MAX_NAME], charge.seller)):
         raise _no_price(charge)
     _, listing = found
     now = charge.listed_on or datetime.now(timezone.utc)
@@ -130,7 +130,7 @@ def _fee(tool: str, charge: Charge, given: Price | None) -> float:
     """Return the price of one use of a server tool."""
     if given and tool in given.tools:
         return given.tools[tool]
-    if tool in _FEES and (found := _listed(charge.model[:_MAX_NAME])):
+    if tool in _FEES and (found := _listed(charge.model[:_MAX_NAME], charge.seller)):
         listed = getattr(found[1].get_prices(charge.listed_on or datetime.now(timezone.utc)), _FEES[tool])
         if isinstance(listed, Decimal):
             return float(listed / 1000)
@@ -152,9 +152,9 @@ def load_prices() -> None:
     import_module("genai_prices.data")
 
 
-def context_window_of(model: str) -> int | None:
+def context_window_of(model: str, seller: str = "") -> int | None:
     """Return how many tokens the model takes, if that is known."""
-    found = _listed(model[:_MAX_NAME])
+    found = _listed(model[:_MAX_NAME], seller)
     return found[1].context_window if found else None
 
 
@@ -177,14 +177,19 @@ def dollars(amount: float) -> str:
 
 
 @lru_cache(maxsize=256)
-def _listed(model: str) -> tuple[Provider, ModelInfo] | None:
+def _listed(model: str, sold_by: str = "") -> tuple[Provider, ModelInfo] | None:
     """Look a model up in the bundled data itself: the code under test may have had genai-prices download newer."""
     from genai_prices.data import providers
 
     # An ARN or a gateway puts a path before the name, and Vertex puts `@` before the date.
     name = model.lower().rpartition("/")[2].replace("@", "-")
     by_id = {provider.id: provider for provider in providers}
-    if _BEDROCK_NAME.match(name):
+    if sold_by:
+        if sold_by not in by_id:
+            return None
+        seller = by_id[sold_by]
+        name = model.lower().removeprefix("models/")  # Here a path is part of the name, as in `openai/gpt-oss-120b`.
+    elif _BEDROCK_NAME.match(name):
         seller = by_id["aws"]
     else:
         makers = (provider for provider in providers if provider.model_match and provider.model_match.is_match(name))

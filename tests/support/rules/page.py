@@ -2,7 +2,7 @@
 
 from _looptape_server.checks.rules import Evidence
 from _looptape_server.model.problem import OWN_PROBLEMS
-from _looptape_server.providers.registry import APIS
+from _looptape_server.providers.registry import APIS, compatible_rules
 from tests import ROOT
 
 FILE = ROOT / "docs/rules.md"
@@ -14,9 +14,10 @@ def updated():
     lines += [f"| `{id}` | {severity} | {meaning} |" for id, (severity, meaning) in OWN_PROBLEMS.items()]
     lines += ["", "## Evidence", "", "| Grade | Rests on |", "|---|---|"]
     lines += [f"| {grade.name.lower()} | {grade.value} |" for grade in Evidence]
-    for api in APIS.values():
-        lines += ["", f"## {api.name}", "", "| Id | Action | Evidence | When | Fix |", "|---|---|---|---|---|"]
-        for rule in api.rules.all:
+    own = {api.name: api.rules.all for api in APIS.values()}
+    for name, rules in (own | compatible_rules()).items():
+        lines += ["", f"## {name}", "", "| Id | Action | Evidence | When | Fix |", "|---|---|---|---|---|"]
+        for rule in rules:
             action = rule.status if rule.severity == "error" else "answers"
             lines.append(
                 f"| `{rule.id}` | {action} | {rule.evidence.name.lower()} | {rule.check.__doc__} | {rule.hint} |"

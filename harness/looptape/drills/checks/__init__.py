@@ -37,7 +37,8 @@ def findings_in(trace: Trace, plain: Trace) -> list[Finding]:
 
 def _may_never_happen(trace: Trace) -> bool:
     """True if the run did what only other servers do, or what the real tool may never do."""
-    is_elsewhere = any(strike.drill.elsewhere for strike in trace.plan)
+    quirks = {name for served in trace.served for name in served.call.details.api.capabilities.quirks or ()}
+    is_elsewhere = any(strike.drill.elsewhere and strike.drill.name not in quirks for strike in trace.plan)
     for served in trace.served:
         oddities = {drill.oddity for drill in served.drills if drill.oddity}
         if oddities and not oddities.issubset(served.call.details.api.capabilities.oddities(served.request)):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from _looptape_server.providers.interface import Oddity
+from _looptape_server.providers.interface import Api, Oddity
 from looptape.drills.faults import site
 from looptape.drills.faults.changes import Change
 from looptape.drills.faults.fixes import TOPICS
@@ -48,7 +48,10 @@ class Drill(Struct, frozen=True):
     told_by: str = ""
     """A regex for the words that tell a caller of it. To ask on past `patience` and never say them is harm."""
     elsewhere: bool = False
-    """Whether only gateways and compatible servers do this. An agent may never call one, so at worst it is `weak`."""
+    """Whether only gateways and compatible servers do this. An agent may never call one, so at worst it is `weak`.
+
+    Where the server is known, the drill counts in full if that server does this, and is skipped if not.
+    """
     oddity: Oddity | None = None
     """If it has one, it is as if `elsewhere` on an API that lacks this."""
     moment: Moment = ""
@@ -59,6 +62,14 @@ class Drill(Struct, frozen=True):
     """Whether the tools that its replies call must not really run."""
     stands_alone: bool = False
     """Whether it is left out of combinations."""
+
+    def why_not_on(self, api: Api) -> str | None:
+        """Say why this cannot happen on a known server. None if it can."""
+        quirks = api.capabilities.quirks
+        is_another_servers = self.elsewhere and quirks is not None and self.name not in quirks
+        if is_another_servers or self.name in api.capabilities.never:
+            return f"{api.title} is not known to do this"
+        return None
 
     @property
     def topic(self) -> str:

@@ -1,5 +1,7 @@
 """Slice a chat completion into its chunks, and put them together again."""
 
+from typing import Any
+
 from _looptape_server.providers.openai.values import spelling
 from _looptape_server.wire.events import Event, slice_json, slice_words
 from _looptape_server.wire.json_values import JsonObject, as_count, as_object, as_text, copy, objects, without
@@ -85,7 +87,7 @@ def fold(events: list[Event]) -> JsonObject | None:
     """Return the completion that the chunks spell out. None if the stream is unfinished or has an error."""
     response: JsonObject = {}
     choices: dict[int, JsonObject] = {}
-    calls: dict[int, dict[int, JsonObject]] = {}
+    calls: dict[int, list[tuple[int, JsonObject]]] = {}
     for chunk in objects(copy(events)):
         response.update({key: value for key, value in chunk.items() if value or not response.get(key)})
         for piece in objects(chunk.get("choices")):
@@ -94,14 +96,41 @@ def fold(events: list[Event]) -> JsonObject | None:
             choice = choices.setdefault(index, {"index": index, "message": {"role": "assistant", "content": None}})
             _merge(choice, {**without(piece, "delta", "message"), "message": without(delta, "tool_calls")})
             for position, call in enumerate(objects(delta.get("tool_calls"))):
-                call_index = as_count(call.get("index", position))
-                known = calls.setdefault(index, {}).setdefault(call_index, {})
-                _merge(known, without(call, "index"))
+                _add_piece(calls.setdefault(index, []), as_count(call.get("index", position)), without(call, "index"))
     if "error" in response or not choices or not all(choice.get("finish_reason") for choice in choices.values()):
         return None
     for index, made in calls.items():
-        choices[index]["message"]["tool_calls"] = list(made.values())
+        choices[index]["message"]["tool_calls"] = [call for _, call in made]
     return {**response, "object": "chat.completion", "choices": [choices[index] for index in sorted(choices)]}
+
+
+def _add_piece(calls: list[tuple[int, JsonObject]], index: int, piece: JsonObject) -> None:
+    """Add a piece to the latest call with its index. With another id it opens a call, as Gemini gives no index."""
+    known = next((call for its_index, call in reversed(calls) if its_index == index), None)
+    if known is None or (piece.get("id") and known.get("id") and piece["id"] != known["id"] and _names_a_tool(piece)):
+        calls.append((index, piece))
+    else:
+        _merge(known, piece)
+
+
+def _names_a_tool(piece: JsonObject) -> bool:
+    return bool(as_object(piece.get("function")).get("name"))
+
+
+def _as_parts(content: Any) -> list[Any]:
+    if isinstance(content, list):
+        return content
+    return [{"type": "text", "text": content}] if content else []
+
+
+def _join_parts(known: list[Any], more: list[Any]) -> list[Any]:
+    """Join content that comes both as parts and as text, as Mistral's does when it reasons."""
+    for part in more:
+        if known and as_object(part).get("type") == as_object(known[-1]).get("type") in ("text", "thinking"):
+            _merge(known[-1], part)
+        else:
+            known.append(part)
+    return known
 
 
 def _merge(whole: JsonObject, piece: JsonObject) -> None:
@@ -110,6 +139,8 @@ def _merge(whole: JsonObject, piece: JsonObject) -> None:
         known = whole.get(key)
         if isinstance(known, dict) and isinstance(value, dict):
             _merge(known, value)
+        elif key == "content" and "role" in whole and list in (type(known), type(value)):
+            whole[key] = _join_parts(_as_parts(known), _as_parts(value))
         elif isinstance(known, str | list) and type(value) is type(known) and key not in _NEVER_JOINED:
             whole[key] += value
         elif value is not None or key not in whole:

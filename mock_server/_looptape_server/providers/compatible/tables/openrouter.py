@@ -1,0 +1,177 @@
+"""OpenRouter, which takes almost any request, and passes on the refusals of the model's own provider."""
+
+from msgspec.structs import replace
+
+from _looptape_server.checks.rules import STRONG, Finding, Findings, Rule, RuleTable
+from _looptape_server.model.conversation import Conversation
+from _looptape_server.model.reply import ApiError
+from _looptape_server.providers.compatible.rules import (
+    TOOL_TURNS,
+    among,
+    has_signature,
+    lost_results,
+    missing_signature,
+    signs_its_calls,
+    steps_since_user,
+)
+from _looptape_server.providers.compatible.table import Table
+from _looptape_server.providers.interface import RenderContext, Variables
+from _looptape_server.providers.openai.chat.api import CHAT
+from _looptape_server.redaction.fields import Field, SecretFields
+from _looptape_server.wire.json_values import JsonObject, as_list, as_object, dumps, objects
+
+_PROVIDERS = {"openai": "OpenAI", "anthropic": "Anthropic", "google": "Google"}
+"""By the start of a model's name. A finding's `code` names the provider that refused."""
+_MOST_CACHE_MARKERS = 4
+_AT_ANTHROPIC = {
+    "chat-tool-calls-unanswered": "`tool_use` ids were found without `tool_result` blocks immediately after. Each "
+    "`tool_use` block must have a corresponding `tool_result` block in the next message.",
+    "chat-tool-message-without-call": "unexpected `tool_use_id` found in `tool_result` blocks. Each `tool_result` "
+    "block must have a corresponding `tool_use` block in the previous message.",
+}
+_AT_ANTHROPIC["chat-tool-call-id-unknown"] = _AT_ANTHROPIC["chat-tool-message-without-call"]
+_AT_OPENAI = (
+    *_AT_ANTHROPIC,
+    *("chat-json-object-needs-word", "chat-tool-name-pattern", "chat-too-many-tools", "chat-schema-root-combinator"),
+    *("chat-strict-additional-properties", "chat-strict-required"),
+)
+
+rules = RuleTable()
+
+
+def _provider(conversation: Conversation) -> str | None:
+    """Return the provider behind a model. None where any of several may serve it, as for open weights."""
+    if "gpt-oss" in conversation.model:
+        return None
+    return _PROVIDERS.get(conversation.model.removeprefix("~").partition("/")[0])
+
+
+# github.com/reVrost/go-openrouter/pull/21 and github.com/hotovo/aider-desk/issues/513
+def _passed_on(rule: Rule) -> Rule:
+    """Return a rule of OpenAI's for its own models, and for Claude if Anthropic has that rule too."""
+
+    def check(conversation: Conversation) -> Findings:
+        provider = _provider(conversation)
+        if provider == "OpenAI" or (provider == "Anthropic" and rule.id in _AT_ANTHROPIC):
+            for finding in rule.check(conversation):
+                message = finding.message if provider == "OpenAI" else _AT_ANTHROPIC[rule.id]
+                yield replace(finding, message=message, code=provider)
+
+    whose = "OpenAI's or Anthropic's" if rule.id in _AT_ANTHROPIC else "OpenAI's"
+    check.__doc__ = f"{rule.check.__doc__} The model is {whose}."
+    return replace(rule, id="openrouter" + rule.id.removeprefix("chat"), check=check)
+
+
+for _rule in among(CHAT.rules, _AT_OPENAI).all:
+    rules.add(_passed_on(_rule))
+
+
+# github.com/hotovo/aider-desk/issues/513
+@rules.reject("openrouter-too-many-cache-markers", STRONG, "Take the older `cache_control` markers off.")
+def cache_markers(conversation: Conversation) -> Findings:
+    """The messages for Claude have more than four parts with `cache_control`."""
+    if _provider(conversation) == "Anthropic":
+        parts = [part for message in objects(conversation.items) for part in objects(message.get("content"))]
+        if (count := sum(bool(part.get("cache_control")) for part in parts)) > _MOST_CACHE_MARKERS:
+            why = f"A maximum of 4 blocks with cache_control may be provided. Found {count}."
+            yield Finding(("messages",), why, code="Anthropic")
+
+
+# github.com/hotovo/aider-desk/issues/513 and github.com/continuedev/continue/pull/11856
+@rules.reject(
+    "openrouter-reasoning-details-missing",
+    STRONG,
+    "Append the reply's message whole, with its `reasoning_details`. In a stream, collect those from the deltas.",
+    needs=TOOL_TURNS,
+)
+def details_missing(conversation: Conversation) -> Findings:
+    """For Gemini 3, a message with tool calls since the user last spoke lacks its `reasoning_details`."""
+    if signs_its_calls(conversation.model):
+        for step in steps_since_user(conversation):
+            if not conversation.items[step.start].get("reasoning_details") and not has_signature(step.calls[0]):
+                why = "Gemini models require OpenRouter reasoning details to be preserved in each request."
+                yield Finding(
+                    ("messages", step.start), f"{why} Upstream error: {missing_signature(step)}", code="Google"
+                )
+
+
+rules.add(lost_results("openrouter"))
+
+
+def _thinks(conversation: Conversation) -> bool:
+    asked = as_object(conversation.body.get("reasoning"))
+    effort = asked.get("effort") or conversation.body.get("reasoning_effort")
+    is_off = effort == "none" or asked.get("enabled") is False or asked.get("exclude") is True
+    return bool(asked or effort) and not is_off
+
+
+def _finish_message(message: JsonObject, thought: str | None, context: RenderContext) -> None:
+    request = context.conversation.body
+    details: list[JsonObject] = []
+    if as_object(request.get("reasoning")).get("exclude") is True:
+        message.pop("reasoning", None)
+    elif thought:
+        details.append({"type": "reasoning.text", "text": thought, "format": "unknown", "index": 0})
+    if message.get("tool_calls") and signs_its_calls(context.conversation.model):
+        signature = {"data": context.ids.letters("", 64), "id": message["tool_calls"][0]["id"]}
+        details.append(
+            {"type": "reasoning.encrypted", **signature, "format": "google-gemini-v1", "index": len(details)}
+        )
+    if details:
+        message["reasoning_details"] = details
+
+
+def _finish_response(response: JsonObject) -> None:
+    for choice in response["choices"]:
+        choice["native_finish_reason"] = choice["finish_reason"]
+
+
+# github.com/diegosouzapw/OmniRoute/issues/3044 and github.com/open-webui/computer/issues/293
+def _error_body(error: ApiError) -> JsonObject:
+    if error.code not in _PROVIDERS.values():
+        return {"error": {"message": error.message, "code": error.status}}
+    raw = dumps({"error": {"type": "invalid_request_error", "message": error.message}})
+    metadata = {"raw": raw, "provider_name": error.code}
+    return {"error": {"message": "Provider returned error", "code": error.status, "metadata": metadata}}
+
+
+def _too_long(tokens: int, window: int) -> ApiError:
+    limit = f"This endpoint's maximum context length is {window} tokens."
+    return ApiError(
+        400, f"{limit} However, you requested about {tokens} tokens. Please reduce the length of either one."
+    )
+
+
+def _shortens_history(request: JsonObject) -> bool:
+    plugins = [plugin.get("id") for plugin in objects(request.get("plugins")) if plugin.get("enabled") is not False]
+    return "middle-out" in as_list(request.get("transforms")) or "context-compression" in plugins
+
+
+TABLE = Table(
+    name="openrouter",
+    title="OpenRouter",
+    origin="https://openrouter.ai",
+    hosts=("openrouter.ai",),
+    roots=("/api/v1",),
+    # LiteLLM
+    variables=Variables(
+        key="OPENROUTER_API_KEY", token="OR_API_KEY", urls={"OPENROUTER_API_BASE": "/openrouter/api/v1"}
+    ),
+    secret_fields=SecretFields(
+        opaque=(Field("data", of_type="reasoning.encrypted"), Field("signature", of_type="reasoning.text"))
+    ),
+    shares=("chat-content-wrong-type",),  # It takes a `prompt` in place of messages, and `models` in place of a model.
+    rules=rules,
+    reasoning_key="reasoning",
+    thinks=_thinks,
+    response_id=lambda ids: ids.letters("gen-", 20),
+    finish_message=_finish_message,
+    finish_response=_finish_response,
+    streams_usage="always",  # github.com/Mintplex-Labs/anything-llm/pull/5113
+    error_body=_error_body,
+    errors={402: ApiError(402, "Insufficient credits. Add more using https://openrouter.ai/settings/credits")},
+    too_long=_too_long,
+    shortens_history=_shortens_history,
+    # github.com/langgenius/dify/issues/9249. It also passes on how each provider behind it streams.
+    quirks=("error-in-200", "finish-twice", "early-finish", "empty-fields"),
+)
