@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 from _looptape_server.cassette import load, recorded, replies
 from _looptape_server.cassette.document import read_document
 from _looptape_server.model.reply import Usage
-from _looptape_server.providers.registry import APIS, own_stop_reasons
+from _looptape_server.providers.registry import APIS, own_stop_reasons, provider_choices
 from looptape import CassetteError, MockServer, Tape
 from tests import ROOT
 
@@ -50,6 +50,7 @@ def test_keys_are_the_loaders(name, keys):
 @pytest.mark.parametrize(
     ("name", "key", "values"),
     [
+        ("cassette", "provider", provider_choices()),
         ("cassette", "play", load.PLAY_MODES),
         ("cassette", "match", load.MATCH_MODES),
         ("reply", "stop_reason", (*replies.STOP_REASONS, *own_stop_reasons())),

@@ -21,7 +21,7 @@ from _looptape_server.providers.interface import RenderContext
 from _looptape_server.providers.openai.chat.rules.parameters import KNOWN_KEYS, functions
 from _looptape_server.wire.json_values import JsonObject, as_text
 
-_REFUSED = frozenset(("frequency_penalty", "store"))
+_REFUSED = frozenset(("frequency_penalty", "prompt_cache_key", "store"))
 _ONCE_REFUSED = frozenset(("seed",))
 _STATUSES = {
     400: "INVALID_ARGUMENT",
@@ -41,11 +41,19 @@ rules = RuleTable()
 # github.com/MinLL/SkyrimNet-GamePlugin/issues/77 and github.com/Vali-98/ChatterUI/issues/227
 @rules.reject("gemini-chat-unknown-parameter", STRONG, "Remove it. Gemini's own settings go in `extra_body.google`.")
 def unknown_parameter(conversation: Conversation) -> Findings:
-    """A parameter is `store`, `frequency_penalty`, or none of OpenAI's. For `seed`, or a null, this only warns."""
+    """A parameter is `store`, `frequency_penalty`, `prompt_cache_key` or none of OpenAI's. `seed` or a null warns."""
     for key, value in conversation.body.items():
         if key in _REFUSED or key in _ONCE_REFUSED or (key not in KNOWN_KEYS and key != "extra_body"):
             why = f'Invalid JSON payload received. Unknown name "{clip(key)}": Cannot find field.'
             yield Finding((key,), why, doubtful=value is None or key in _ONCE_REFUSED)
+
+
+# The message is quoted in many public logs.
+@rules.reject("gemini-chat-null-stop", STRONG, "Leave `stop` out, and do not pass None.", needs=("stop",))
+def null_stop(conversation: Conversation) -> Findings:
+    """`stop` is null."""
+    if conversation.body["stop"] is None:
+        yield Finding(("stop",), "Value is not a string: null")
 
 
 # The next two rules are those of Gemini's own API.

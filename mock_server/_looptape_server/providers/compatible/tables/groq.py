@@ -8,6 +8,7 @@ from _looptape_server.model.wording import clip
 from _looptape_server.providers.compatible.rules import (
     TOOL_TURNS,
     WELL_FORMED,
+    content_parts,
     format_type,
     lost_results,
     messages,
@@ -37,6 +38,7 @@ _MESSAGE_KEYS = {
 }
 _EFFORTS = {"openai/gpt-oss": ("low", "medium", "high"), "qwen/qwen3-32b": ("none", "default")}
 _WITHOUT_REASONING = ("llama-3", "meta-llama/llama-4")
+_TEXT_MODELS = ("llama-3.1", "llama-3.3", "openai/gpt-oss", "qwen/qwen3-32b")
 
 rules = RuleTable()
 
@@ -46,7 +48,7 @@ def _against_schema(index: int, role: str, why: str, key: str = "") -> str:
     return f"'messages.{index}' : for 'role:{role}' the following must be satisfied[('{place}' : {why})]"
 
 
-# github.com/musistudio/llms/pull/64
+# github.com/musistudio/llms/pull/64, and many public logs for `prompt_cache_key`
 @rules.reject("groq-unknown-parameter", STRONG, "Remove the parameter.")
 def unknown_parameter(conversation: Conversation) -> Findings:
     """A parameter is not in Groq's SDK. One of OpenAI's only warns, since Groq may have come to take it."""
@@ -104,6 +106,23 @@ def effort(conversation: Conversation) -> Findings:
     for family, efforts in _EFFORTS.items():
         if given and conversation.model.startswith(family) and given not in efforts:
             yield Finding(at, "`reasoning_effort` must be one of " + " or ".join(f"`{one}`" for one in efforts))
+
+
+# The messages of the next two rules are quoted in many public logs.
+@rules.reject("groq-json-schema", STRONG, "Use `json_object`, or another model.", needs=("response_format",))
+def json_schema(conversation: Conversation) -> Findings:
+    """The format is `json_schema`, for Llama 3."""
+    if format_type(conversation) == "json_schema" and conversation.model.startswith("llama-3"):
+        yield Finding(("response_format",), "This model does not support response format `json_schema`.")
+
+
+@rules.reject("groq-text-only", STRONG, "Send text alone, or use a model that reads images.")
+def text_only(conversation: Conversation) -> Findings:
+    """A message holds an image, for a model that is known to read only text."""
+    if conversation.model.startswith(_TEXT_MODELS):
+        for at, part in content_parts(conversation):
+            if part.get("type") == "image_url":
+                yield Finding(at, f"messages[{at[1]}].content must be a string", f"messages[{at[1]}].content")
 
 
 # The SDK's types, which give no message.

@@ -4,6 +4,7 @@ The rules on the conversation are those of `protocol/instruct/validator.py` in g
 """
 
 import re
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -36,9 +37,14 @@ _MESSAGE_KEYS = {
     "assistant": ("content", "prefix", "tool_calls"),
     "tool": ("content", "name", "tool_call_id"),
 }
-_INSTEAD = {"max_completion_tokens": "Use `max_tokens`.", "seed": "Use `random_seed`."}
+_INSTEAD = {
+    "max_completion_tokens": "Use `max_tokens`.",
+    "seed": "Use `random_seed`.",
+    "stream_options": "Leave it out: its streams always have usage.",
+}
 _CALL_ID = re.compile(r"[a-zA-Z0-9]{9}")
 _NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_NEWEST_MODELS = ("mistral-large-4", "mistral-5")
 _OUT_OF_ORDER = "3230"
 _NEVER_AFTER = {"system": ("tool",), "user": ("tool",), "assistant": ("system",), "tool": ("system", "user")}
 
@@ -59,11 +65,11 @@ def _extra(location: JsonPath, value: Any) -> str:
 # github.com/zed-industries/zed/issues/57122
 @rules.reject("mistral-unknown-parameter", STRONG, "Remove the parameter.", status=422)
 def unknown_parameter(conversation: Conversation) -> Findings:
-    """A parameter is not in Mistral's SDK, such as `store` or `max_completion_tokens`."""
-    # Most frameworks send `stream_options` with every stream, so it cannot be taken as refused.
-    for key in sorted(conversation.body.keys() - _KEYS - {"stream_options"}):
+    """A parameter is not in Mistral's SDK, such as `store` or `max_completion_tokens`. `stream_options` warns."""
+    for key in sorted(conversation.body.keys() - _KEYS):
         value = conversation.body[key]
-        yield Finding((key,), _extra((key,), value), hint=_INSTEAD.get(key, ""), doubtful=value is None)
+        may_be_taken = value is None or key == "stream_options"
+        yield Finding((key,), _extra((key,), value), hint=_INSTEAD.get(key, ""), doubtful=may_be_taken)
 
 
 # github.com/charmbracelet/crush/issues/1590 and github.com/BerriAI/litellm/issues/30882
@@ -96,20 +102,24 @@ def last_role(conversation: Conversation) -> Findings:
         yield Finding(("messages", last.start), why, code=_OUT_OF_ORDER)
 
 
+# github.com/datapizza-labs/datapizza-ai/issues/98, github.com/onyx-dot-app/onyx/issues/6458 and
+# github.com/BerriAI/litellm/issues/17761 show a user after a tool refused. The newest validator allows that.
 @rules.reject(
     "mistral-role-order",
     STRONG,
     "Put system messages first, and results directly after their calls. Let the model answer them before the user.",
 )
 def role_order(conversation: Conversation) -> Findings:
-    """A role follows one that it may not. For a user after a tool, which newer versions allow, this only warns."""
+    """A role follows one that it may not. For a user after a tool, on the newest models, this only warns."""
     for before, turn in pairwise(conversation.turns):
         if turn.role in _NEVER_AFTER.get(before.role, ()):
             why = f"Unexpected role '{turn.role}' after role '{before.role}'"
-            yield Finding(("messages", turn.start), why, code=_OUT_OF_ORDER, doubtful=turn.role == "user")
+            may_be_allowed = turn.role == "user" and conversation.model.startswith(_NEWEST_MODELS)
+            yield Finding(("messages", turn.start), why, code=_OUT_OF_ORDER, doubtful=may_be_allowed)
 
 
-def _about_result(template: str) -> Any:
+def _about_result(template: str) -> Callable[[Conversation, Finding], str]:
+    """Return the words for a finding about a tool message, with its id in the template."""
     return lambda conversation, finding: template.format(conversation.items[finding.at[1]].get("tool_call_id"))
 
 
@@ -154,6 +164,14 @@ def tool_name(conversation: Conversation) -> Findings:
             allowed = "a-z, A-Z, 0-9, or contain underscores and dashes, with a maximum length of 64"
             is_close = re.fullmatch(r"[\w.-]+", name, re.ASCII) is not None
             yield Finding((*at, "name"), f"Function name was {clip(name)} but must be {allowed}.", doubtful=is_close)
+
+
+# The message is quoted in public logs.
+@rules.reject("mistral-greedy-top-p", STRONG, "Pass `top_p=1` with a temperature of 0.", needs=("top_p",))
+def greedy_top_p(conversation: Conversation) -> Findings:
+    """The temperature is 0, and `top_p` is not 1."""
+    if conversation.body.get("temperature") == 0 and conversation.body["top_p"] not in (None, 1):
+        yield Finding(("top_p",), "top_p must be 1 when using greedy sampling.", code="3054")
 
 
 def _thinks(conversation: Conversation) -> bool:

@@ -3,15 +3,18 @@
 The rules are those of `vllm/entrypoints/openai/chat_completion/protocol.py` in github.com/vllm-project/vllm.
 """
 
+import re
+
 from _looptape_server.checks.rules import DISPUTED, STRONG, Finding, Findings, RuleTable
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.reply import ApiError
-from _looptape_server.providers.compatible.rules import TOOL_TURNS, format_type, lost_results, reworded
+from _looptape_server.providers.compatible.rules import TOOL_TURNS, format_type, lost_results, messages, reworded
 from _looptape_server.providers.compatible.table import Table
 from _looptape_server.providers.interface import RenderContext, Variables
 from _looptape_server.wire.json_values import JsonObject, as_count, as_object
 
 _ERROR_TYPES = {400: "BadRequestError", 404: "NotFoundError", 500: "InternalServerError"}
+_ONE_SYSTEM_MESSAGE = re.compile(r"qwen3\.[5-9]", re.IGNORECASE)
 
 rules = RuleTable()
 
@@ -79,6 +82,16 @@ def arguments_not_json(conversation: Conversation) -> Findings:
             yield Finding((*call.at, "function", "arguments"), "Expecting value: line 1 column 1 (char 0)")
 
 
+# The message, which is the chat template's, is quoted in many public logs.
+@rules.reject("vllm-system-not-first", STRONG, "Join the system messages into the first, or send later ones as a user.")
+def system_not_first(conversation: Conversation) -> Findings:
+    """For Qwen 3.5 or later, a system message is not the first message."""
+    if _ONE_SYSTEM_MESSAGE.search(conversation.model):
+        for index, role, _ in messages(conversation):
+            if role == "system" and index:
+                yield Finding(("messages", index), "System message must be at the beginning.")
+
+
 rules.add(lost_results("vllm"))
 
 
@@ -123,6 +136,6 @@ TABLE = Table(
     error_body=_error_body,
     errors={404: ApiError(404, "The model `{model}` does not exist.")},
     too_long=_too_long,
-    quirks=("usage-repeated", "early-finish", "calls-without-tool-stop"),
+    quirks=("usage-repeated", "early-finish"),
     never=("content-filter",),
 )

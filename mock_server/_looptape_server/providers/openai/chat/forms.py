@@ -133,7 +133,7 @@ def _usage_repeated(events: list[Event]) -> list[Event]:
         return events
     prompt = usage["prompt_tokens"]
     so_far = {"prompt_tokens": prompt, "completion_tokens": 0, "total_tokens": prompt}
-    return [{**event, "usage": event["usage"] or so_far} if isinstance(event, dict) else event for event in events]
+    return [{**event, "usage": event.get("usage") or so_far} if isinstance(event, dict) else event for event in events]
 
 
 def _empty_first_chunk(events: list[Event]) -> list[Event]:

@@ -1,0 +1,77 @@
+"""What each compatible server refuses, and what it takes although OpenAI would not."""
+
+import random
+
+import openai
+import pytest
+
+from _looptape_server.model.http import HttpRequest
+from _looptape_server.providers.interface import NO_CONTEXT
+from _looptape_server.providers.registry import compatible_rules, find_route
+from looptape import MockServer
+from tests.support.mutation import SEED, mutated, places
+from tests.support.rules.compatible_cases import CASES, MODELS, TOOLS, USER, provider_of, request_for, result
+
+RULES = {rule.id: rule for rules in compatible_rules().values() for rule in rules}
+LENIENT = ["gemini", "groq", "ollama", "openrouter", "vllm"]
+
+
+def violations(provider, request):
+    api = find_route(HttpRequest("POST", "/v1/chat/completions", {}), provider).api
+    return api.rules.violations(api.read(request, NO_CONTEXT), ())
+
+
+def test_every_rule_has_a_test():
+    needs_a_server = {id for id in RULES if id.endswith(("-call-unanswered", "-no-responses"))}
+    assert set(CASES) == RULES.keys() - needs_a_server
+
+
+@pytest.mark.parametrize("id", CASES)
+def test_a_broken_request_and_its_near_miss(id):
+    provider = provider_of(id)
+    broken, sound = (request_for(provider, keys) for keys in CASES[id])
+    first = violations(provider, broken)[0]
+    assert (first.rule.id, first.refuses) == (id, RULES[id].severity == "error")
+    assert violations(provider, sound) == []
+
+
+@pytest.mark.parametrize("provider", MODELS)
+def test_openais_own_rules_do_not_apply(provider):
+    loose = {"type": "function", "function": {"name": "f", "strict": True, "parameters": {"type": "object"}}}
+    request = request_for(provider, {"model": "o3", "max_tokens": 50, "temperature": 0.2, "tools": [loose]})
+    assert any(one.refuses for one in violations("openai", request))
+    assert violations(provider, request) == []
+
+
+@pytest.mark.parametrize("provider", MODELS)
+def test_the_rules_run_on_any_mutation(provider):
+    choose = random.Random(SEED)
+    requests = [request_for(provider, keys) for pair in CASES.values() for keys in pair if len(str(keys)) < 900]
+    donors = [place for request in requests for place in places(request)]
+    found = {
+        one.rule.id
+        for _ in range(500)
+        for one in violations(provider, mutated(choose.choice(requests), donors, choose))
+    }
+    assert any(id.startswith(provider) for id in found)
+
+
+@pytest.mark.parametrize("provider", LENIENT)
+def test_a_lost_result_fails_where_the_server_would_answer(provider):
+    script = [{"tool_use": [{"name": "find", "input": {"n": 1}}, {"name": "find", "input": {"n": 2}}]}, "Shelf 9."]
+    with MockServer(script, provider=provider) as server, openai.OpenAI(base_url=server.url, api_key="k") as client:
+        said = client.chat.completions.create(model="any", messages=[USER], **TOOLS).choices[0].message
+        client.chat.completions.create(model="any", messages=[USER, said, result(said.tool_calls[0].id)], **TOOLS)
+    (problem,) = server.problems
+    assert (problem.rule.endswith("-call-unanswered"), problem.severity) == (True, "error")
+
+
+@pytest.mark.parametrize(("provider", "more"), [("groq", []), ("gemini", ["gemini-no-responses"])])
+def test_the_responses_api(provider, more):
+    script = [{"tool_use": [{"name": "find", "input": {"n": 1}}, {"name": "find", "input": {"n": 2}}]}, "Shelf 9."]
+    ask = {"model": "any", "tools": [{"type": "function", "name": "find"}], "extra_body": {"top_k": 4}}
+    with MockServer(script, provider=provider) as server, openai.OpenAI(base_url=server.url, api_key="k") as client:
+        calls = client.responses.create(input=[USER], **ask).output
+        output = {"type": "function_call_output", "call_id": calls[0].call_id, "output": "9"}
+        client.responses.create(input=[USER, *calls, output], **ask)
+    assert {problem.rule for problem in server.problems} == {f"{provider}-responses-call-unanswered", *more}
