@@ -97,6 +97,7 @@ CASES = {
     "mistral-greedy-top-p": ({"temperature": 0, "top_p": 0.9}, {"temperature": 0, "top_p": 1}),
     "gemini-chat-null-stop": ({"stop": None}, {"stop": ["."]}),
     "vllm-system-not-first": (history(SYSTEM, USER, model="Qwen/Qwen3.5-9B"), history(SYSTEM, USER)),
+    "groq-strict-additional-properties": (strict(), strict() | {"model": "llama-3.3-70b-versatile"}),
     "groq-one-choice": ({"n": 2}, {"n": 1}),
     "mistral-unknown-parameter": ({"max_completion_tokens": 90}, {"max_tokens": 90, "top_k": 4}),
     "mistral-unknown-message-key": (history({**SAID, "reasoning_content": "Hm."}, USER), history(SAID, USER)),

@@ -104,7 +104,7 @@ def test_prices_are_the_servers_own(provider, model, is_known):
     [("groq", "openai/gpt-oss-120b", 400), ("deepseek", "deepseek-chat", 200), ("vllm", "gpt-4", 200)],
 )
 def test_windows_are_the_servers_own(provider, model, status):
-    long = [{**USER, "content": "reed " * 250_000}]
+    long = [{**USER, "content": "reed " * 180_000}]
     with (
         MockServer(["Shelf 9."], provider=provider) as server,
         openai.OpenAI(base_url=server.url, api_key="k") as client,

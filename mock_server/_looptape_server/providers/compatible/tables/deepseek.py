@@ -187,6 +187,8 @@ TABLE = Table(
     variables=Variables(key="DEEPSEEK_API_KEY", urls={"DEEPSEEK_API_BASE": "/deepseek"}),
     shares=(
         *(id for id in WELL_FORMED if id != "chat-tool-shape"),
+        # github.com/refly-ai/refly/issues/1794 and github.com/marimo-team/marimo/issues/6108, in OpenAI's own words
+        *("chat-tool-name-pattern", "chat-tools-empty"),
         *("chat-model-missing", "chat-tool-call-shape", "chat-arguments-not-string", "chat-tool-call-id-missing"),
     ),
     rules=rules,

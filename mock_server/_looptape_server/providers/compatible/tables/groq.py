@@ -1,7 +1,9 @@
 """Groq, which checks a request against a schema that allows no other keys."""
 
+from msgspec.structs import replace
+
 from _looptape_server.checks.pairing import AS_JSON
-from _looptape_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable
+from _looptape_server.checks.rules import STRONG, THIN, Finding, Findings, Rule, RuleTable
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.reply import ApiError
 from _looptape_server.model.wording import clip
@@ -12,6 +14,7 @@ from _looptape_server.providers.compatible.rules import (
     format_type,
     lost_results,
     messages,
+    reworded,
     unknown_message_keys,
 )
 from _looptape_server.providers.compatible.table import Table
@@ -19,7 +22,7 @@ from _looptape_server.providers.interface import RenderContext, Variables
 from _looptape_server.providers.openai import errors
 from _looptape_server.providers.openai.chat.rules import parameters
 from _looptape_server.redaction.fields import Field, SecretFields
-from _looptape_server.wire.json_values import JsonObject, as_count, as_text
+from _looptape_server.wire.json_values import JsonObject, as_count, as_text, show_path
 
 # The types of the groq SDK 1.7. Its users also send `stream_options`, and a `name` with a tool's result.
 _KEYS = frozenset(
@@ -133,6 +136,23 @@ def one_choice(conversation: Conversation) -> Findings:
         yield Finding(("n",), "'n' : number must be at most 1")
 
 
+# github.com/eigent-ai/eigent/pull/1786 and github.com/Meridiona/meridian/pull/811
+def _open_object(conversation: Conversation, finding: Finding) -> str:
+    return f"invalid JSON schema for {show_path(finding.at)}: additionalProperties:false must be set on every object"
+
+
+def _if_schemas_are_enforced(rule: Rule) -> Rule:
+    """Return a rule that runs only for gpt-oss. The other models are not known to heed `strict`."""
+
+    def check(conversation: Conversation) -> Findings:
+        if conversation.model.startswith("openai/gpt-oss"):
+            yield from rule.check(conversation)
+
+    check.__doc__ = f"{rule.check.__doc__} The model is gpt-oss."
+    return replace(rule, check=check)
+
+
+rules.add(_if_schemas_are_enforced(reworded("groq", "chat-strict-additional-properties", _open_object)))
 rules.add(lost_results("groq"))
 
 
@@ -193,6 +213,7 @@ TABLE = Table(
         *(id for id in WELL_FORMED if id != "chat-content-wrong-type"),
         *("chat-model-missing", "chat-unknown-role", "chat-tool-call-shape", "chat-arguments-not-string"),
         *("chat-too-many-tools", "chat-too-many-stops", "chat-tool-choice-value"),
+        "chat-json-object-needs-word",  # github.com/mem0ai/mem0/pull/4161
     ),
     rules=rules,
     reasoning_key="reasoning",

@@ -172,6 +172,7 @@ TABLE = Table(
     errors={402: ApiError(402, "Insufficient credits. Add more using https://openrouter.ai/settings/credits")},
     too_long=_too_long,
     shortens_history=_shortens_history,
-    # github.com/langgenius/dify/issues/9249. It also passes on how each provider behind it streams.
-    quirks=("error-in-200", "finish-twice", "early-finish", "empty-fields"),
+    # github.com/langgenius/dify/issues/9249, github.com/QwenLM/qwen-code/issues/2402 and
+    # github.com/langchain-ai/langchain/issues/38226
+    quirks=("error-in-200", "finish-twice"),
 )
