@@ -8,6 +8,8 @@ from ..values import Json, ToolCall, ToolResult, Turn, Usage
 from .sdk_models import to_json as to_json
 
 HISTORY = "messages"
+_JOINED = ("content", "refusal", "reasoning_content", "reasoning_details")
+"""The keys of a delta that add up to a message. DeepSeek and OpenRouter want the last two back."""
 _STOP_REASONS = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens", "content_filter": "refusal"}
 
 
@@ -58,15 +60,17 @@ def _add_delta(delta: Any, message: Json, calls: list[tuple[int, Json]]) -> None
 
     Some compatible servers give every call the same index, leave out its id, or repeat its name.
     """
-    for key in ("content", "refusal"):
-        if (text := getattr(delta, key)) is not None:
-            message[key] = (message.get(key) or "") + text
+    for key in _JOINED:
+        if (more := getattr(delta, key, None)) is not None:
+            message[key] = message[key] + more if message.get(key) else more
     for piece in delta.tool_calls or ():
         call = dict(calls).get(piece.index)
         if call is None or (piece.id and piece.id != call["id"]):
             function = {"name": "", "arguments": ""}
             call = {"id": piece.id or f"call_{uuid4().hex}", "type": "function", "function": function}
             calls.append((piece.index, call))
+        if signature := getattr(piece, "extra_content", None):  # Gemini refuses a call that comes back without it.
+            call["extra_content"] = signature
         if piece.function:
             call["function"]["name"] = call["function"]["name"] or piece.function.name or ""
             call["function"]["arguments"] += piece.function.arguments or ""

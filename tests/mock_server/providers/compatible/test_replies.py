@@ -10,7 +10,7 @@ from _looptape_server.providers.openai.chat.forms import FORMS
 from _looptape_server.providers.openai.chat.stream import fold
 from _looptape_server.providers.registry import find_route
 from _looptape_server.wire.events import expand
-from looptape import MockServer, Tape
+from looptape import MockServer, Tape, loop
 from tests.support.rules.compatible_cases import CASES, MODELS, TOOLS, USER, provider_of, request_for, result
 
 CALLS = [{"name": "find", "input": {"n": 1}}, {"name": "find", "input": {"n": 2}}]
@@ -114,3 +114,15 @@ def test_windows_are_the_servers_own(provider, model, status):
         except openai.BadRequestError as error:
             assert error.code == "context_length_exceeded"
     assert server.calls[0].status == status
+
+
+@pytest.mark.parametrize(
+    ("provider", "model"),
+    [("deepseek", "deepseek-v4-pro"), ("gemini", "gemini-3.6-flash"), ("openrouter", "google/gemini-3.6-flash")],
+)
+def test_the_reference_loop_passes_back_what_a_stream_gave_it(provider, model):
+    def find(n: int) -> str:
+        return "9"
+
+    with Tape(SCRIPT, provider=provider, strict=True) as tape:
+        assert loop.run(tape.openai, "Which shelf?", model=model, tools=[find], stream=True).text == "Shelf 9."
