@@ -54,7 +54,7 @@ AGENTS = {
     "mistral": LOOP.format(client=MISTRAL, model="magistral-medium-latest"),
     "deepseek": LANGCHAIN,
     "openrouter": LOOP.format(
-        client="from litellm import completion as create", model="openrouter/google/gemini-3.6-flash"
+        client="from litellm import completion as create", model="openrouter/anthropic/claude-sonnet-4.6"
     ),
 }
 every_provider = pytest.mark.parametrize("provider", AGENTS)
@@ -75,6 +75,7 @@ def looptape(provider, tmp_path):
 
 
 @every_provider
+@pytest.mark.live  # So that the command gets the made-up key. Its upstream is on loopback.
 def test_a_loop_is_recorded_and_replayed(looptape, provider, tmp_path, monkeypatch):
     key = "made-up-key-0123456789"
     monkeypatch.setenv(f"{provider.upper()}_API_KEY", key)

@@ -88,7 +88,7 @@ def test_no_proxy_is_extended_in_both_spellings(monkeypatch, lower, upper, expec
     monkeypatch.setenv("NO_PROXY", upper)
     values = variables("http://127.0.0.1:1234")
     assert values["no_proxy"] == values["NO_PROXY"] == expected
-    assert not any("AZURE" in name for name in values)
+    assert not any(name.startswith("AZURE") for name in values)
 
 
 def test_a_swallowed_error_is_raised_on_exit():

@@ -18,6 +18,7 @@ from _looptape_server.model.problem import Unanswerable
 from _looptape_server.model.wording import suggest
 from _looptape_server.providers.interface import Outgoing, Provider
 from _looptape_server.providers.registry import (
+    APIS,
     OPENAI,
     Route,
     all_providers,
@@ -140,14 +141,16 @@ class Destination:
     def _whose_key(self, route: Route, url: str) -> Provider:
         """Return the provider whose key a placeholder stands for.
 
-        OpenAI's client may hold a compatible server's key in OpenAI's variable, if its base URL is set there too.
+        OpenAI's or Anthropic's client may hold a compatible server's key in its own variable, if its base URL is set
+        there too.
         """
         provider = route.host
         if not route.compatible or (_is_at(url, provider) and self._key(provider)):
             return provider
-        may_be_openais_client = route.compatible.is_plain or _is_at(url, provider)
-        if may_be_openais_client and (_is_at(url, OPENAI) or self._is_paired(url, OPENAI)):
-            return OPENAI
+        maker = APIS[route.api.name].provider if route.api else OPENAI
+        may_be_makers_client = route.compatible.is_plain or _is_at(url, provider)
+        if may_be_makers_client and (_is_at(url, maker) or self._is_paired(url, maker)):
+            return maker
         return provider
 
     def _is_paired(self, url: str, provider: Provider) -> bool:

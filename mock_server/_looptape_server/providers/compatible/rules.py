@@ -66,7 +66,7 @@ def lost_results(name: str) -> Rule:
     return Rule(f"{name}-call-unanswered", "warning", THIN, f"{ANSWER_EVERY_CALL}.", check, TOOL_TURNS, 400)
 
 
-def for_responses(name: str, *, is_served: bool) -> RuleTable:
+def for_responses(name: str, kind: str) -> RuleTable:
     """Return the rules for a server's Responses API. Little is known of those."""
     rules = among(RESPONSES.rules, ["responses-arguments-not-string"])
 
@@ -76,7 +76,15 @@ def for_responses(name: str, *, is_served: bool) -> RuleTable:
         for call in lost_calls(conversation, conversation.calls, conversation.results):
             yield Finding(call.at, f"The call to {clip(call.name)} has no output.", fails=True)
 
-    if not is_served:
+    if kind == "stateless":
+
+        @rules.warn(f"{name}-stateless", THIN, "Send the whole history.", needs=("previous_response_id",))
+        def stateless(conversation: Conversation) -> Findings:
+            """The request names an earlier response, and this server keeps none. This fails."""
+            if conversation.body["previous_response_id"]:
+                yield Finding(("previous_response_id",), "This server keeps no earlier responses.", fails=True)
+
+    if kind == "none":
 
         @rules.warn(f"{name}-no-responses", THIN, "Use Chat Completions.", status=404)
         def no_responses(conversation: Conversation) -> Findings:

@@ -46,8 +46,8 @@ class Table:
     """The ids of the rules of OpenAI's Chat Completions that it is known to have too. No other applies."""
     rules: RuleTable = field(default_factory=RuleTable)
     """Its own, for Chat Completions."""
-    has_responses: bool = True
-    """False if it is not known to serve the Responses API."""
+    responses: Literal["stored", "stateless", "none"] = "stored"
+    """Its Responses API: one that can go on from an earlier response, one that cannot, or none that is known."""
 
     # Its replies
     reasoning_key: str = ""

@@ -22,7 +22,7 @@ def violations(provider, request):
 
 
 def test_every_rule_has_a_test():
-    needs_a_server = {id for id in RULES if id.endswith(("-call-unanswered", "-no-responses"))}
+    needs_a_server = {id for id in RULES if id.endswith(("-call-unanswered", "-no-responses", "-stateless"))}
     assert set(CASES) == RULES.keys() - needs_a_server
 
 
@@ -64,6 +64,14 @@ def test_a_lost_result_fails_where_the_server_would_answer(provider):
         client.chat.completions.create(model="any", messages=[USER, said, result(said.tool_calls[0].id)], **TOOLS)
     (problem,) = server.problems
     assert (problem.rule.endswith("-call-unanswered"), problem.severity) == (True, "error")
+
+
+@pytest.mark.parametrize(("provider", "rules"), [("ollama", ["ollama-stateless"]), ("vllm", [])])
+def test_a_chain_of_responses_needs_a_server_that_keeps_them(provider, rules):
+    with MockServer(["A", "B"], provider=provider) as server, openai.OpenAI(base_url=server.url, api_key="k") as client:
+        first = client.responses.create(model="any", input="Which shelf?")
+        client.responses.create(model="any", input="And the other?", previous_response_id=first.id)
+    assert [problem.rule for problem in server.problems] == rules
 
 
 @pytest.mark.parametrize(("provider", "more"), [("groq", []), ("gemini", ["gemini-no-responses"])])

@@ -214,7 +214,6 @@ TABLE = Table(
     variables=Variables(
         key="MISTRAL_API_KEY",
         urls=dict.fromkeys(("MISTRAL_API_BASE", "MISTRAL_AZURE_API_BASE", "MISTRAL_BASE_URL"), "/mistral/v1"),
-        unset=("MISTRAL_AZURE_API_KEY",),
     ),
     sdk_has_url_variable=False,
     shares=(*WELL_FORMED, "chat-model-missing"),

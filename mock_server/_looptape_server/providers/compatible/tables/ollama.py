@@ -91,6 +91,7 @@ TABLE = Table(
     variables=Variables(key="OLLAMA_API_KEY", urls={"OLLAMA_BASE_URL": "/ollama/v1"}),  # pydantic-ai
     shares=("chat-messages-missing", "chat-messages-empty"),
     rules=rules,
+    responses="stateless",  # Its docs on compatibility
     reasoning_key="reasoning",
     thinks=lambda conversation: _effort(conversation) not in ("", "none"),
     call_id=lambda ids, position: ids.letters("call_", 8).lower(),
