@@ -13,7 +13,7 @@ from _looptape_server.engine.engine import handle
 from _looptape_server.engine.log import Log
 from _looptape_server.engine.state import State
 from _looptape_server.model.http import HttpRequest, Relay
-from _looptape_server.providers.registry import APIS, providers
+from _looptape_server.providers.registry import APIS, providers, visitor_for
 from _looptape_server.recording.destination import Destination
 from _looptape_server.recording.live import LiveRecorder
 from _looptape_server.settings import Settings
@@ -63,6 +63,8 @@ def _record(state: State, interaction: JsonObject) -> bool:
     path = url.path if url.hostname in own_hosts else _model_path(url.path)
     if path is None:
         return False
+    if visitor := visitor_for(url.hostname or "", url.port or 443, url.path):
+        path = visitor.prefix + path
     method = as_text(request.get("method")).upper()
     relay = handle(state, HttpRequest(method, unquote(path), dict(_headers(request)), _body(request), url.query))
     if not isinstance(relay, Relay):

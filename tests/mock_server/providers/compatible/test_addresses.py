@@ -1,11 +1,13 @@
 """Which server a request is for, where a recording of it goes, and with whose key. Only loopback is ever called."""
 
+import json
 import os
 
 import openai
 import pytest
 import yaml
 
+from _looptape_server.importing.vcr_import import import_vcr
 from _looptape_server.model.http import HttpRequest
 from _looptape_server.model.problem import Unanswerable
 from _looptape_server.providers.compatible import addresses, tables
@@ -14,6 +16,7 @@ from _looptape_server.providers.registry import find_route, visitor_for
 from _looptape_server.recording.destination import Destination
 from _looptape_server.redaction.scrubber import PLACEHOLDER_KEY
 from looptape import CassetteError, MockServer, Tape
+from tests.support.cli import ANSWER, vcr_response
 from tests.support.rules.compatible_cases import MODELS, USER, request_for
 
 CHAT = "/chat/completions"
@@ -209,3 +212,12 @@ def test_an_eighth_server_is_one_file(tmp_path, monkeypatch):
             with pytest.raises(openai.BadRequestError, match="No seeds here"):
                 client.chat.completions.create(model="m", messages=[USER], seed=1)
             assert client.chat.completions.create(model="m", messages=[USER]).choices[0].message.musing == "Hm."
+
+
+def test_an_imported_recording_knows_its_provider_by_its_host(tmp_path):
+    sent = {"method": "POST", "uri": f"https://api.groq.com/openai/v1{CHAT}", "body": json.dumps(request_for("groq"))}
+    (tmp_path / "vcr.yaml").write_text(
+        yaml.safe_dump({"interactions": [{"request": sent, "response": vcr_response(ANSWER)}]})
+    )
+    import_vcr(tmp_path / "vcr.yaml", tmp_path / "new.yaml")
+    assert yaml.safe_load((tmp_path / "new.yaml").read_text())["provider"] == "groq"
