@@ -19,7 +19,7 @@ SIGNED = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
 GPT, GEMINI_2, GEMINI_3 = (
     {"model": "openai/gpt-5.5"},
     {"model": "gemini-2.5-flash"},
-    {"model": "google/gemini-3.6-flash"},
+    {"model": "google/gemini-3-flash-preview"},
 )
 CHAT = {"model": "deepseek-chat"}
 

@@ -10,7 +10,19 @@ from _looptape_server.providers.interface import NO_CONTEXT
 from _looptape_server.providers.registry import compatible_rules, find_route
 from looptape import MockServer
 from tests.support.mutation import SEED, mutated, places
-from tests.support.rules.compatible_cases import CASES, MODELS, TOOLS, USER, provider_of, request_for, result
+from tests.support.rules.compatible_cases import (
+    CASES,
+    MODELS,
+    PAIRED,
+    SAID,
+    TOOLS,
+    USER,
+    calling,
+    history,
+    provider_of,
+    request_for,
+    result,
+)
 
 RULES = {rule.id: rule for rules in compatible_rules().values() for rule in rules}
 LENIENT = ["gemini", "groq", "ollama", "openrouter", "vllm"]
@@ -33,6 +45,21 @@ def test_a_broken_request_and_its_near_miss(id):
     first = violations(provider, broken)[0]
     assert (first.rule.id, first.refuses) == (id, RULES[id].severity == "error")
     assert violations(provider, sound) == []
+
+
+@pytest.mark.parametrize(
+    ("id", "keys"),
+    [
+        ("openrouter-reasoning-details-missing", PAIRED | {"model": "google/gemini-3.6-flash"}),
+        ("mistral-role-order", history(calling(), result(), USER, model="mistral-5-flash")),
+        ("mistral-unknown-parameter", {"stream_options": {"include_usage": True}}),
+        ("deepseek-reasoning-missing", history(calling(reasoning_content="Hm."), result(), SAID, USER, **TOOLS)),
+        ("groq-unknown-parameter", {"verbosity": "low"}),
+    ],
+)
+def test_what_a_server_may_take_only_warns(id, keys):
+    found = violations(provider_of(id), request_for(provider_of(id), keys))
+    assert [(one.rule.id, one.problem.severity) for one in found] == [(id, "warning")]
 
 
 @pytest.mark.parametrize("provider", MODELS)

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from _looptape_server.checks.rules import STRONG, Finding, Findings, Rule, RuleTable
+from _looptape_server.checks.rules import DISPUTED, STRONG, Finding, Findings, Rule, RuleTable
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.reply import ApiError
 from _looptape_server.providers.compatible.rules import (
@@ -77,22 +77,31 @@ def cache_markers(conversation: Conversation) -> Findings:
             yield Finding(("messages",), why, code="Anthropic")
 
 
-# github.com/hotovo/aider-desk/issues/513 and github.com/continuedev/continue/pull/11856
+# github.com/LibreChat-AI/agents/issues/37 and github.com/RooCodeInc/Roo-Code/issues/10307 show it for Gemini 3.0.
+# Since then, github.com/UKGovernmentBEIS/inspect_ai/pull/3987 has left the details out with no error.
 @rules.reject(
     "openrouter-reasoning-details-missing",
-    STRONG,
+    DISPUTED,
     "Append the reply's message whole, with its `reasoning_details`. In a stream, collect those from the deltas.",
     needs=TOOL_TURNS,
 )
 def details_missing(conversation: Conversation) -> Findings:
-    """For Gemini 3, a message with tool calls since the user last spoke lacks its `reasoning_details`."""
-    if signs_its_calls(conversation.model):
-        for step in steps_since_user(conversation):
-            if not conversation.items[step.start].get("reasoning_details") and not has_signature(step.calls[0]):
-                why = "Gemini models require OpenRouter reasoning details to be preserved in each request."
-                yield Finding(
-                    ("messages", step.start), f"{why} Upstream error: {missing_signature(step)}", code="Google"
-                )
+    """For Gemini 3.0, a step since the user last spoke lacks its `reasoning_details`. For later models, it warns."""
+    if not signs_its_calls(conversation.model):
+        return
+    for step in steps_since_user(conversation):
+        message = conversation.items[step.start]
+        if message.get("reasoning_details") or has_signature(step.calls[0]):
+            continue
+        why = "Gemini models require OpenRouter reasoning details to be preserved in each request. Upstream error: "
+        is_litellms = "reasoning_details" in as_object(message.get("provider_specific_fields"))
+        yield Finding(
+            ("messages", step.start),
+            why + missing_signature(step),
+            code="Google",
+            hint="Copy `reasoning_details` from `provider_specific_fields` to the message." if is_litellms else "",
+            doubtful="gemini-3-" not in conversation.model,
+        )
 
 
 rules.add(lost_results("openrouter"))
