@@ -76,7 +76,7 @@ def fill(api: Api, reply: Reply, template: JsonObject) -> JsonObject | None:
     every_slot = list(api.slots(response))
     slots = every_slot
     if len(slots) > len(reply.parts):
-        slots = [slot for slot in every_slot if not _holds_a_call(slot)]
+        slots = [slot for slot in every_slot if not _holds_a_call(slot) and not _holds_a_text(slot)]
     if [slot.kind for slot in slots] != [part.kind for part in reply.parts]:
         return None
     for slot, part in zip(slots, reply.parts, strict=True):
@@ -96,6 +96,12 @@ def fill(api: Api, reply: Reply, template: JsonObject) -> JsonObject | None:
 def _holds_a_call(slot: Slot) -> bool:
     """True if the template has a whole call here. Older recordings gave readable keys to plain function calls only."""
     return any(holder[key] for name, (holder, key) in slot.fields.items() if name != "value")
+
+
+def _holds_a_text(slot: Slot) -> bool:
+    """True if the template has a text here. Older recordings gave no readable key to a chat's list of content."""
+    holder, key = slot.fields["value"]
+    return slot.kind == "text" and bool(holder[key])
 
 
 def _fill_slot(slot: Slot, part: Part) -> bool:

@@ -123,6 +123,12 @@ CASES = {
     "openrouter-strict-required": (strict(additionalProperties=False) | GPT, CLOSED | GPT),
     "openrouter-too-many-cache-markers": (parts(*[MARKED] * 5), parts(*[MARKED] * 4)),
     "openrouter-reasoning-details-missing": (PAIRED | GEMINI_3, history(calling(), result(), SAID, USER) | GEMINI_3),
+    "openrouter-duplicate-call-id": (history(calling(tool_calls=calling()["tool_calls"] * 2), result()), PAIRED),
+    "openrouter-prefill-unsupported": (history(SAID), history(SAID, model="anthropic/claude-sonnet-4.5")),
+    "gemini-chat-call-turn-position": (
+        {"messages": [SYSTEM, calling(), result(), USER]},
+        history(calling(), result(), USER),
+    ),
     "vllm-tools-empty": ({"tools": []}, {"tools": None}),
     "vllm-tool-choice": ({"tool_choice": "auto"}, {"tool_choice": "none"}),
     "vllm-tool-choice-value": ({**TOOLS, "tool_choice": "any"}, {**TOOLS, "tool_choice": "required"}),

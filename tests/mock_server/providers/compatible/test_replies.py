@@ -5,7 +5,9 @@ import re
 import openai
 import pytest
 
+from _looptape_server.cassette import template
 from _looptape_server.model.http import HttpRequest
+from _looptape_server.model.reply import Reply
 from _looptape_server.providers.openai.chat.forms import FORMS
 from _looptape_server.providers.openai.chat.stream import fold
 from _looptape_server.providers.registry import find_route
@@ -126,3 +128,11 @@ def test_the_reference_loop_passes_back_what_a_stream_gave_it(provider, model):
 
     with Tape(SCRIPT, provider=provider, strict=True) as tape:
         assert loop.run(tape.openai, "Which shelf?", model=model, tools=[find], stream=True).text == "Shelf 9."
+
+
+def test_text_in_a_list_of_content_is_a_readable_key_and_an_older_template_still_fills():
+    with Tape([{"thinking": "Look it up.", "text": "Shelf 9."}], provider="mistral") as tape:
+        ask(tape, "mistral")
+    api, response = tape.calls[0].details.api, tape.calls[0].response
+    assert template.split(api, response)[0]["text"] == "Shelf 9."
+    assert template.fill(api, Reply(), response) == response

@@ -56,7 +56,21 @@ def null_stop(conversation: Conversation) -> Findings:
         yield Finding(("stop",), "Value is not a string: null")
 
 
-# The next two rules are those of Gemini's own API.
+# The next three rules are those of Gemini's own API.
+@rules.reject(
+    "gemini-chat-call-turn-position",
+    STRONG,
+    "Start the history with the user's question. If you trim it, cut before a question.",
+    needs=TOOL_TURNS,
+)
+def call_turn_position(conversation: Conversation) -> Findings:
+    """Apart from system messages, the history starts with a tool call."""
+    first = next((turn for turn in conversation.turns if turn.role != "system"), None)
+    if first and first.calls:
+        place = "immediately after a user turn or after a function response turn"
+        yield Finding(first.calls[0].at, f"Please ensure that function call turn comes {place}.")
+
+
 @rules.reject("gemini-chat-duplicate-tool", STRONG, "Offer each tool once.", needs=("tools",))
 def duplicate_tool(conversation: Conversation) -> Findings:
     """Two tools have the same name."""

@@ -120,7 +120,7 @@ def role_order(conversation: Conversation) -> Findings:
 
 def _about_result(template: str) -> Callable[[Conversation, Finding], str]:
     """Return the words for a finding about a tool message, with its id in the template."""
-    return lambda conversation, finding: template.format(conversation.items[finding.at[1]].get("tool_call_id"))
+    return lambda conversation, finding: template.format(conversation.items[int(finding.at[1])].get("tool_call_id"))
 
 
 # github.com/mistralai/client-ts/issues/106 and github.com/camel-ai/camel/issues/1467

@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
-from _looptape_server.checks.rules import DISPUTED, STRONG, Finding, Findings, Rule, RuleTable
+from _looptape_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rule, RuleTable
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.reply import ApiError
+from _looptape_server.providers import claude
 from _looptape_server.providers.compatible.rules import (
     TOOL_TURNS,
     among,
@@ -75,6 +76,28 @@ def cache_markers(conversation: Conversation) -> Findings:
         if (count := sum(bool(part.get("cache_control")) for part in parts)) > _MOST_CACHE_MARKERS:
             why = f"A maximum of 4 blocks with cache_control may be provided. Found {count}."
             yield Finding(("messages",), why, code="Anthropic")
+
+
+# github.com/BerriAI/litellm/issues/23510 and github.com/musistudio/claude-code-router/issues/593
+@rules.reject("openrouter-duplicate-call-id", STRONG, "Replay each call once, with its own id.", needs=TOOL_TURNS)
+def duplicate_call_id(conversation: Conversation) -> Findings:
+    """Two calls in a message for Claude have the same id."""
+    if _provider(conversation) == "Anthropic":
+        for turn in conversation.unchecked.turns:
+            if len({call.id for call in turn.calls}) < len(turn.calls):
+                yield Finding(("messages", turn.start), "`tool_use` ids must be unique", code="Anthropic")
+
+
+# Anthropic's own rule, since a last assistant message is passed on as a prefill.
+@rules.reject("openrouter-prefill-unsupported", THIN, "End the history with a user message, or with tool results.")
+def prefill(conversation: Conversation) -> Findings:
+    """The history ends with assistant text, for Claude 4.6 and later."""
+    if _provider(conversation) != "Anthropic" or not conversation.turns:
+        return
+    last, model = conversation.turns[-1], conversation.model.partition("/")[2].replace(".", "-")
+    if last.role == "assistant" and last.text and not last.calls and claude.facts(model).prefill is False:
+        why = "This model does not support assistant message prefill. The conversation must end with a user message."
+        yield Finding(("messages", last.start), why, code="Anthropic")
 
 
 # github.com/LibreChat-AI/agents/issues/37 and github.com/RooCodeInc/Roo-Code/issues/10307 show it for Gemini 3.0.

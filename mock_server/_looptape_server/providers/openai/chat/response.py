@@ -134,6 +134,9 @@ def slots(response: JsonObject) -> Iterator[Slot]:
     message = _message(response)
     if isinstance(message.get("content"), str):
         yield Slot("text", {"value": (message, "content")})
+    for part in objects(message.get("content")):  # Mistral's content is a list when it reasons.
+        if part.get("type") == "text" and isinstance(part.get("text"), str):
+            yield Slot("text", {"value": (part, "text")})
     if isinstance(message.get("refusal"), str):
         yield Slot("refusal", {"value": (message, "refusal")})
     match message.get("function_call"):
