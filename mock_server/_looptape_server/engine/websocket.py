@@ -26,6 +26,8 @@ _NO_OUTPUT = Reply(usage={"output_tokens": 0})
 
 def socket_api(route: Route) -> Api | None:
     """Return the API that has a WebSocket at a request's path."""
+    if route.compatible:  # None of these servers is known to have one.
+        return None
     path = route.native.path
     return next((api for api in APIS.values() if api.socket and api.path == path), None)
 

@@ -1,7 +1,7 @@
 """The APIs that the server imitates, and which of them a request is for. No other module imports a provider."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from urllib.parse import parse_qsl
 
 from msgspec import Struct
@@ -230,10 +230,11 @@ def compatible_rules() -> dict[str, list[Rule]]:
     return found
 
 
-def check_rule_ids(ids: Iterable[str]) -> None:
+def check_rule_ids(ids: Collection[str]) -> None:
     """Raise ValueError for an id that no problem has."""
+    known = rule_ids() if ids else []
     for id in ids:
-        if id not in (known := rule_ids()):
+        if id not in known:
             raise ValueError(f"there is no rule {id!r}. {suggest(str(id), known) or 'See docs/rules.md.'}")
 
 

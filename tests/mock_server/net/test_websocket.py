@@ -33,6 +33,12 @@ def test_a_tool_loop_has_the_log_that_it_has_over_http(warm_up):
     assert all(request.ended for request in server.requests)
 
 
+def test_a_compatible_server_has_no_websocket():
+    with MockServer(provider="groq") as server, pytest.raises(websockets.InvalidStatus) as refused:
+        chained_loop(sdk(server.url))
+    assert refused.value.response.status_code == 426
+
+
 def test_the_async_client():
     async def ask(url):
         async with openai.AsyncOpenAI(base_url=url, api_key="any") as client, client.responses.connect() as connection:

@@ -21,6 +21,7 @@ GPT, GEMINI_2, GEMINI_3 = (
     {"model": "gemini-2.5-flash"},
     {"model": "google/gemini-3-flash-preview"},
 )
+ENCRYPTED = {"type": "reasoning.encrypted", "id": "rs_1", "data": "c2ln"}
 CHAT = {"model": "deepseek-chat"}
 
 
@@ -123,6 +124,10 @@ CASES = {
     "openrouter-strict-required": (strict(additionalProperties=False) | GPT, CLOSED | GPT),
     "openrouter-too-many-cache-markers": (parts(*[MARKED] * 5), parts(*[MARKED] * 4)),
     "openrouter-reasoning-details-missing": (PAIRED | GEMINI_3, history(calling(), result(), SAID, USER) | GEMINI_3),
+    "openrouter-duplicate-reasoning": (
+        history(calling(reasoning_details=[ENCRYPTED] * 2), result()),
+        history(calling(reasoning_details=[ENCRYPTED]), result()),
+    ),
     "openrouter-duplicate-call-id": (history(calling(tool_calls=calling()["tool_calls"] * 2), result()), PAIRED),
     "openrouter-prefill-unsupported": (history(SAID), history(SAID, model="anthropic/claude-sonnet-4.5")),
     "gemini-chat-call-turn-position": (
@@ -141,6 +146,7 @@ CASES = {
     "ollama-content-type": (history({**SAID, "content": None}, USER), history(calling(content=None), result())),
     "ollama-content-part": (parts(image("https://example.com/a.png")), parts(image("data:image/png;base64,AA=="))),
     "ollama-arguments-not-json": (history(calling(arguments=""), result()), NO_RESULT),
+    "ollama-tools-unsupported": (TOOLS | {"model": "gemma:2b"}, TOOLS | {"model": "gemma4:12b"}),
     "ollama-effort": ({"reasoning_effort": "auto"}, {"reasoning_effort": "xhigh"}),
     "gemini-chat-unknown-parameter": ({"store": False}, {"extra_body": {"google": {}}}),
     "gemini-chat-duplicate-tool": ({"tools": [tool(), tool()]}, {"tools": [tool(), tool("a.b")]}),

@@ -64,7 +64,7 @@ def _chat(table: Table) -> Api:
 
 
 def _responses(table: Table) -> Api:
-    return replace(_derived(table, RESPONSES), rules=rules.for_responses(table.name, table.responses))
+    return replace(_derived(table, RESPONSES), rules=rules.for_responses(table.name, table.responses), socket=None)
 
 
 def _derived(table: Table, api: Api) -> Api:

@@ -23,6 +23,7 @@ from tests.support.rules.compatible_cases import (
     request_for,
     result,
 )
+from tests.support.wire import CALL, CHAT, Raw, body_for, rules_of
 
 RULES = {rule.id: rule for rules in compatible_rules().values() for rule in rules}
 LENIENT = ["gemini", "groq", "ollama", "openrouter", "vllm"]
@@ -35,7 +36,20 @@ def violations(provider, request):
 
 def test_every_rule_has_a_test():
     needs_a_server = {id for id in RULES if id.endswith(("-call-unanswered", "-no-responses", "-stateless"))}
-    assert set(CASES) == RULES.keys() - needs_a_server
+    assert set(CASES) == RULES.keys() - needs_a_server - {"openrouter-signature-altered"}
+
+
+@pytest.mark.parametrize(
+    ("change", "status"), [(str, 200), (lambda data: "skip_thought_signature_validator", 200), (str.lower, 400)]
+)
+def test_openrouter_wants_geminis_signature_back_unchanged(change, status):
+    body = body_for(CHAT, model="google/gemini-3-flash-preview")
+    with MockServer([{"tool_use": CALL}, "Done."], provider="openrouter") as server:
+        said = Raw(server.url, CHAT, body).json["choices"][0]["message"]
+        said["reasoning_details"][-1]["data"] = change(said["reasoning_details"][-1]["data"])
+        answer = {"role": "tool", "tool_call_id": said["tool_calls"][0]["id"], "content": "9"}
+        assert Raw(server.url, CHAT, body | {"messages": [*body["messages"], said, answer]}).status == status
+    assert ("openrouter-signature-altered" in rules_of(server)) == (status == 400)
 
 
 @pytest.mark.parametrize("id", CASES)

@@ -1,10 +1,10 @@
 """Ollama's endpoint for OpenAI's SDK, which ignores what it does not know.
 
-All of this is from `openai/openai.go` and `server/routes.go` in github.com/ollama/ollama.
+Nearly all of this is from `openai/openai.go` and `server/routes.go` in github.com/ollama/ollama.
 """
 
 from _looptape_server.checks.pairing import AS_JSON
-from _looptape_server.checks.rules import STRONG, Finding, Findings, RuleTable
+from _looptape_server.checks.rules import STRONG, THIN, Finding, Findings, RuleTable
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.reply import ApiError
 from _looptape_server.model.wording import clip
@@ -67,6 +67,14 @@ def effort(conversation: Conversation) -> Findings:
     if (given := _effort(conversation)) and given not in _EFFORTS:
         known = ", ".join(f'"{one}"' for one in _EFFORTS[:-1])
         yield Finding(("reasoning_effort",), f'invalid reasoning value: "{clip(given)}" (must be {known}, or "none")')
+
+
+# github.com/Eigenwise/atomic-agents/issues/18. A model's template decides, so only this one is known.
+@rules.reject("ollama-tools-unsupported", THIN, "Use a model that has tools.", needs=("tools",))
+def tools_unsupported(conversation: Conversation) -> Findings:
+    """Tools are offered to the first Gemma."""
+    if conversation.body["tools"] and conversation.model.partition(":")[0] == "gemma":
+        yield Finding(("tools",), f"{clip(conversation.model)} does not support tools")
 
 
 rules.add(lost_results("ollama"))

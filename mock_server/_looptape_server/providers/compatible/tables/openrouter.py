@@ -1,16 +1,20 @@
 """OpenRouter, which takes almost any request, and passes on the refusals of the model's own provider."""
 
+from base64 import b64encode
+
 from msgspec.structs import replace
 
 from _looptape_server.checks.rules import DISPUTED, STRONG, THIN, Finding, Findings, Rule, RuleTable
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.reply import ApiError
+from _looptape_server.model.wording import clip
 from _looptape_server.providers import claude
 from _looptape_server.providers.compatible.rules import (
     TOOL_TURNS,
     among,
     has_signature,
     lost_results,
+    messages,
     missing_signature,
     signs_its_calls,
     steps_since_user,
@@ -19,11 +23,14 @@ from _looptape_server.providers.compatible.table import Table
 from _looptape_server.providers.interface import RenderContext, Variables
 from _looptape_server.providers.openai.chat.api import CHAT
 from _looptape_server.redaction.fields import Field, SecretFields
-from _looptape_server.wire.json_values import JsonObject, as_list, as_object, dumps, objects
+from _looptape_server.wire.json_values import JsonObject, as_list, as_object, as_text, dumps, objects
 
 _PROVIDERS = {"openai": "OpenAI", "anthropic": "Anthropic", "google": "Google"}
 """By the start of a model's name. A finding's `code` names the provider that refused."""
 _MOST_CACHE_MARKERS = 4
+_STAND_INS = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
+_SKIPPING_SIGNATURES = (*_STAND_INS, *(b64encode(one.encode()).decode() for one in _STAND_INS))
+"""What Google takes in place of a signature."""
 _AT_ANTHROPIC = {
     "chat-tool-calls-unanswered": "`tool_use` ids were found without `tool_result` blocks immediately after. Each "
     "`tool_use` block must have a corresponding `tool_result` block in the next message.",
@@ -125,6 +132,41 @@ def details_missing(conversation: Conversation) -> Findings:
             hint="Copy `reasoning_details` from `provider_specific_fields` to the message." if is_litellms else "",
             doubtful="gemini-3-" not in conversation.model,
         )
+
+
+# github.com/chatboxai/chatbox/issues/3121
+@rules.reject("openrouter-duplicate-reasoning", THIN, "Keep each entry of `reasoning_details` once.")
+def duplicate_reasoning(conversation: Conversation) -> Findings:
+    """The encrypted reasoning of one of OpenAI's models is in the history twice."""
+    seen = set()
+    for index, _, message in messages(conversation):
+        for detail in _encrypted(message):
+            if not (id := as_text(detail.get("id"))).startswith("rs_"):
+                continue
+            if id in seen:
+                advice = "Remove duplicate items from your input and try again."
+                why = f"Duplicate item found with id {clip(id, 80)}. {advice}"
+                yield Finding(("messages", index, "reasoning_details"), why, code="OpenAI")
+            seen.add(id)
+
+
+# github.com/tailcallhq/forgecode/issues/2305
+@rules.reject("openrouter-signature-altered", THIN, "Send `reasoning_details` back unchanged.", needs=TOOL_TURNS)
+def signature_altered(conversation: Conversation) -> Findings:
+    """A call that this server served for Gemini 3 comes back with another signature."""
+    if not signs_its_calls(conversation.model):
+        return
+    for step in steps_since_user(conversation):
+        served = conversation.context.memory.get(step.calls[0].key)
+        given = [detail.get("data") for item in served.output for detail in _encrypted(item)] if served else []
+        sent = [as_text(detail.get("data")) for detail in _encrypted(conversation.items[step.start])]
+        if given and sent and not any(data in given or data in _SKIPPING_SIGNATURES for data in sent):
+            why = "Unable to submit request because Thought signature is not valid."
+            yield Finding(("messages", step.start, "reasoning_details"), why, code="Google")
+
+
+def _encrypted(message: JsonObject) -> list[JsonObject]:
+    return [one for one in objects(message.get("reasoning_details")) if one.get("type") == "reasoning.encrypted"]
 
 
 rules.add(lost_results("openrouter"))
