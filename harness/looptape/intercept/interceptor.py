@@ -13,7 +13,7 @@ from _looptape_server.core import Core
 from _looptape_server.model.problem import Problem, own_problem
 from _looptape_server.net.event_loop import is_server_thread
 from _looptape_server.net.forks import fork_safe_lock
-from _looptape_server.providers.registry import Visitor, visitor_for
+from _looptape_server.providers.registry import Visitor, is_self_hosted, visitor_for
 from looptape.intercept.destinations import (
     Address,
     Target,
@@ -179,9 +179,10 @@ class Interceptor:
                 return _Escape(f"{address}, where {base.variable} pointed,", path)
         if route is None or is_own_server(address):
             return None
-        # A recording made through a local gateway has to replay where that gateway is not running.
+        # A tape that stands in for a local gateway or a local model has to answer where that is not running.
         tape = _last(self._tapes)
-        if is_closed_port(address) and not (tape and tape.core.cassette.is_recording):
+        stands_in = tape and (tape.core.cassette.is_recording or is_self_hosted(tape.core.cassette.provider))
+        if not stands_in and is_closed_port(address):
             return None
         place = f"{address}, with the route and the shape of a model call,"
         return _Escape(place, prefix + route, _OWN_SETTING_HINT, visitor)

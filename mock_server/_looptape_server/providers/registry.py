@@ -119,6 +119,12 @@ def provider_choices() -> list[str]:
     return [*TABLES, OPENAI.name]
 
 
+def is_self_hosted(provider: str | None) -> bool:
+    """True for a compatible server that its users run, often on their own machine."""
+    table = TABLES.get(provider or "")
+    return table is not None and not table.origin.startswith("https:")
+
+
 def provider_of_base_url(url: str) -> str | None:
     """Return the value of the option `provider` that a base URL implies, if it implies one."""
     if url.startswith(f"{OPENAI.origin}/") or url == OPENAI.origin:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from msgspec.structs import replace
 
 from _looptape_server.checks.owed_results import lost_calls
-from _looptape_server.checks.pairing import ANSWER_EVERY_CALL
+from _looptape_server.checks.pairing import ANSWER_EVERY_CALL, lacking_results, stray_result_hint
 from _looptape_server.checks.rules import THIN, Finding, Findings, Rule, RuleTable, Trait
 from _looptape_server.model.conversation import Conversation, Part, Turn
 from _looptape_server.model.wording import clip
@@ -20,6 +20,7 @@ WELL_FORMED = ("chat-messages-missing", "chat-messages-empty", "chat-tool-shape"
 WHOLE_CALLS_ONLY = ("broken-arguments", "one-call-broken", "empty-arguments", "max-tokens")
 """The drills that cannot happen on a server which parses a call's arguments, and writes them anew."""
 
+_APPEND = "`messages.append(reply.choices[0].message)`"
 _GEMINI_3_OR_LATER = re.compile(r"gemini-[3-9]")
 
 
@@ -64,6 +65,25 @@ def lost_results(name: str) -> Rule:
                 yield Finding(call.at, f"The call to {clip(call.name)} has no tool message.", fails=True)
 
     return Rule(f"{name}-call-unanswered", "warning", THIN, f"{ANSWER_EVERY_CALL}.", check, TOOL_TURNS, 400)
+
+
+def stray_results(name: str) -> Rule:
+    """Return the rule for a server that answers a history in which a result has no call."""
+
+    def check(conversation: Conversation) -> Findings:
+        """A new result lacks the served call that it answers, or has another id than that call. This fails."""
+        if not conversation.unpaired:
+            return
+        called = {call.key for call in conversation.calls}
+        strays = [result for result in conversation.new_results() if result.id and result.key not in called]
+        unanswered = lacking_results(conversation.unpaired[-1][0], conversation.results)
+        for result in strays:
+            if any(conversation.context.memory.get(part.key) for part in (result, *unanswered)):
+                hint = stray_result_hint(conversation, result, unanswered, append=_APPEND, id_key="`tool_call.id`")
+                yield Finding(result.at, f"The result for {clip(result.id)} answers no call.", hint=hint, fails=True)
+
+    hint = "Append the assistant reply before its results."
+    return Rule(f"{name}-result-unmatched", "warning", THIN, hint, check, TOOL_TURNS, 400)
 
 
 def for_responses(name: str, kind: str) -> RuleTable:

@@ -202,6 +202,14 @@ def test_a_client_built_for_a_servers_host_never_gets_there(provider, has_variab
     assert [call.details.api.provider.name for call in tape.calls] == ["decoy"] * is_led
 
 
+@pytest.mark.cassette(["Shelf 9."], provider="vllm")
+def test_a_tape_stands_in_for_a_local_server_that_is_not_running(tape):
+    with MockServer() as gone:
+        url = gone.url
+    with openai.OpenAI(base_url=f"{url}/v1", max_retries=0) as client:
+        assert client.chat.completions.create(model="m", messages=[USER]).choices[0].message.content == "Shelf 9."
+
+
 def test_an_eighth_server_is_one_file(tmp_path, monkeypatch):
     (tmp_path / "eighth.py").write_text(EIGHTH)
     monkeypatch.setattr(tables, "__path__", [*tables.__path__, str(tmp_path)])

@@ -35,7 +35,9 @@ def violations(provider, request):
 
 
 def test_every_rule_has_a_test():
-    needs_a_server = {id for id in RULES if id.endswith(("-call-unanswered", "-no-responses", "-stateless"))}
+    needs_a_server = {
+        id for id in RULES if id.endswith(("-call-unanswered", "-result-unmatched", "-no-responses", "-stateless"))
+    }
     assert set(CASES) == RULES.keys() - needs_a_server - {"openrouter-signature-altered"}
 
 
@@ -105,6 +107,21 @@ def test_a_lost_result_fails_where_the_server_would_answer(provider):
         client.chat.completions.create(model="any", messages=[USER, said, result(said.tool_calls[0].id)], **TOOLS)
     (problem,) = server.problems
     assert (problem.rule.endswith("-call-unanswered"), problem.severity) == (True, "error")
+
+
+@pytest.mark.parametrize("provider", MODELS)
+@pytest.mark.parametrize("keeps_the_turn", [False, True])
+def test_a_result_that_answers_no_call_fails_everywhere(provider, keeps_the_turn):
+    script = [{"tool_use": {"name": "find"}}, "Shelf 9."]
+    with MockServer(script, provider=provider) as server:
+        said = Raw(server.url, CHAT, {"model": "any", "messages": [USER], **TOOLS}).json["choices"][0]["message"]
+        sent = [said, result("abcdefghi")] if keeps_the_turn else [result(said["tool_calls"][0]["id"])]
+        Raw(server.url, CHAT, {"model": "any", "messages": [USER, *sent], **TOOLS})
+    problem = server.problems[0]
+    assert problem.severity == "error"
+    if provider in ("groq", "ollama", "openrouter", "vllm"):
+        assert problem.rule == f"{provider}-result-unmatched"
+        assert ("The id is wrong" if keeps_the_turn else "Append the assistant reply") in problem.hint
 
 
 @pytest.mark.parametrize(("provider", "rules"), [("ollama", ["ollama-stateless"]), ("vllm", [])])

@@ -15,6 +15,7 @@ from _looptape_server.providers.compatible.rules import (
     missing_signature,
     signs_its_calls,
     steps_since_user,
+    stray_results,
 )
 from _looptape_server.providers.compatible.table import Table
 from _looptape_server.providers.interface import RenderContext
@@ -125,6 +126,7 @@ def signature_missing(conversation: Conversation) -> Findings:
                 yield Finding(step.calls[0].at, missing_signature(step))
 
 
+rules.add(stray_results("gemini-chat"))
 rules.add(lost_results("gemini-chat"))
 
 

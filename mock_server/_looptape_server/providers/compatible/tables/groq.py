@@ -15,6 +15,7 @@ from _looptape_server.providers.compatible.rules import (
     lost_results,
     messages,
     reworded,
+    stray_results,
     unknown_message_keys,
 )
 from _looptape_server.providers.compatible.table import Table
@@ -153,6 +154,7 @@ def _if_schemas_are_enforced(rule: Rule) -> Rule:
 
 
 rules.add(_if_schemas_are_enforced(reworded("groq", "chat-strict-additional-properties", _open_object)))
+rules.add(stray_results("groq"))
 rules.add(lost_results("groq"))
 
 

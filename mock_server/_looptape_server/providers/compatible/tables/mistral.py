@@ -115,7 +115,8 @@ def role_order(conversation: Conversation) -> Findings:
         if turn.role in _NEVER_AFTER.get(before.role, ()):
             why = f"Unexpected role '{turn.role}' after role '{before.role}'"
             may_be_allowed = turn.role == "user" and conversation.model.startswith(_NEWEST_MODELS)
-            yield Finding(("messages", turn.start), why, code=_OUT_OF_ORDER, doubtful=may_be_allowed)
+            hint = "Append the assistant reply before its results." if turn.role == "tool" else ""
+            yield Finding(("messages", turn.start), why, code=_OUT_OF_ORDER, hint=hint, doubtful=may_be_allowed)
 
 
 def _about_result(template: str) -> Callable[[Conversation, Finding], str]:

@@ -15,6 +15,7 @@ from _looptape_server.providers.compatible.rules import (
     lost_results,
     messages,
     reworded,
+    stray_results,
 )
 from _looptape_server.providers.compatible.table import Table
 from _looptape_server.providers.interface import Variables
@@ -77,6 +78,7 @@ def tools_unsupported(conversation: Conversation) -> Findings:
         yield Finding(("tools",), f"{clip(conversation.model)} does not support tools")
 
 
+rules.add(stray_results("ollama"))
 rules.add(lost_results("ollama"))
 
 

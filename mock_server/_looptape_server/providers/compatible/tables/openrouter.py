@@ -18,6 +18,7 @@ from _looptape_server.providers.compatible.rules import (
     missing_signature,
     signs_its_calls,
     steps_since_user,
+    stray_results,
 )
 from _looptape_server.providers.compatible.table import Table
 from _looptape_server.providers.interface import RenderContext, Variables
@@ -169,6 +170,7 @@ def _encrypted(message: JsonObject) -> list[JsonObject]:
     return [one for one in objects(message.get("reasoning_details")) if one.get("type") == "reasoning.encrypted"]
 
 
+rules.add(stray_results("openrouter"))
 rules.add(lost_results("openrouter"))
 
 

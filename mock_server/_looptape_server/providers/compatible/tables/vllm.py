@@ -8,7 +8,14 @@ import re
 from _looptape_server.checks.rules import DISPUTED, STRONG, Finding, Findings, RuleTable
 from _looptape_server.model.conversation import Conversation
 from _looptape_server.model.reply import ApiError
-from _looptape_server.providers.compatible.rules import TOOL_TURNS, format_type, lost_results, messages, reworded
+from _looptape_server.providers.compatible.rules import (
+    TOOL_TURNS,
+    format_type,
+    lost_results,
+    messages,
+    reworded,
+    stray_results,
+)
 from _looptape_server.providers.compatible.table import Table
 from _looptape_server.providers.interface import RenderContext, Variables
 from _looptape_server.wire.json_values import JsonObject, as_count, as_object
@@ -92,6 +99,7 @@ def system_not_first(conversation: Conversation) -> Findings:
                 yield Finding(("messages", index), "System message must be at the beginning.")
 
 
+rules.add(stray_results("vllm"))
 rules.add(lost_results("vllm"))
 
 
