@@ -18,7 +18,7 @@ CORE_TESTS := $(addprefix tests/harness/,test_tape.py test_assertions.py loop pl
 
 SDK_TARGETS := test-sdks-oldest test-sdks-middle test-sdks-newest
 
-.PHONY: demo test test-install test-frameworks test-sdks $(SDK_TARGETS) lint docs bench record-local
+.PHONY: demo test test-install test-frameworks test-sdks $(SDK_TARGETS) lint bench record-local
 .NOTPARALLEL:
 
 demo: .venv/base.stamp
@@ -44,9 +44,6 @@ lint: .venv/lint.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-
-docs: .venv/test.stamp
-	$(BIN)/python -m tests.support.rules.page
 
 # Needs Node, and a machine that is otherwise idle for a quarter of an hour. PARTS='replay memory' runs only those.
 bench: .venv-bench/peers.stamp

@@ -12,7 +12,7 @@ Those modules load on every start, so they import what is slow, such as the serv
 
 import click
 
-from looptape.cli import compare, convert, demo, draft, drill, lint, record, run, serve, show
+from looptape.cli import compare, convert, demo, draft, drill, lint, record, rules, run, serve, show
 
 
 @click.group(
@@ -24,6 +24,7 @@ from looptape.cli import compare, convert, demo, draft, drill, lint, record, run
         drill.drill,
         lint.lint,
         record.record,
+        rules.rules,
         run.run,
         serve.serve,
         show.show,

@@ -1,4 +1,4 @@
-"""The table that an API's rules join. A rule is a small generator of findings; its docstring goes to the manual."""
+"""The table that an API's rules join. A rule is a small generator of findings; `looptape rules` shows its docstring."""
 
 from collections.abc import Callable, Collection, Iterator
 from enum import Enum, auto

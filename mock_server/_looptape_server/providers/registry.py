@@ -241,7 +241,7 @@ def check_rule_ids(ids: Collection[str]) -> None:
     known = rule_ids() if ids else []
     for id in ids:
         if id not in known:
-            raise ValueError(f"there is no rule {id!r}. {suggest(str(id), known) or 'See docs/rules.md.'}")
+            raise ValueError(f"there is no rule {id!r}. {suggest(str(id), known) or '`looptape rules` lists them.'}")
 
 
 def own_stop_reasons() -> dict[str, str]:

@@ -1,1 +1,1 @@
-"""Requests that break each rule, and the page of the manual that lists the rules."""
+"""Requests that break each rule."""

@@ -8,7 +8,7 @@ import pytest
 
 from _looptape_server.providers.registry import APIS
 from looptape import MockServer
-from tests.support.rules import cases, converse_cases, gemini_cases, interactions_cases, memory_cases, page
+from tests.support.rules import cases, converse_cases, gemini_cases, interactions_cases, memory_cases
 from tests.support.rules.cases import (
     ASK,
     FALLBACK,
@@ -226,7 +226,3 @@ def test_a_request_over_anthropics_limit(server):
 def test_an_unknown_rule_id_gets_a_suggestion(server):
     with pytest.raises(ValueError, match="Did you mean 'chat-content-null'"):
         server.disable("chat-content-none")
-
-
-def test_the_manual_lists_the_table():
-    assert page.FILE.read_text(encoding="utf-8") == page.updated(), "run `make docs`"
