@@ -39,7 +39,7 @@ def test_demo(monkeypatch):
     assert "left that of call 1 at system[0]" in result.output
     broken, mended = map(float, re.search(r"cost \$([\d.]+)\. With .* \$([\d.]+)\.", result.output).groups())
     assert broken > 4 * mended > 0
-    refusal, finding, cache = (body for _, language, _, body in blocks("README.md") if language == "text")
+    finding, refusal, cache = (body for _, language, _, body in blocks("README.md") if language == "text")
     for shown in (refusal, cache):
         assert " ".join(shown.split()) in " ".join(result.output.split())
     assert any(finding in body for *_, body in blocks("docs/tutorial.md"))  # Its own test checks that output.
