@@ -1,4 +1,8 @@
-"""Large base64 values live in files named by their hash, in a folder beside the cassette."""
+"""Large base64 values live in files named by their hash, in a folder beside the cassette.
+
+A file that holds text is stored with gzip, so that no tool changes its lines. If the cassette is a link, the folder
+is beside its target.
+"""
 
 import base64
 import gzip

@@ -1,4 +1,9 @@
-"""When two requests are the same: in their wire form, less what is harmless, secret or ignored."""
+"""When two requests are the same: in their wire form, less what is harmless, secret or ignored.
+
+These are harmless: `stream` and `stream_options`; key order; null for absent; empty `annotations`, `logprobs` and
+`citations`; what the SDKs' `parse` helpers add; an item's `id` and `status`; `is_error: false`; a direct `caller`; a
+string for one text block; and whitespace in `arguments`. Inside tool inputs and schemas, only key order is.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,9 @@
-"""Review a changed request before it is accepted: say what has changed, and whether the recorded reply still fits."""
+"""Review a changed request before it is accepted: say what has changed, and whether the recorded reply still fits.
+
+A reply no longer fits if it calls a tool that is not offered, if its input breaks today's schema, or if a tool's
+result has turned into an error. Such a result has `is_error`, starts with "error" or "failed", or names an exception,
+or is a JSON object whose `error`, `errors`, `status`, `ok` or `success` says so.
+"""
 
 import re
 from collections.abc import Iterator

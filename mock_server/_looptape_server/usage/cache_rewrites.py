@@ -1,4 +1,8 @@
-"""Tell a marked prefix that is rewritten by mistake from one that changes on purpose, as at a handoff."""
+"""Tell a marked prefix that is rewritten by mistake from one that changes on purpose, as at a handoff.
+
+A conversation is known by its model and its first user message. A small change is one to under a tenth of the text,
+or only to its order, and is a mistake the third time in a row.
+"""
 
 from _looptape_server.model.cache import Prompt, common_prefix
 from _looptape_server.model.problem import Problem, own_problem

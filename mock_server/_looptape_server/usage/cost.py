@@ -1,6 +1,10 @@
 """What calls cost, in US dollars at list prices.
 
 The prices are the ones bundled with genai-prices, which is slow to import and so is loaded when one is first needed.
+
+The model is the one that the request names. Bedrock's names get Bedrock's prices, and Vertex AI's get the maker's.
+The tier is the one that the response reports, and `inference_geo: us` adds a tenth. Each of Anthropic's `iterations`
+has its own model's rates. A user's price holds for every tier, lifetime and kind of token.
 """
 
 from __future__ import annotations

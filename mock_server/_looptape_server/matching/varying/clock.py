@@ -1,4 +1,8 @@
-"""Find the date and the time of a recording in their common spellings, and today's in their place."""
+"""Find the date and the time of a recording in their common spellings, and today's in their place.
+
+A recorded time is one from five minutes before the recording to a minute after it. Today's is one that the clock
+showed from five minutes before looptape was imported, but at most three hours back, to a minute from now.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
