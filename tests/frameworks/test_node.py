@@ -13,7 +13,8 @@ from tests.frameworks.isolated import MODULES
 from tests.support.docs import blocks
 from tests.support.examples import PAGE
 
-COMMANDS = [line for _, language, _, body in blocks(PAGE) if language == "sh" for line in body.splitlines()]
+LINES = [line for _, language, _, body in blocks(PAGE) if language == "sh" for line in body.splitlines()]
+COMMANDS = [line + option for line in LINES for option in ("", " --stream")]
 
 
 def run(*command):

@@ -1,8 +1,10 @@
 """The examples of the pages on frameworks and coding agents."""
 
+from tests import ROOT
 from tests.support.docs import blocks
 
 PAGE = "docs/frameworks.md"
+FOLDER = ROOT / "docs" / "examples"
 AGENTS_PAGE = "docs/tasks/coding-agents.md"
 
 
