@@ -24,10 +24,15 @@ class Resent(Struct):
     name: str
     at: JsonPath
     """Its place in the first of them."""
-    tokens: int
+    size: int
+    """An estimate of its tokens."""
     first: int
     last: int
     times: int = 0
+    tokens: int = 0
+    """The most that one call paid for it: its size, unless every call counted less than that in all."""
+    total: int = 0
+    """What the calls paid for it. A call's own count limits that call's share, and no other's."""
 
 
 class ResultCosts:
@@ -48,7 +53,9 @@ class ResultCosts:
             if (resent := self._results.get((content, seen[content]))) is None:
                 resent = Resent(name or part.id, part.at, part_tokens(part, estimator), first=call, last=call)
                 self._results[content, seen[content]] = resent
-            resent.tokens = min(resent.tokens, input_tokens)
+            share = min(resent.size, input_tokens)
+            resent.tokens = max(resent.tokens, share)
+            resent.total += share
             resent.last = call
             resent.times += 1
-        return max(self._results.values(), key=lambda resent: resent.tokens * resent.times, default=None)
+        return max(self._results.values(), key=lambda resent: (resent.total, resent.size), default=None)

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from _looptape_server.engine.log import Log
 from _looptape_server.engine.state import Played, State
+from _looptape_server.history.cache_breaks import break_at
 from _looptape_server.history.call import Call
 from _looptape_server.history.readings import Readings
 from _looptape_server.inspector.costs import ResultCosts
@@ -95,6 +96,9 @@ class Feed:
         entry.revision = self.revision
         entry.view = views.call(call, conversation, parts, entry.position, problems)
         entry.view |= without_empty({"costliest": entry.costliest})
+        older = (one.position.call for number, one in reversed(self._entries.items()) if number < call.number)
+        if broken := break_at(call, older):
+            entry.view["cacheBreak"] = views.cache_break(broken)
         return max(len(call.body), 100 * len(conversation.items))
 
 

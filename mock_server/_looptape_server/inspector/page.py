@@ -12,7 +12,10 @@ from string import Template
 from _looptape_server.cassette.vary import folder_regex, home_folder
 from _looptape_server.wire.json_values import JsonObject, map_text
 
-_SCRIPTS = "dom direction model raw problems parts calls chart summary filter detail nav address keys live main".split()
+_SCRIPTS = """
+    dom direction model raw problems parts cache calls chart timeline causes summary filter detail nav address keys live
+    main
+""".split()
 PAGE_MARK = b"<title>looptape</title>"
 """Every page has it."""
 

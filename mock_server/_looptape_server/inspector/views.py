@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from _looptape_server.history.cache_breaks import Break
 from _looptape_server.history.call import Call, error_message
 from _looptape_server.inspector import raw
 from _looptape_server.inspector.costs import Resent, tokens_within
@@ -95,6 +96,12 @@ class Views:
     def costliest(self, result: Resent) -> JsonObject:
         """Return the view of the tool result that has cost most."""
         return asdict(result) | {"name": self.text(result.name, 200), "at": show_path(result.at)}
+
+    def cache_break(self, broken: Break) -> JsonObject:
+        """Return the view of the place where a call left the cached prefix."""
+        why = broken.explain(self._scrubber.text)
+        view = {"earlier": broken.earlier.number, "lost": broken.lost, "cost": broken.cost()}
+        return view | {"reason": self.text(why.reason), "fix": why.fix, "texts": list(why.texts)}
 
     def problem(self, problem: Problem, quoted: Sequence[JsonObject] = ()) -> JsonObject:
         """Return the view of a problem. `quoted` are the parts that it is about, if its call does not show them."""

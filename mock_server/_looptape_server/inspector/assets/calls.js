@@ -11,7 +11,7 @@ function callCard(call, session) {
   const rows = sent.map(({ row, boxes }) => [row, boxes]);
   const repeated = !sent.length && !call.scripted && plainRow("sent", el("span.dim", "No new messages."));
   const history = call.history && historyBox(call.history);
-  const card = el("article.card.call", callHeader(call, session), history, rows, repeated, unplaced, el("div.answer", answerRows(call)));
+  const card = el("article.card.call", callHeader(call, session), history, call.cacheBreak && cacheBreakOf(call), rows, repeated, unplaced, el("div.answer", answerRows(call)));
   return Object.assign(card, { number: call.number, tabIndex: -1 });
 }
 

@@ -21,6 +21,7 @@ function chart(calls, open) {
     total = { call, all: total.all + all, share: total.share + share, estimated: total.estimated || estimated };
     return { ...total, layers: [{ name: "cost", size: total.share }, { name: "bar", size: total.all - total.share }] };
   });
+  const broken = calls.filter((call) => call.cacheBroke && call.cacheBreak);
   const peak = each.reduce((most, bar) => (bar.all > most.all ? bar : most));
   return el(
     "section.card.padded",
@@ -31,6 +32,7 @@ function chart(calls, open) {
     ),
     legend(calls, open),
     costliest && verdict(costliest, total),
+    broken.length && cacheBreakBox(broken),
   );
 }
 
@@ -118,6 +120,6 @@ function verdict(costliest, total) {
     "Costliest tool result: ",
     button(".link.tool", follow, userText(costliest.name || "a result")),
     ` from call ${costliest.first}. ${tokens(costliest.tokens, true)} tokens × ${count(costliest.times, "call")}`,
-    ` = ${tokens(costliest.tokens * costliest.times, true)}, or ${percent ? `${percent}%` : "under 1%"} of the input shown.`,
+    `${costliest.total < costliest.tokens * costliest.times ? ", less where a call counted fewer," : ""} = ${tokens(costliest.total, true)}, or ${percent ? `${percent}%` : "under 1%"} of the input shown.`,
   );
 }
