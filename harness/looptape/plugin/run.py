@@ -34,6 +34,8 @@ class Run:
         """What fails the test before it starts, if its marker, its cassette or a setting is wrong."""
         self.had_bad_report = False
         """Whether pytest has reported anything but a pass."""
+        self.reported: dict[str, list[str]] = {}
+        """By phase, the rules whose errors failed it with looptape's own report."""
         self._item = item
         self._judged_count = 0
         self._passed = False
@@ -62,6 +64,9 @@ class Run:
         self._judged_count = len(problems)
 
         failure = failure_report(tape, new, raised)
+        if failure:
+            rules = {problem.rule for problem in new if problem.severity == "error"}
+            self.reported[phase] = sorted(rules - {"unused-replies"} if raised else rules)
         if failure and self._recorded_by:
             failure += f"\n\n{_SHARED.format(test=self._recorded_by)}"
         warning_errors = self._warn(new)
