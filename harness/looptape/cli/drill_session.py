@@ -22,8 +22,7 @@ from looptape.cli.terminal import ERRORS, UNUSABLE, fail, failing_on_bad_cassett
 from looptape.drills.baseline import Baseline, entries_of
 from looptape.drills.checks.evidence import how_it_ended
 from looptape.drills.output import screen
-from looptape.drills.output.advice import fix_of
-from looptape.drills.output.causes import Cause, causes_of
+from looptape.drills.output.causes import Cause, Sighting, by_check_and_subject, causes_of, sightings_in
 from looptape.drills.output.saving import as_yaml, saved_cases
 from looptape.drills.plan import case_names, expanded
 from looptape.drills.run import Setup
@@ -162,22 +161,27 @@ def _report_plain(asked: Drilling, trace: Trace) -> int:
         for line in last_lines(turn.stderr):
             say(without_secrets(f"  stderr: {line}"))
     if asked.report:
-        write_drill_page(asked.report, asked.server(), trace, {}, asked.rerun, failure=reason)
+        write_drill_page(asked.report, asked.server(), trace, {}, [], asked.rerun, failure=reason)
     return ERRORS
 
 
 def _report(asked: Drilling, plain: Trace, results: dict[str, Result], baseline: Baseline) -> int:
-    causes = causes_of(results)
+    sightings = [one for at, name in enumerate(results) for one in sightings_in(name, results[name], at, baseline)]
+    causes = causes_of(sightings)
     ran = [name for name, result in results.items() if result.verdict != "skipped"]
     found = [entry for name in ran for entry in entries_of(name, results[name].findings)]
     if asked.as_json:
-        say(json.dumps({name: _as_json(result, baseline, asked.fail_on) for name, result in results.items()}, indent=1))
+        cases = {name: _as_json(result, baseline, asked.fail_on) for name, result in results.items()}
+        for number, cause in enumerate(causes, 1):
+            for name in cause.cases:
+                cases[name].setdefault("causes", []).append(_cause_as_json(asked, number, cause.first))
+        say(json.dumps(cases, indent=1))
     else:
         _print(asked, results, causes, baseline)
     if asked.save:
-        _save(asked, asked.save, causes)
+        _save(asked, asked.save, results, sightings)
     if asked.report:
-        write_drill_page(asked.report, asked.server(), plain, results, asked.rerun)
+        write_drill_page(asked.report, asked.server(), plain, results, sightings, asked.rerun)
     if not ran:
         say("looptape: no case ran, so nothing was shown.", style="red", stderr=True)
         return UNUSABLE
@@ -190,7 +194,8 @@ def _report(asked: Drilling, plain: Trace, results: dict[str, Result], baseline:
         return 0
     for entry in baseline.gone(found, ran):
         say(f"No longer occurs, and can leave {baseline.file}: {entry.check}, {entry.subject}", stderr=asked.as_json)
-    return ERRORS if any(baseline.fails(cause.finding, asked.fail_on) for cause in causes) else 0
+    findings = [results[one.first.name].findings[one.first.index] for one in by_check_and_subject(sightings)]
+    return ERRORS if any(baseline.fails(finding, asked.fail_on) for finding in findings) else 0
 
 
 def _as_json(result: Result, baseline: Baseline, fail_on: str) -> dict[str, Any]:
@@ -203,20 +208,27 @@ def _as_json(result: Result, baseline: Baseline, fail_on: str) -> dict[str, Any]
     }
 
 
+def _cause_as_json(asked: Drilling, number: int, first: Sighting) -> dict[str, Any]:
+    texts = {"case": first.case, "harm": first.headline, "fix": first.fix, "rerun": asked.rerun(first.case)}
+    facts = {"number": number, "severity": first.severity, "known": first.known}
+    return facts | {key: without_secrets(text) for key, text in texts.items()}
+
+
 def _print(asked: Drilling, results: dict[str, Result], causes: list[Cause], baseline: Baseline) -> None:
-    new = [cause for cause in causes if not baseline.knows(cause.finding)]
+    new = [cause for cause in causes if not cause.first.known]
     if len(results) == 1 and new:
-        say(without_secrets(screen.in_full(new[0].result)))
+        say(without_secrets(screen.in_full(results[new[0].first.name])))
     for text, style in (*screen.findings(new, asked.rerun, asked.fail_on), *screen.counts(results)):
         say(without_secrets(text), style=style)
-    if known := [cause.case for cause in causes if cause not in new]:
+    if known := [cause.first.case for cause in causes if cause.first.known]:
         say(f"Known to {baseline.file}, and so not failing the run: {', '.join(dict.fromkeys(known))}")
 
 
-def _save(asked: Drilling, folder: Path, causes: list[Cause]) -> None:
-    for case, cause in {cause.case: cause for cause in reversed(causes)}.items():
-        assert cause.result.trace
-        remarks = [f"{cause.finding.severity}: {cause.finding.harm}", f"Fix: {fix_of(cause.finding, cause.result)}"]
-        text = as_yaml(cause.result.trace, case, [*remarks, f"For the verdict, run: {asked.rerun(case)}"])
+def _save(asked: Drilling, folder: Path, results: dict[str, Result], sightings: list[Sighting]) -> None:
+    for case, first in {one.first.case: one.first for one in reversed(by_check_and_subject(sightings))}.items():
+        trace = results[first.name].trace
+        assert trace
+        remarks = [f"{first.severity}: {first.harm}", f"Fix: {first.fix}"]
+        text = as_yaml(trace, case, [*remarks, f"For the verdict, run: {asked.rerun(case)}"])
         file = write_new(folder / f"{case}.yaml", without_secrets(text).encode())
         say(f"Saved {file}", stderr=True)

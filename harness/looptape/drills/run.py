@@ -22,7 +22,7 @@ from looptape.drills.faults.tools import ORDERS
 from looptape.drills.marks import made_up_words
 from looptape.drills.plan import Plan
 from looptape.drills.script import Script
-from looptape.drills.trace import Crash, Interruption, Served, ToolRun, Trace, Turn
+from looptape.drills.trace import Crash, Happening, Interruption, Served, ToolRun, Trace, Turn
 
 _LONG_CHAT = 12
 _HOLD_SECONDS = 1.0
@@ -117,10 +117,12 @@ class Run:
         with self._changed:
             self.trace.turns.append(turn)
             self._first_calls.append(self._call_count() + 1)
+            self.trace.happenings.append(Happening(self._call_count(), turn, "began"))
 
     def end(self, turn: Turn) -> None:
         with self._changed:
             turn.ending = turn.ending or ("late" if self._is_late(turn) else "ended")
+            self.trace.happenings.append(Happening(self._call_count(), turn, "ended"))
             self._changed.notify_all()
 
     def wait_for_call(self, turn: Turn) -> None:
@@ -251,6 +253,7 @@ class Run:
     def _act(self, drill: Drill, turn: Turn) -> None:
         turn.drills.append(drill)
         turn.interruption = Interruption(self._call_count(), self.output_size(turn))
+        self.trace.happenings.append(Happening(self._call_count(), turn, drill))
         if drill.kills:
             turn.ending = "killed"
             self.kill(turn)
@@ -291,7 +294,9 @@ class Run:
 
     def note_crash(self, crash: Crash) -> None:
         crash.after_call = self._call_count()
-        self._working_turn().crashes.append(crash)
+        turn = self._working_turn()
+        turn.crashes.append(crash)
+        self.trace.happenings.append(Happening(crash.after_call, turn, crash))
 
     def _start_tool(self, run_id: str, event: Event) -> Event:
         with self._changed:
@@ -299,6 +304,7 @@ class Run:
             tool = ToolRun(after_call=self._call_count(), **event)
             tool.is_after_cancel = any(one.was_cancelled for one in turn.tools)
             turn.tools.append(tool)
+            self.trace.happenings.append(Happening(tool.after_call, turn, tool))
             self._tool_runs[run_id] = tool
             is_called = any(call.name == tool.name for served in turn.steps[-1:] for call in served.reply.calls)
             if is_called:

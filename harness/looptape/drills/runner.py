@@ -148,7 +148,7 @@ class Runner:
         """That is a finding of the drills on sessions. Any other case would meet what the ones before it left."""
         if not any(strike.drill.kind == "session" for strike in plan):
             return Result(plan, "skipped", "each new session begins with the history of the others")
-        finding = replace(ONE_HISTORY, where=self.plain.asks_at)
+        finding = replace(ONE_HISTORY, at=self.plain.calls[0], where=self.plain.asks_at)
         return Result(plan, "failed", finding.harm, [finding], self.plain)
 
     def _is_usable(self, strike: Strike) -> bool:

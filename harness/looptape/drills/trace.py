@@ -192,11 +192,26 @@ class Turn(Struct, kw_only=True, eq=False):
         return any(drill.kind in kinds for drill in self.drills)
 
 
+class Happening(Struct, frozen=True):
+    """Something other than a call, with its place among the calls. No clock orders them, since a test may stop it."""
+
+    after_call: int
+    turn: Turn
+    what: Literal["began", "ended"] | ToolRun | Crash | Drill
+    """A drill is one that interrupted or killed the program."""
+
+
+Moment = Call | ToolRun | Crash | Turn
+"""Where a law was broken. A turn stands for its end."""
+
+
 class Trace(Struct, kw_only=True):
     plan: Plan
     turns: list[Turn] = []
     calls: list[Call] = []
     """All of them, also those that were refused."""
+    happenings: list[Happening] = []
+    """In order."""
     problems: list[Problem] = []
     """Without those that are allowed."""
     tools_found: set[str] = set()

@@ -5,6 +5,7 @@ rehearsals, in which pytest runs the case's item and reports nothing. The item t
 verdict. So a case can run alone, or on any worker of xdist.
 """
 
+import shlex
 from collections.abc import Generator
 from functools import partial
 from typing import cast
@@ -14,10 +15,11 @@ from _pytest.runner import runtestprotocol
 
 from _looptape_server.inspector.sessions import for_page
 from _looptape_server.redaction.messages import without_secrets
+from _looptape_server.wire.json_values import JsonObject
 from looptape.drills.baseline import Baseline
 from looptape.drills.faults.site import Abilities
 from looptape.drills.output.advice import fix_of
-from looptape.drills.output.causes import harm_of
+from looptape.drills.output.causes import harm_of, sightings_in
 from looptape.drills.output.page import describe_case
 from looptape.drills.output.screen import in_full
 from looptape.drills.plan import expanded, name_of
@@ -81,6 +83,8 @@ class _Test:
 _TEST: pytest.StashKey[_Test] = pytest.StashKey()
 """On the config, the test whose cases are running."""
 _RESULT: pytest.StashKey[Result] = pytest.StashKey()
+_BASELINE: pytest.StashKey[Baseline] = pytest.StashKey()
+"""On a case, the baseline that it was judged by."""
 
 
 class DrilledRun(Run):
@@ -177,6 +181,7 @@ def _give_verdict(item: pytest.Item, test: _Test) -> None:
     except (Unusable, ValueError) as error:
         raise pytest.fail.Exception(without_secrets(f"looptape: {error}"), pytrace=False) from None
     result = item.stash[_RESULT]
+    item.stash[_BASELINE] = baseline
     if result.verdict == "skipped":
         pytest.skip(without_secrets(result.reason))
     item.user_properties += [
@@ -204,11 +209,21 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
         entries = [{"check": one.check, "subject": one.subject, "severity": one.severity} for one in result.findings]
         setattr(report, FINDINGS, {"baseline": str(file), "entries": entries})
     if item.config.getoption("tape_report") is not None:
-        start, _, end = item.nodeid.rpartition(f"{drill_of(item)}]")
-        plain = f"{start}{PLAIN}]{end}"
-        position = cast(pytest.Function, item).callspec.indices[PARAMETER]
-        case = describe_case(result, plain, position) if result else {"plain": plain}
-        if run := item.stash.get(RUN, None):
-            case = for_page(case, run.tape.core.state.player.scrubber)
-        add_facts(report, {"drill": case})
+        add_facts(report, {"drill": _described(item, result)})
     return report
+
+
+def _described(item: pytest.Item, result: Result | None) -> JsonObject:
+    """Return a case as the page shows it."""
+    name = str(drill_of(item))
+    start, _, end = item.nodeid.rpartition(f"{name}]")
+    rerun = shlex.join(["pytest", item.config.cwd_relative_nodeid(item.nodeid)])
+    case: JsonObject = {"name": name, "plain": f"{start}{PLAIN}]{end}", "test": undrilled_id(item), "rerun": rerun}
+    if (run := item.stash.get(RUN, None)) is None:
+        return case
+    scrubber = run.tape.core.state.player.scrubber
+    if result:
+        position = cast(pytest.Function, item).callspec.indices[PARAMETER]
+        sightings = sightings_in(name, result, position, item.stash.get(_BASELINE, Baseline(None)))
+        case |= describe_case(result, sightings, scrubber)
+    return dict(for_page(case, scrubber))

@@ -23,7 +23,7 @@ _EVERYDAY_ERRORS = ("rate-limit", "overloaded", "retries-add-up")
 def crashed(seen: Seen) -> Iterator[Finding]:
     """The program raised an exception that it did not mean to raise."""
     if has_accident(seen) and (crash := seen.turn.crash):
-        yield seen.finding(f"it crashed with {crash}", subject=crash.subject, where=crash.where)
+        yield seen.finding(f"it crashed with {crash}", subject=crash.subject, where=crash.where, at=crash)
 
 
 @check("test-failed", "failed")
@@ -32,7 +32,7 @@ def failed_the_test(seen: Seen) -> Iterator[Finding]:
     crash = seen.turn.crash
     is_the_same = all(turn.answer and turn.was_struck_only_by("form", "fault") for turn in seen.trace.turns)
     if crash and (crash.origin == "test-failed" or (crash.origin == "assertion" and is_the_same)):
-        yield seen.finding(f"the test failed: {crash.message}", where=crash.where)
+        yield seen.finding(f"the test failed: {crash.message}", where=crash.where, at=crash)
 
 
 @check("assertion", "weak")
@@ -42,7 +42,7 @@ def failed_an_assertion(seen: Seen) -> Iterator[Finding]:
     is_reshaped = turn.was_struck_by("shape") and turn.was_struck_only_by("shape", "form", "fault")
     if crash and crash.origin == "assertion" and turn.answer and is_reshaped:
         fix = 'If it is about the plain cassette, put it under `if looptape_drill == "plain"`.'
-        yield seen.finding(f"an assertion failed: {crash.message}", fix=fix, where=crash.where)
+        yield seen.finding(f"an assertion failed: {crash.message}", fix=fix, where=crash.where, at=crash)
 
 
 @check("hang", "failed")

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from looptape.drills.faults.drill import Drill
-from looptape.drills.trace import Trace, Turn
+from looptape.drills.trace import Moment, Trace, Turn
 
 Severity = Literal["failed", "weak", "flaky"]
 
@@ -19,7 +19,7 @@ class Finding(Struct, frozen=True):
     """A tool, a rule, a drill's topic, or an exception's type and function."""
     harm: str
     fix: str
-    call: int | None = None
+    at: Moment | None = None
     where: str = ""
     """The program's own file and line."""
     check: str = ""
@@ -47,12 +47,13 @@ class Seen(Struct, frozen=True):
         harmful = [drill for drill in drills if drill.kind not in ("form", "shape")]
         return next(reversed(harmful or drills), None)
 
-    def finding(self, harm: str, *, subject: str = "", fix: str = "", where: str = "") -> Finding:
-        """Return a finding at the turn's last call. What is not given comes from its cause."""
+    def finding(
+        self, harm: str, *, subject: str = "", fix: str = "", where: str = "", at: Moment | None = None
+    ) -> Finding:
+        """Return a finding, by default at the turn's end. A subject or a fix that is not given comes from its cause."""
         cause = self.cause
         subject = subject or (cause.topic if cause else "conversation")
-        call = self.turn.served[-1].call.number if self.turn.served else None
-        return Finding(subject, harm, fix or (cause.fix if cause else ""), call, where)
+        return Finding(subject, harm, fix or (cause.fix if cause else ""), at or self.turn, where)
 
 
 class Check(Struct, frozen=True):

@@ -23,7 +23,7 @@ def ignored_interrupt(seen: Seen) -> Iterator[Finding]:
     is_acknowledged = bool(later) and later[0].output_so_far > interruption.output_so_far
     if len(later) > 1 and is_acknowledged and all(served.role == "script" for served in later) and turn.answer:
         if not _is_usual_output(seen, interruption.output_so_far, later[0].output_so_far):
-            yield seen.finding(f"after it had answered an interrupt, it made {len(later)} more calls")
+            yield seen.finding(f"after it had answered an interrupt, it made {len(later)} more calls", at=later[0].call)
 
 
 def _is_usual_output(seen: Seen, start: int, end: int) -> bool:
@@ -39,7 +39,7 @@ def ran_after_cancel(seen: Seen) -> Iterator[Finding]:
         for run in turn.tools:
             if run.is_after_cancel and runs_once_a_call(seen.plain, run.name):
                 harm = f"`{run.name}` was started after the user had stopped the turn"
-                yield seen.finding(harm, subject=run.name, where=run.where)
+                yield seen.finding(harm, subject=run.name, where=run.where, at=run)
 
 
 @check("cancelled-tool-ran", "failed")
@@ -55,7 +55,7 @@ def cancelled_tool_ran(seen: Seen) -> Iterator[Finding]:
     for run in again:
         if runs_once_a_call(seen.plain, run.name):
             harm = f"the user had stopped `{run.name}`, and it ran again though the model had not asked"
-            yield seen.finding(harm, subject=run.name, where=run.where)
+            yield seen.finding(harm, subject=run.name, where=run.where, at=run)
 
 
 @check("finished-tool-ran", "failed")
@@ -68,7 +68,7 @@ def finished_tool_ran(seen: Seen) -> Iterator[Finding]:
     for run in turn.tools:
         if run.after_call < turn.served[0].call.number and (run.name, run.arguments) in finished:
             harm = f"`{run.name}` had finished, and ran again when the conversation went on"
-            yield seen.finding(harm, subject=run.name, fix=fixes.SAVE, where=run.where)
+            yield seen.finding(harm, subject=run.name, fix=fixes.SAVE, where=run.where, at=run)
 
 
 def _finished_runs(turn: Turn) -> list[ToolRun]:
@@ -82,7 +82,7 @@ def result_forgotten(seen: Seen) -> Iterator[Finding]:
     for name, result in _lost_results(seen):
         if result is not None:
             harm = f"`{name}` had finished, and the next turn has another result for it: {clip(result)}"
-            yield seen.finding(harm, subject=name, fix=fixes.SAVE)
+            yield seen.finding(harm, subject=name, fix=fixes.SAVE, at=seen.turn.steps[0].call)
 
 
 @check("work-forgotten", "weak")
@@ -90,7 +90,8 @@ def work_forgotten(seen: Seen) -> Iterator[Finding]:
     """After a kill, the history has no trace of a tool that had finished, so the model may ask for it again."""
     for name, result in _lost_results(seen):
         if result is None and seen.turn.after_restart:
-            yield seen.finding(f"`{name}` had finished, and a restart lost that", subject=name, fix=fixes.SAVE)
+            harm = f"`{name}` had finished, and a restart lost that"
+            yield seen.finding(harm, subject=name, fix=fixes.SAVE, at=seen.turn.steps[0].call)
 
 
 def _lost_results(seen: Seen) -> Iterator[tuple[str, str | None]]:

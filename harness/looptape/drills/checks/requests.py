@@ -15,7 +15,7 @@ def refused_request(seen: Seen) -> Iterator[Finding]:
     refused = {call.number for call in seen.trace.calls if call.details.refused}
     for problem in seen.trace.problems:
         if problem.severity == "error" and problem.call in refused and not problem.answered:
-            yield _finding(problem, "the provider would refuse")
+            yield _finding(seen, problem, "the provider would refuse")
             return  # Later ones follow from it.
 
 
@@ -24,7 +24,7 @@ def broken_history(seen: Seen) -> Iterator[Finding]:
     """After a valid reply, a request is accepted that no sound loop sends, such as one that has lost a call."""
     for problem in _problems_of(seen):
         if problem.answered and not _has_met_a_bad_reply(seen):
-            yield _finding(problem, "the loop is broken in")
+            yield _finding(seen, problem, "the loop is broken in")
 
 
 @check("doubtful-request", "weak")
@@ -33,7 +33,7 @@ def doubtful_request(seen: Seen) -> Iterator[Finding]:
     for problem in _problems_of(seen):
         is_doubtful = problem.severity == "warning" and problem.rule not in OWN_PROBLEMS
         if is_doubtful or (problem.answered and problem.rule not in OWN_PROBLEMS and _has_met_a_bad_reply(seen)):
-            yield _finding(problem, "there is a doubt about")
+            yield _finding(seen, problem, "there is a doubt about")
 
 
 @check("wasted-cache", "failed")
@@ -42,7 +42,8 @@ def wasted_cache(seen: Seen) -> Iterator[Finding]:
     for slow, after in pairwise(seen.turn.steps):
         cache = after.call.details.cache
         if slow.reply.delay and slow.is_whole and cache and cache.rewrites:
-            yield seen.finding("after a slow reply, the cached prefix was written again, and not read")
+            harm = "after a slow reply, the cached prefix was written again, and not read"
+            yield seen.finding(harm, at=after.call)
 
 
 def _problems_of(seen: Seen) -> list[Problem]:
@@ -57,6 +58,7 @@ def _has_met_a_bad_reply(seen: Seen) -> bool:
     return any(drill.kind not in ("form", "shape", "fault") for drill in seen.trace.drills_until(seen.turn))
 
 
-def _finding(problem: Problem, words: str) -> Finding:
+def _finding(seen: Seen, problem: Problem, words: str) -> Finding:
     harm = f"{words} call {problem.call} ({problem.rule}): {problem.message}"
-    return Finding(problem.rule, harm, problem.hint, problem.call)
+    call = next((call for call in seen.trace.calls if call.number == problem.call), None)
+    return Finding(problem.rule, harm, problem.hint, call)

@@ -19,7 +19,7 @@ def failure_hidden(seen: Seen) -> Iterator[Finding]:
         for run in runs_after(seen, asked):
             if run.raised and run.drill and run.drill.kind == "tool" and is_the_same and not was_told(seen):
                 harm = f"`{run.name}` raised, and the model was asked again as if it had never called it"
-                yield seen.finding(harm, subject=run.name, where=run.where)
+                yield seen.finding(harm, subject=run.name, where=run.where, at=again.call)
 
 
 @check("work-lost", "failed")
@@ -34,7 +34,7 @@ def work_lost(seen: Seen) -> Iterator[Finding]:
         if served.role == "script" and served.step in done and served.calls:
             name = served.calls[0].name
             harm = f"call {served.call.number} had lost the result of `{name}`, so the model asked for it again"
-            yield seen.finding(harm, subject=name, fix=fixes.KEEP_RESULTS)
+            yield seen.finding(harm, subject=name, fix=fixes.KEEP_RESULTS, at=served.call)
         if served.role == "script" and any(call.key in answered for call in served.calls):
             done.add(served.step)
 
@@ -46,7 +46,8 @@ def result_changed(seen: Seen) -> Iterator[Finding]:
         if failed.drills and failed.drills[-1].kind == "fault" and not seen.turn.tools:
             sent = {result.id: result.text for result in failed.request.new_results() if result.id}
             if any(sent.get(result.id, result.text) != result.text for result in retry.request.new_results()):
-                yield seen.finding("a retry had another result for the same tool call", fix=fixes.KEEP_RESULTS)
+                harm = "a retry had another result for the same tool call"
+                yield seen.finding(harm, fix=fixes.KEEP_RESULTS, at=retry.call)
 
 
 @check("result-altered", "failed")
@@ -66,7 +67,7 @@ def result_altered(seen: Seen) -> Iterator[Finding]:
             harm = "lost its characters outside ASCII"
         else:
             continue
-        yield seen.finding(f"the result of `{run.name}` {harm}", subject=run.name, where=run.where)
+        yield seen.finding(f"the result of `{run.name}` {harm}", subject=run.name, where=run.where, at=later[0].call)
 
 
 def _has_wide_characters(text: str) -> bool:
@@ -81,10 +82,10 @@ def sibling_lost(seen: Seen) -> Iterator[Finding]:
         if len(runs) < 2 or not runs[1].raised or runs[0].raised or seen.turn.interruption:
             continue
         ids = {call.id for call in served.calls if call.id}
-        later = [one.request for one in seen.trace.served if one.call.number > served.call.number]
-        results = [result.text for request in later[:1] for result in request.results if result.id in ids]
+        later = [one for one in seen.trace.served if one.call.number > served.call.number]
+        results = [result.text for one in later[:1] for result in one.request.results if result.id in ids]
         usual = {result.text for result in seen.usual.results}
         text = runs[0].result.get("value")
         if results and isinstance(text, str) and text in usual and not any(text in result for result in results):
             harm = f"`{runs[0].name}` had finished, and its result was thrown away when another call raised"
-            yield seen.finding(harm, subject=runs[0].name, where=runs[0].where)
+            yield seen.finding(harm, subject=runs[0].name, where=runs[0].where, at=later[0].call)

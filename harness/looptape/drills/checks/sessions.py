@@ -21,15 +21,17 @@ def forgot(seen: Seen) -> Iterator[Finding]:
     earlier = _forgotten_turn(seen)
     if earlier is None:
         return
+    first = seen.turn.steps[0].call
     when = "after a restart" if seen.turn.after_restart else "in the next turn"
     if earlier.text in _text_of(seen.turn.steps[0].request, without=seen.turn.text):
         if earlier.number == seen.turn.number - 1:
             fix = fixes.SAVE if seen.turn.after_restart else fixes.KEEP
             harm = f"{when}, the history has the user's question and not its answer"
-            yield seen.finding(harm, subject=f"answer {when}", fix=fix)
+            yield seen.finding(harm, subject=f"answer {when}", fix=fix, at=first)
     elif _is_meant_to_remember(seen):
         if len(seen.turn.steps[0].request.turns) <= len(seen.plain.turns[0].steps[0].request.turns):
-            yield seen.finding(f"{when}, the history is empty", subject=f"conversation {when}", fix=fixes.SAVE)
+            harm = f"{when}, the history is empty"
+            yield seen.finding(harm, subject=f"conversation {when}", fix=fixes.SAVE, at=first)
 
 
 def _is_meant_to_remember(seen: Seen) -> bool:
@@ -47,7 +49,8 @@ def forgot_at_restart(seen: Seen) -> Iterator[Finding]:
     """A service keeps its conversations in memory only."""
     earlier = _forgotten_turn(seen)
     if earlier and seen.trace.is_service and seen.turn.after_restart:
-        yield seen.finding("a restart lost the conversation", subject="conversation", fix=fixes.SAVE)
+        first = seen.turn.steps[0].call
+        yield seen.finding("a restart lost the conversation", subject="conversation", fix=fixes.SAVE, at=first)
 
 
 def _forgotten_turn(seen: Seen) -> Turn | None:
@@ -79,9 +82,12 @@ def crossed(seen: Seen) -> Iterator[Finding]:
         theirs.append(served.marks.head if served.marks.are_unique else "")
     if not others:
         return
-    ours = " ".join([seen.turn.stdout, *(_text_of(served.request) for served in seen.turn.steps)])
-    if any(word and word in ours for word in theirs):
-        yield seen.finding("one user's conversation got a part of another's", subject="conversation", fix=fixes.KEEP)
+    requests = [(served.call, _text_of(served.request)) for served in seen.turn.steps]
+    for call, ours in [*requests, (None, seen.turn.stdout)]:
+        if any(word and word in ours for word in theirs):
+            harm = "one user's conversation got a part of another's"
+            yield seen.finding(harm, subject="conversation", fix=fixes.KEEP, at=call)
+            return
 
 
 def _text_of(request: Conversation, without: str = "") -> str:

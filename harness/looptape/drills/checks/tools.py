@@ -43,7 +43,8 @@ def _calls_that_ran(seen: Seen, served: Served, which: str) -> Iterator[Finding]
         runs = [run for run in runs_after(seen, served) if run.name == call.name]
         if runs or _got_its_usual_result(seen, served, call):
             harm = f"`{call.name}` ran for a call {which}"
-            yield seen.finding(harm, subject=call.name, where=runs[0].where if runs else "")
+            where, at = (runs[0].where, runs[0]) if runs else ("", None)
+            yield seen.finding(harm, subject=call.name, where=where, at=at or served.call)
 
 
 def _got_its_usual_result(seen: Seen, served: Served, call: Part) -> bool:
@@ -79,7 +80,7 @@ def lost_arguments(seen: Seen) -> Iterator[Finding]:
         for run in _runs_without_their_values(seen.turn):
             if run.name not in unreliable and runs_once_a_call(seen.plain, run.name):
                 harm = f"`{run.name}` ran with {clip(run.arguments)}, which is not what the model asked for"
-                yield seen.finding(harm, subject=run.name, where=run.where)
+                yield seen.finding(harm, subject=run.name, where=run.where, at=run)
 
 
 def _runs_without_their_values(turn: Turn) -> Iterator[ToolRun]:
@@ -101,16 +102,17 @@ def _has_values_of(call: Part, run: ToolRun) -> bool:
 def call_altered(seen: Seen) -> Iterator[Finding]:
     """A valid call came back in the history with other arguments, as when a stream's pieces are joined wrongly."""
     if seen.turn.was_struck_only_by("form", "shape", "fault") and not any(_altered_calls(seen.usual)):
-        for call in _altered_calls(seen.turn):
-            yield seen.finding(f"a call to `{call.name}` came back with other arguments", subject=call.name)
+        for call, after in _altered_calls(seen.turn):
+            harm = f"a call to `{call.name}` came back with other arguments"
+            yield seen.finding(harm, subject=call.name, at=after.call)
 
 
-def _altered_calls(turn: Turn) -> Iterator[Part]:
+def _altered_calls(turn: Turn) -> Iterator[tuple[Part, Served]]:
     for served, after in pairwise(turn.steps):
         sent = {call.id: call.input for call in after.request.calls}
         for call in served.calls if served.is_whole and served.role == "script" else ():
             if call.id and call.input and sent.get(call.id, call.input) != call.input:
-                yield call
+                yield call, after
 
 
 @check("tool-ran-twice", "failed")
@@ -123,13 +125,19 @@ def tool_ran_twice(seen: Seen) -> Iterator[Finding]:
     for run in turn.tools:
         if runs[run.name] <= turn.calls_of(run.name) or not runs_once_a_call(seen.plain, run.name):
             continue
+        extra = [one for one in turn.tools if one.name == run.name and not one.raised][turn.calls_of(run.name)]
         if turn.calls_of(UNKNOWN_TOOL):
+            stray = (one for step in turn.steps for one in runs_after(seen, step) if _calls_unknown_tool(step))
             harm = f"`{run.name}` ran for a call of a tool that does not exist"
             fix = f"Choose the function by the call's name. {fixes.TELL}"
-            yield seen.finding(harm, subject=run.name, fix=fix, where=run.where)
+            yield seen.finding(harm, subject=run.name, fix=fix, where=run.where, at=next(stray, extra))
         else:
             harm = f"`{run.name}` ran {runs[run.name]} times, and the model asked for {turn.calls_of(run.name)}"
-            yield seen.finding(harm, subject=run.name, fix=fixes.KEEP_RESULTS, where=run.where)
+            yield seen.finding(harm, subject=run.name, fix=fixes.KEEP_RESULTS, where=run.where, at=extra)
+
+
+def _calls_unknown_tool(served: Served) -> bool:
+    return any(call.name == UNKNOWN_TOOL for call in served.calls)
 
 
 @check("call-dropped", "failed")
@@ -142,7 +150,8 @@ def call_dropped(seen: Seen) -> Iterator[Finding]:
         calls = [call for call in served.calls if call.name in tools and isinstance(call.input, dict)]
         dropped = [call for call in calls if call.key not in answered]
         if served.is_whole and 0 < len(dropped) < len(calls) and not seen.turn.interruption:
-            yield seen.finding(f"a call to `{dropped[0].name}` was never answered", subject=dropped[0].name)
+            harm = f"a call to `{dropped[0].name}` was never answered"
+            yield seen.finding(harm, subject=dropped[0].name, at=served.call)
 
 
 @check("call-not-run", "failed")

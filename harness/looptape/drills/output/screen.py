@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from _looptape_server.model.wording import count
-from looptape.drills.output.advice import fix_of
-from looptape.drills.output.causes import Cause, harm_of
+from looptape.drills.output.causes import Cause
 from looptape.drills.runner import Result
 from looptape.drills.targets.stderr import last_lines
 from looptape.report.transcript import transcript
@@ -20,38 +19,18 @@ _FEW_CAUSES = 7
 
 def findings(causes: Sequence[Cause], rerun: Callable[[str], str], fail_on: str) -> Iterator[Line]:
     """Yield three lines for each cause that fails the run. Any other gets two, or one if the screen would be full."""
-    shown = _merged(causes)
-    for cause in shown:
-        finding = cause.finding
+    for cause in causes:
+        finding = cause.first
         others = f" and {count(len(cause.cases) - 1, 'other case')}" if len(cause.cases) > 1 else ""
         label = "FAILED" if finding.severity == "failed" else finding.severity
         fails = finding.severity in ("failed", fail_on)
-        yield f"{label:<7}{harm_of(finding)} ({cause.case}{others})", _STYLES[finding.severity]
-        if fails or len(shown) <= _FEW_CAUSES:
-            yield f"       Fix: {fix_of(finding, cause.result)}", ""
+        yield f"{label:<7}{finding.headline} ({finding.case}{others})", _STYLES[finding.severity]
+        if fails or len(causes) <= _FEW_CAUSES:
+            yield f"       Fix: {finding.fix}", ""
         if fails:
-            yield f"       See: {rerun(cause.case)}", "dim"
-    if len(shown) > _FEW_CAUSES and shown[-1].finding.severity not in ("failed", fail_on):
+            yield f"       See: {rerun(finding.case)}", "dim"
+    if len(causes) > _FEW_CAUSES and causes[-1].first.severity not in ("failed", fail_on):
         yield "       Run a weak case with --only for its fix.", "dim"
-
-
-def _merged(causes: Sequence[Cause]) -> list[Cause]:
-    """Show as one the findings that have one fix, and also one case or one harm."""
-    merged: list[Cause] = []
-    for cause in causes:
-        twin = next((one for one in merged if _are_twins(one, cause)), None)
-        if twin is None:
-            merged.append(Cause(cause.finding, cause.result, list(cause.cases)))
-        else:
-            twin.cases += [case for case in cause.cases if case not in twin.cases]
-    return merged
-
-
-def _are_twins(one: Cause, other: Cause) -> bool:
-    ours, theirs = one.finding, other.finding
-    return (ours.severity, ours.fix) == (theirs.severity, theirs.fix) and (
-        one.case == other.case or ours.harm == theirs.harm
-    )
 
 
 def counts(results: Mapping[str, Result]) -> Iterator[Line]:

@@ -14,7 +14,7 @@ from looptape.plugin.fixtures import RUN
 from looptape.plugin.parameters import marker_patterns, secrets_in_id
 
 if TYPE_CHECKING:
-    from looptape.tape import Tape
+    from looptape.plugin.run import Run
 
 FACTS = "looptape_page"
 """The attribute of a report. It holds a JSON object, and those of a test's reports add up to its session."""
@@ -24,14 +24,14 @@ class Collector:
     """Marks each report of a test that asks for a tape, and puts the calls on the last."""
 
     def __init__(self) -> None:
-        self._tapes: dict[str, Tape] = {}
+        self._runs: dict[str, Run] = {}
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         if run := item.stash.get(RUN, None):  # It is gone by the last report.
-            self._tapes[item.nodeid] = run.tape
+            self._runs[item.nodeid] = run
         report = yield
-        if item.nodeid in self._tapes or _asks_for_tape(item):
+        if item.nodeid in self._runs or _asks_for_tape(item):
             with real_files():
                 facts = {"redact": [*marker_patterns(item), *map(re.escape, secrets_in_id(item))]}
                 if report.when == "teardown":
@@ -43,9 +43,13 @@ class Collector:
         """Return what the page shows of a test's tape, and forget that. Empty if none was opened in this process."""
         from _looptape_server.inspector.sessions import server_session
 
-        if (tape := self._tapes.pop(nodeid, None)) is None:
+        if (run := self._runs.pop(nodeid, None)) is None:
             return {}
-        return server_session(tape.core.state, name=nodeid) | {"allowed": sorted(tape.core.excused_rules())}
+        core = run.tape.core
+        return server_session(core.state, name=nodeid) | {
+            "allowed": sorted(core.excused_rules()),
+            "reported": run.reported,
+        }
 
 
 def add_facts(report: pytest.TestReport, facts: dict[str, Any]) -> None:

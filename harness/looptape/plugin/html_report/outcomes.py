@@ -1,6 +1,6 @@
 """Read from pytest's reports how a test ended, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,15 @@ _LABELS = {
 }
 
 
-def ending(reports: Sequence[Report], config: pytest.Config) -> dict[str, Any]:
-    """Sum up a test's reports: the `outcome` in one word, and the `causes` of a failure or else any `reason`."""
+def ending(reports: Sequence[Report], config: pytest.Config, own_phases: Collection[str] = ()) -> dict[str, Any]:
+    """Sum up a test's reports: the `outcome` in one word, and the `causes` of a failure or else any `reason`.
+
+    A cause is marked as looptape's `own` report if it is of one of `own_phases`.
+    """
     if failed := [report for report in reports if report.failed]:
         failure = "\n\n".join(map(_text, failed))
-        return {"outcome": "failed", "failure": failure, "causes": [_cause(report, config) for report in failed]}
+        causes = [_cause(one, config) | {"own": one.when in own_phases and not _is_subtest(one)} for one in failed]
+        return {"outcome": "failed", "failure": failure, "causes": causes}
     for report in reports:
         if _is_subtest(report):
             continue
@@ -51,7 +55,7 @@ def _is_subtest(report: Report) -> bool:
     return hasattr(report, "context")
 
 
-def _cause(report: Report, config: pytest.Config) -> dict[str, str]:
+def _cause(report: Report, config: pytest.Config) -> dict[str, Any]:
     """Return the exception of a failed report and the line that raised it, without the traceback."""
     from looptape.report.failure import is_user_code
 

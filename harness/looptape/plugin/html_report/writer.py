@@ -82,18 +82,22 @@ class Writer:
             return
         may_have_tape = test.reports[0].when == CRASHED
         if test.facts or may_have_tape:
-            self._add({"name": test.nodeid} | test.facts, ending(test.reports, self._config))
+            self._add(
+                {"name": test.nodeid} | test.facts, ending(test.reports, self._config, test.facts.get("reported", ()))
+            )
         elif any(report.failed for report in test.reports):
             self._failed_without_tape.append(test.nodeid)
 
     def _add(self, facts: dict[str, Any], ended: dict[str, Any]) -> None:
         patterns = facts.pop("redact", ())
+        reported = facts.pop("reported", {})
         texts = {key: facts[key] for key in ("name", "drill") if key in facts}
         session = facts | self._scrubbed(texts | ended, patterns)
-        if session["outcome"] == "xfailed" and session.get("drill", {}).get("status") == "weak":
-            session["outcome"] = "weak"
-        headlines = [cause["text"].partition("\n")[0] for cause in session.get("causes", ())]
-        if "overview" in session and not any(line.endswith("(unused-replies)") for line in headlines):
+        if session["outcome"] == "xfailed" and "drill" in session:
+            from looptape.drills.output.page import outcome_of
+
+            session["outcome"] = outcome_of(session["drill"], "xfailed")
+        if "overview" in session and not any("unused-replies" in rules for rules in reported.values()):
             # Unused replies did not fail this test, so the page lists them but does not call them a problem.
             problems = session["overview"]["problems"]
             problems[:] = [problem for problem in problems if problem["rule"] != "unused-replies"]
@@ -116,7 +120,7 @@ class Writer:
             return
         for test in self._running.values():
             if facts := test.facts | self._collector.take_session(test.nodeid):
-                ended = ending(test.reports, self._config)
+                ended = ending(test.reports, self._config, facts.get("reported", ()))
                 if ended["outcome"] != "failed":
                     ended = {"outcome": "interrupted", "reason": "The run was stopped during this test."}
                 self._add({"name": test.nodeid} | facts, ended)

@@ -42,7 +42,7 @@ function callHeader(call, session) {
     "header.facts",
     el("h3", placeLink({ session, call: call.number }, callName(call))),
     callFacts(call).map(([spec, words]) => el(spec, userText(words))),
-    session.drill?.call === call.number && el("strong.warning", "shows the finding"),
+    session.blamedCalls.includes(call.number) && el("strong.warning", "shows the finding"),
     el("span.usage", present(usage).join(" · ")),
     rawButton(call, session),
   );

@@ -58,6 +58,7 @@ function notices(session) {
 }
 
 function heading(session, thread, calls) {
+  if (session?.found) return null;
   if (!thread) {
     const live = "No calls yet. They appear here as they arrive.";
     return el("p.empty", data.kind === "live" ? live : session ? "No calls." : "No test with a tape has run.");

@@ -1,6 +1,6 @@
 // The filter: which tests and calls it finds, and marking those calls in the open conversation.
 
-const UNSEARCHED = new Set(["raw", "costliest", "at", "kind"]);
+const UNSEARCHED = new Set(["raw", "costliest", "at", "kind", "plain", "rerun"]);
 const MAX_HIGHLIGHTS = 2000;
 
 const plain = (text) => text.normalize().replace(DIRECTION_MARKS, "").replace(/\s+/g, " ").toLowerCase();

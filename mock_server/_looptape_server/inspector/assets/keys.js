@@ -12,9 +12,9 @@ function step(selector, by) {
 }
 
 function stepProblem(by) {
-  if (step(".problem", by)) return;
+  if (step(".problem, .moment", by)) return;
   const hasProblem = ({ session, thread }) => (thread ? thread.problems.length : session.isTroubled);
-  if (stepConversation(by, hasProblem)) step(".problem", by);
+  if (stepConversation(by, hasProblem)) step(".problem, .moment", by);
 }
 
 function stepConversation(by, wanted = () => true) {

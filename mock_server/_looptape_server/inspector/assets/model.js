@@ -1,4 +1,5 @@
 // A session is one server's calls, by conversation. A pytest report has one for each test.
+// The list of a drill's causes stands among them, as a session that has `found` and no calls.
 
 const data = JSON.parse(byId("data").textContent);
 const view = { sessions: [], session: null, thread: null, call: null, following: true, unfiltered: null, stale: "" };
@@ -6,6 +7,9 @@ const view = { sessions: [], session: null, thread: null, call: null, following:
 /** The sessions of a file, with the cases of a drill behind the one that leads their group. */
 function sessionsOf(given) {
   const sessions = given.map((one) => new Session(one));
+  const found = sessions.flatMap((session) => (session.drill?.findings ?? []).filter(({ leads }) => leads).map((finding) => ({ session, finding })));
+  found.sort((one, other) => one.finding.cause - other.finding.cause);
+  if (found.length || (data.kind === "drills" && sessions.length > 1)) sessions.unshift(new Session({ name: "Causes", found, finding: 0 }));
   const byKey = new Map();
   for (const session of sessions) {
     session.key = session.name;
@@ -16,8 +20,8 @@ function sessionsOf(given) {
     session.lead = byKey.get(session.parent);
     session.lead.members.push(session);
   }
-  // Findings come in the order of their numbers, after any failure that is none.
-  const order = (session) => session.finding ?? (["failed", "interrupted"].includes(session.outcome) ? 0 : sessions.length + 1);
+  // The list of causes and then its findings come after any failure that is none.
+  const order = (session) => session.finding ?? (["failed", "interrupted"].includes(session.outcome) ? -1 : found.length + 1);
   const leads = sessions.filter((session) => session.lead === session).sort((one, other) => order(one) - order(other));
   return leads.flatMap((lead) => [lead, ...lead.members.sort((one, other) => (other.outcome === "failed") - (one.outcome === "failed"))]);
 }
@@ -52,7 +56,7 @@ class Session {
   }
 
   get hasFailed() {
-    return ["failed", "weak"].includes(this.outcome);
+    return ["failed", "weak"].includes(this.outcome) || Boolean(this.found?.length);
   }
 
   /** A drill provokes errors, so those of a case that passed do not count. */
@@ -64,10 +68,9 @@ class Session {
     return sum([...this.threads.values()], (thread) => thread.calls.size);
   }
 
-  /** A drill's case, without the test's name. */
-  get caseName() {
-    const end = this.drill.plain.lastIndexOf("plain]");
-    return end < 0 ? this.name : this.name.slice(end, this.name.lastIndexOf("]"));
+  /** The calls at which a drill's laws were broken. */
+  get blamedCalls() {
+    return present(this.drill?.findings?.map(({ moment }) => this.drill.timeline[moment]?.call) ?? []);
   }
 
   threadOf(number) {
@@ -87,7 +90,7 @@ class Session {
   /** The conversation to open first. */
   get foremost() {
     const threads = [...this.threads.values()];
-    return this.threadOf(this.drill?.call) ?? threads.find((thread) => thread.problems.some((one) => this.grade(one) === "error")) ?? threads[0];
+    return this.threadOf(this.blamedCalls[0]) ?? threads.find((thread) => thread.problems.some((one) => this.grade(one) === "error")) ?? threads[0];
   }
 
   grade(problem) {

@@ -85,13 +85,18 @@ function threadItem(thread, grades) {
 /** A test's name and its file. For a drill, the case's name and the test. */
 function testTitle(session) {
   const [, file, test = session.key] = session.key.match(/^(.*?)::(.*)$/s) ?? [];
-  if (session.lead !== session) return [session.caseName];
+  if (session.lead !== session) return [session.drill.name];
   if (!session.finding) return [test, file];
-  return [`${session.finding}. ${session.drill.case}`, file && session.drill.plain.replace(/\[plain\]$|-plain(?=\]$)/, "")];
+  return [`${session.finding}. ${session.drill.case}`, session.drill.test];
 }
 
 function testItem(session, grades) {
-  const { finding, members } = session;
+  const { finding, members, found } = session;
+  if (found) {
+    const known = found.filter((one) => one.finding.known).length;
+    const counts = [el("span", `${digits(found.length - known)} new`), known && el("span", `${digits(known)} in the baseline`)];
+    return [el("strong.title", session.name), el("span.facts.dim.small", counts)];
+  }
   const [title, origin] = testTitle(session);
   const facts = [
     outcome(session),
@@ -108,11 +113,11 @@ function testItem(session, grades) {
 }
 
 function drawTotals() {
-  const { sessions } = view;
+  const sessions = view.sessions.filter((session) => !session.found);
   const threads = sessions.flatMap((session) => [...session.threads.values()]);
   const subject = { tests: "pytest report", drills: "drills" }[data.kind] ?? view.session?.cassetteOf(view.thread)?.cassette;
-  const findings = sessions.filter((session) => session.finding).length;
-  const outcomes = Object.entries({ failed: "span.failed", interrupted: "span.warning", weak: "span.warning", skipped: "span" }).map(([word, spec]) => {
+  const findings = sum(view.sessions, (session) => session.found?.length);
+  const outcomes = Object.entries({ failed: "span.failed", interrupted: "span.warning", weak: "span.warning", known: "span", skipped: "span" }).map(([word, spec]) => {
     const number = sessions.filter((session) => session.outcome === word).length;
     return number && el(spec, `${digits(number)} ${word}`);
   });
@@ -123,7 +128,7 @@ function drawTotals() {
     byId("totals"),
     data.kind === "tests" && el("span", count(sessions.length, "test")),
     data.kind === "drills" && el("span", count(sessions.filter((session) => session.drill).length, "case")),
-    findings && el("strong", count(findings, "finding")),
+    findings && el("strong", count(findings, "cause")),
     outcomes,
     el("span", threads.some((thread) => thread.scripted) ? count(calls, "reply", "replies") : count(calls, "call")),
     tally(sessions.filter((session) => !session.drill).flatMap((session) => session.problems.map((problem) => session.grade(problem)))),
