@@ -33,6 +33,7 @@ from looptape.plugin.drill_cases import PARAMETER, PLAIN, drill_of, is_drilled, 
 from looptape.plugin.drill_marker import Asked
 from looptape.plugin.fixtures import RUN
 from looptape.plugin.html_report.collector import add_facts
+from looptape.plugin.naming import display_path
 from looptape.plugin.run import Run
 from looptape.tape import Tape
 
@@ -217,7 +218,7 @@ def _described(item: pytest.Item, result: Result | None) -> JsonObject:
     """Return a case as the page shows it."""
     name = str(drill_of(item))
     start, _, end = item.nodeid.rpartition(f"{name}]")
-    rerun = shlex.join(["pytest", item.config.cwd_relative_nodeid(item.nodeid)])
+    rerun = shlex.join(["pytest", f"{display_path(item.path, item.config)}::{item.nodeid.partition('::')[2]}"])
     case: JsonObject = {"name": name, "plain": f"{start}{PLAIN}]{end}", "test": undrilled_id(item), "rerun": rerun}
     if (run := item.stash.get(RUN, None)) is None:
         return case

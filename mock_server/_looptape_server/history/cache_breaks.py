@@ -118,15 +118,15 @@ def explain_nothing_cached(call: Call) -> Explanation:
         return Explanation(
             f"looptape does not simulate the prompt cache of {details.api.title}.", "leave this assertion out."
         )
-    prompt = details.prompt()
+    prompt, total = details.prompt(), cache_use(call).total
     if prompt is None:
         return Explanation(
-            f"Call {call.number} has no cache marker that counts, so its {cache_use(call).total:,} tokens are not cached.",
-            f"{details.api.caching.how_to_enable}",
+            f"Call {call.number} has no cache marker that counts, so its {total:,} tokens are not cached.",
+            details.api.caching.how_to_enable,
         )
     prefix = "The prompt"
     fix = "none is needed for a prompt this short. Test with one of the size that you use."
-    if prompt.markers and cache_use(call).total >= prompt.minimum:
+    if prompt.markers and total >= prompt.minimum:
         prefix = f"The prefix up to the marker at {show_path(prompt.paths[prompt.markers[-1].segment])}"
         fix = "put the marker on a later block that stays the same, so that it covers more."
     model = printable(details.model)

@@ -26,9 +26,11 @@ def test_one_small_count_changes_no_other_share(page, tmp_path, small):
     ask(server, history)
     show(page, server, tmp_path)
     call, percent = re.search(r"from call (\d+)\..* (\d+)%", page.locator(".verdict").text_content()).groups()
+    assert "40 calls" in page.locator("#totals").text_content()
     assert call == "6" and 80 < int(percent) < 100
 
 
+@pytest.mark.filterwarnings("ignore:cache-never-read")
 def test_a_broken_prefix_is_explained_as_the_assertion_does(page, tmp_path):
     with Tape([LOOKUP] * 3) as tape:
         history = [user("Hi")]

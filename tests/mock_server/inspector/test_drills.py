@@ -30,7 +30,7 @@ def drilled(tmp_path_factory):
         patch.chdir(tmp_path_factory.mktemp("drilled"))
         shutil.copy(ROOT / "tests/support/chat_agent.py", "agent.py")
         Path("plain.yaml").write_text(json.dumps(PLAIN))
-        Path("known.yaml").write_text("[{check: not-retried, subject: retry}]")
+        Path("known.yaml").write_text("[{check: not-retried, subject: failed request}]")
         flags = ["--json", "--report=d.html", "--baseline=known.yaml", f"--say={SAID}", r"--redact=hush-\d+"]
         command = [sys.executable, "agent.py", "turn", "{session}", "{text}"]
         words = ["drill", "plain.yaml", *flags, *(f"--only={case}" for case in CASES), "--", *command]

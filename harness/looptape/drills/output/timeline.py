@@ -1,6 +1,7 @@
 """A run as the page draws it: its events in order, each in the lane of its conversation."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from _looptape_server.history.call import Call
@@ -25,7 +26,8 @@ class Timeline:
         self._begun: list[Turn] = []
         self._going: list[Turn] = []
         self._indexes: dict[int, int] = {}
-        for one in sorted([*trace.calls, *trace.happenings], key=_order):
+        unordered: list[Call | Happening] = [*trace.calls, *trace.happenings]
+        for one in sorted(unordered, key=_order):
             if isinstance(one, Call):
                 self._add_call(one)
             else:
@@ -64,7 +66,8 @@ class Timeline:
         if isinstance(what, ToolRun):
             self._add_tool(turn, what)
         elif isinstance(what, Crash):
-            self._add("crash", turn, what, text=self._text(str(what)), where=what.where, caught=what.is_caught)
+            where = what.where.removeprefix(f"{Path.cwd()}/")
+            self._add("crash", turn, what, text=self._text(str(what)), where=where, caught=what.is_caught)
         elif isinstance(what, Drill):
             self._add("kill" if what.kills else "interrupt", turn, drills=[what.name])
         elif what == "began":

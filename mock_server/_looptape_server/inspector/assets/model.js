@@ -16,7 +16,7 @@ function sessionsOf(given) {
     for (let copy = 2; byKey.has(session.key); copy++) session.key = `${session.name} (${copy})`;
     byKey.set(session.key, session);
   }
-  for (const session of sessions.filter((one) => byKey.has(one.parent))) {
+  for (const session of sessions.filter((one) => one.parent && byKey.has(one.parent))) {
     session.lead = byKey.get(session.parent);
     session.lead.members.push(session);
   }
