@@ -7,4 +7,6 @@ A call meets three things as it arrives:
   check and the estimate counts only the items that are not settled yet.
 - `places` says which conversation, turn, step and attempt the call is. The matcher, the prompt cache, the inspector,
   the assertions and the drills all take that from the `call`.
+
+`cache_breaks` compares two calls, to say where the later one left the cached prefix.
 """
