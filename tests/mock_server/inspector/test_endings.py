@@ -61,6 +61,19 @@ def test_every_ending_of_a_test_has_its_reason(pytester):
     assert notes[0].startswith("Skipped in collection: test_left.py (could not import 'absent'")
 
 
+def test_a_failure_is_looptapes_own_whatever_its_text_says(pytester):
+    suite = """
+        def test_own(tape): tape.reply("Hello")
+
+        def test_mimics(tape):
+            tape.reply("Hello")
+            pytest.fail("looptape: a reply was not used (unused-replies)", pytrace=False)
+    """
+    tests, _ = report(pytester, suite)
+    found = {name: (one["causes"][0]["own"], len(one["overview"]["problems"])) for name, one in tests.items()}
+    assert found == {"own": (True, 1), "mimics": (False, 0)}
+
+
 @pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
 def test_a_subtest_fails_its_test_but_does_not_skip_it(pytester):
     suite = """

@@ -11,11 +11,14 @@ function timeline(session) {
   const { timeline: events = [], findings } = session.drill;
   if (!events.length) return null;
   const lanes = [...new Set(events.map(laneOf))].sort();
+  const struck = new Set();
   const rows = events.map((event, at) => {
+    const isFirstStrike = event.drills?.some((name) => !struck.has(name));
+    for (const name of event.drills ?? []) struck.add(name);
     const broken = findings.filter(({ moment }) => moment === at);
     const row = el("li", eventBox(event, session, broken, lanes.length > 1));
     row.style.setProperty("--lane", lanes.indexOf(laneOf(event)));
-    return Object.assign(row, { isRoutine: ["call", "tool"].includes(event.kind) && !broken.length });
+    return Object.assign(row, { isRoutine: ["call", "tool"].includes(event.kind) && !broken.length && !isFirstStrike });
   });
   const heads = lanes.length > 1 && el("div.lanes", lanes.map((lane) => el("strong.small", lane)));
   const section = el("section.card.padded.timeline", el("h3", "Timeline"), heads, el("ol", foldRoutine(rows)));
