@@ -11,7 +11,7 @@ function callCard(call, session) {
   const rows = sent.map(({ row, boxes }) => [row, boxes]);
   const repeated = !sent.length && !call.scripted && plainRow("sent", el("span.dim", "No new messages."));
   const history = call.history && historyBox(call.history);
-  const card = el("article.card.call", callHeader(call, session), history, rows, repeated, unplaced, el("div.answer", answerRows(call)));
+  const card = el("article.card.call", callHeader(call, session), history, call.cacheBreak && cacheBreakOf(call), rows, repeated, unplaced, el("div.answer", answerRows(call)));
   return Object.assign(card, { number: call.number, tabIndex: -1 });
 }
 
@@ -42,7 +42,7 @@ function callHeader(call, session) {
     "header.facts",
     el("h3", placeLink({ session, call: call.number }, callName(call))),
     callFacts(call).map(([spec, words]) => el(spec, userText(words))),
-    session.drill?.call === call.number && el("strong.warning", "shows the finding"),
+    session.blamedCalls.includes(call.number) && el("strong.warning", "shows the finding"),
     el("span.usage", present(usage).join(" · ")),
     rawButton(call, session),
   );
