@@ -14,6 +14,7 @@ from _looptape_server.redaction.messages import remembering_secrets, without_sec
 from _looptape_server.wire.json_values import walk
 from looptape.cli.child import SIGNALLED
 from looptape.cli.session import errors_of, run_program
+from looptape.cli.shared_options import join_words
 from looptape.cli.terminal import ERRORS, fail, failing_on_bad_cassette, say
 from looptape.drafting.drafter import Drafter
 from looptape.drafting.script import Script
@@ -72,7 +73,7 @@ def run_draft(
         if not best.drafter.asked:
             fail(f"the command exited {best.status} before it called a model." if best.status else _NO_CALL, ERRORS)
         _save(file, best)
-    flags = [f"--say={text}" for text in texts] + ([f"--service={shlex.join(service)}"] if service else [])
+    flags = [f"--say={text}" for text in texts] + ([f"--service={join_words(service)}"] if service else [])
     say("Next:")
     for verb in ("run", "drill"):
         say(f"  {shlex.join(['looptape', verb, str(file), *flags, '--', *command])}")

@@ -1,7 +1,6 @@
 """`looptape drill`: find the holes in any program's tool loop."""
 
 import re
-import shlex
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from looptape.cli.outputs import check_output
-from looptape.cli.shared_options import server_options, session_options, split_words
+from looptape.cli.shared_options import join_words, server_options, session_options, split_words
 
 _REPEATED = ("texts", "service", "reset", "tool", "deadline", "timeout", "cold")
 _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
@@ -31,8 +30,10 @@ def _parse_tools(context: click.Context, parameter: click.Parameter, values: tup
 @click.command()
 @click.argument("cassette")
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
-@click.option("--only", multiple=True, metavar="NAME", help="Run this drill and no others. May be repeated.")
-@click.option("--skip", multiple=True, metavar="NAME", help="Leave this drill out. May be repeated.")
+@click.option(
+    "--only", multiple=True, metavar="NAME", help="Run only this drill, case, or cases joined by +. May be repeated."
+)
+@click.option("--skip", multiple=True, metavar="NAME", help="Leave this out, also from combinations. May be repeated.")
 @click.option("--deep", is_flag=True, help="Run every drill at every place, and random combinations.")
 @click.option("--seed", type=int, default=0, metavar="N", help="The seed of the combinations.")
 @click.option("--runs", type=click.IntRange(0, 10_000), metavar="N", help="How many random combinations.")
@@ -110,7 +111,7 @@ def _flags_to_repeat(context: click.Context, server_options: Collection[str]) ->
         if name == "tool":
             values = [f"{tool}={module}:{function}" for tool, function, module in value]
         elif name in ("service", "reset"):
-            values = [shlex.join(value)]
+            values = [join_words(value)]
         else:
             values = value if flag.multiple else [value]
         words += [flag.opts[0] if isinstance(one, bool) else f"{flag.opts[0]}={one}" for one in values]

@@ -218,7 +218,7 @@ def _print(asked: Drilling, results: dict[str, Result], causes: list[Cause], bas
     new = [cause for cause in causes if not cause.first.known]
     if len(results) == 1 and new:
         say(without_secrets(screen.in_full(results[new[0].first.name])))
-    for text, style in (*screen.findings(new, asked.rerun, asked.fail_on), *screen.counts(results)):
+    for text, style in (*screen.findings(new, asked.rerun, asked.fail_on), *screen.counts(results, baseline)):
         say(without_secrets(text), style=style)
     if known := [cause.first.case for cause in causes if cause.first.known]:
         say(f"Known to {baseline.file}, and so not failing the run: {', '.join(dict.fromkeys(known))}")

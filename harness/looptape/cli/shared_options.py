@@ -1,7 +1,8 @@
 """The options that `draft`, `run`, `drill`, `serve` and `record` share."""
 
+import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -85,6 +86,11 @@ def split_words(context: click.Context, parameter: click.Parameter, line: str | 
         return shlex.split(line or "")
     except ValueError as error:
         raise click.BadParameter(f"{str(error).lower()}.") from None
+
+
+def join_words(words: Sequence[str]) -> str:
+    """Undo `split_words`. Braces need no quotes there, so a placeholder gets none."""
+    return " ".join(word if re.fullmatch(r"[\w@%+=:,./{}-]+", word) else shlex.quote(word) for word in words)
 
 
 def session_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from looptape.cli.shared_options import join_words
 from tests.support.cli import (
     ASK,
     CASSETTES,
@@ -228,3 +230,9 @@ def test_the_fix_for_unused_replies_follows_from_how_the_command_ended(verb, cod
     assert result.exit_code == 1
     assert fix in " ".join(result.output.split())
     assert result.output.count(": Hello") == 1
+
+
+def test_a_service_is_repeated_as_it_was_typed():
+    words = ["uvicorn", "app:app", "--port={port}", "--title", "it's mine"]
+    assert join_words(words).startswith("uvicorn app:app --port={port} ")
+    assert shlex.split(join_words(words)) == words

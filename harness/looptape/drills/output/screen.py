@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from _looptape_server.model.wording import count
+from looptape.drills.baseline import Baseline
 from looptape.drills.output.causes import Cause
 from looptape.drills.runner import Result
 from looptape.drills.targets.stderr import last_lines
@@ -33,14 +34,17 @@ def findings(causes: Sequence[Cause], rerun: Callable[[str], str], fail_on: str)
         yield "       Run a weak case with --only for its fix.", "dim"
 
 
-def counts(results: Mapping[str, Result]) -> Iterator[Line]:
+def counts(results: Mapping[str, Result], baseline: Baseline) -> Iterator[Line]:
     """Yield the count of each verdict. Of a few cases, say why any was skipped."""
     if len(results) <= _FEW_CASES:
         for name, result in results.items():
             if result.verdict == "skipped":
                 yield f"{name} was skipped: {result.reason}.", "dim"
-    verdicts: Counter[str] = Counter(result.verdict for result in results.values())
-    order = ("passed", "failed", "weak", "flaky", "skipped")
+    verdicts: Counter[str] = Counter()
+    for result in results.values():
+        is_known = result.findings and all(map(baseline.knows, result.findings))
+        verdicts["known" if is_known else result.verdict] += 1
+    order = ("passed", "failed", "weak", "flaky", "known", "skipped")
     yield ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in order if verdicts[verdict]), "bold"
 
 
