@@ -7,6 +7,11 @@ import click
 
 from looptape.cli.terminal import fail, say
 
+_LEGEND = (
+    "A status is a refusal. With `answers`, the request is answered, and looptape warns or fails the test.\n"
+    "`looptape rules WORD` shows some rules with their fixes."
+)
+
 
 @click.command()
 @click.argument("words", nargs=-1, metavar="[WORD]...")
@@ -36,3 +41,5 @@ def rules(words: tuple[str, ...], as_json: bool) -> None:
             if words and entry.fix:
                 say(f"    Fix: {entry.fix}")
                 say(f"    The evidence is {entry.evidence}.", style="dim")
+    if not words:
+        say(_LEGEND, style="dim")

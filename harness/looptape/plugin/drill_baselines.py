@@ -28,12 +28,13 @@ class _Baselines:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         for file, cases in self._cases.items():
+            from _looptape_server.model.wording import count
             from looptape.drills.baseline import Baseline, Entry
 
             baseline = Baseline(Path(file), may_be_missing=True)
             found = [Entry(case=case, **entry) for case in sorted(cases) for entry in cases[case]]
             if session.config.getoption("tape_update_baseline"):
-                self._lines.append(f"{file} now has {baseline.update(found, cases)} known findings")
+                self._lines.append(f"{file} now has {count(baseline.update(found, cases), 'known finding')}")
             else:
                 gone = baseline.gone(found, cases)
                 self._lines += [f"no longer occurs, and can leave {file}: {one.check}, {one.subject}" for one in gone]

@@ -101,7 +101,7 @@ def test_cold_imports_each_time_and_gives_the_same_verdicts():
     cold = drill(CODE, "--cold", "--json")
     assert (imports_of("library"), imports_of("own")) == (5, 5)
     warm = drill(CODE, "--json")
-    assert (warm.exit_code, warm.stdout) == (cold.exit_code, cold.stdout)
+    assert (warm.exit_code, warm.stdout) == (cold.exit_code, cold.stdout.replace(" --cold", ""))
     assert "HTTP Error 429" in warm.stdout
 
 

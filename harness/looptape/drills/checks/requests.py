@@ -61,4 +61,14 @@ def _has_met_a_bad_reply(seen: Seen) -> bool:
 def _finding(seen: Seen, problem: Problem, words: str) -> Finding:
     harm = f"{words} call {problem.call} ({problem.rule}): {problem.message}"
     call = next((call for call in seen.trace.calls if call.number == problem.call), None)
-    return Finding(problem.rule, harm, problem.hint, call)
+    return Finding(problem.rule, harm, _fix(seen, problem), call)
+
+
+def _fix(seen: Seen, problem: Problem) -> str:
+    """After a turn that was cut short, the history is most likely wrong because of how that turn left it."""
+    for turn in seen.trace.turns:
+        is_earlier = all(served.call.number < (problem.call or 0) for served in turn.served)
+        for drill in turn.drills:
+            if drill.kind == "interrupt" and is_earlier:
+                return f"A turn was {'killed' if drill.kills else 'interrupted'}. {drill.fix} {problem.hint}"
+    return problem.hint

@@ -13,6 +13,7 @@ from _looptape_server.model.wording import printable
 from _looptape_server.wire.json_values import JsonObject
 from looptape.drills.trace import Trace
 
+_MARKS = "The made-up words in an answer are marks, by which the drills follow it."
 _CASE_LINE = re.compile(rb"^# Case: (\S+)", re.MULTILINE)
 
 
@@ -23,7 +24,7 @@ def as_yaml(trace: Trace, case: str, remarks: list[str]) -> str:
         times = len(list(same))
         replies.append({**keys, "times": times} if times > 1 else keys)
     replies.append({"text": "Done.", "times": "forever"})
-    comments = "".join(f"# {printable(' '.join(line.split()))}\n" for line in (f"Case: {case}", *remarks))
+    comments = "".join(f"# {printable(' '.join(line.split()))}\n" for line in (f"Case: {case}", *remarks, _MARKS))
     return f"{comments}replies:\n{''.join(map(yaml_member, replies))}"
 
 
