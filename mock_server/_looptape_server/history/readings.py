@@ -5,7 +5,7 @@ from typing import Any
 
 from _looptape_server.model.conversation import Conversation
 
-_REMEMBERED = 64
+_REMEMBERED = 32
 """About as many conversations as may take turns without one having to be read from its start."""
 
 
