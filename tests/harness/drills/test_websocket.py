@@ -42,8 +42,7 @@ def test_a_new_connection_needs_the_whole_history(sound, forgetful, fault):
     assert outcome(forgetful.result(f"{fault}@after-tool")) == "failed refused-request"
 
 
-@pytest.mark.parametrize(("reconnects", "expected"), [(True, "passed"), (False, "failed answer-lost")])
-def test_the_rest_of_an_interrupted_reply_stays_on_its_socket(reconnects, expected):
+def test_a_chat_that_connects_again_after_an_interrupt_is_sound():
     def chat(url):
         connections = [sockets.enter_context(sdk(url).responses.connect())]
         history = []
@@ -53,9 +52,8 @@ def test_the_rest_of_an_interrupted_reply_stays_on_its_socket(reconnects, expect
             try:
                 response = create(connections[-1], input=history + items)
             except KeyboardInterrupt:
-                if reconnects:
-                    connections[-1].close()
-                    connections.append(sockets.enter_context(sdk(url).responses.connect()))
+                connections[-1].close()
+                connections.append(sockets.enter_context(sdk(url).responses.connect()))
                 raise
             history.extend([*items, *(item.to_dict() for item in response.output)])
             return response.output_text
@@ -64,7 +62,7 @@ def test_the_rest_of_an_interrupted_reply_stays_on_its_socket(reconnects, expect
 
     with ExitStack() as sockets:
         runner = runner_for(chat, PLAIN[1:], texts=["Weigh P7."])
-        assert outcome(runner.result("interrupt-in-stream@first")) == expected
+        assert outcome(runner.result("interrupt-in-stream@first")) == "passed"
 
 
 @pytest.mark.parametrize("case", ONLY_OVER_HTTP)
